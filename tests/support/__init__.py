@@ -1,0 +1,1 @@
+"""Helpers that the system tests, the benchmark and the quick start share."""

@@ -1,0 +1,117 @@
+"""Debian's kernels, unpacked into a cache and never installed, and what is built for them."""
+
+import fcntl
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Callable
+
+LAB = Path(__file__).resolve().parents[1] / "lab"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve() / "collectd-rdma"
+
+# The ends of the names of Debian 12's linux-image-* and linux-headers-* metapackages.
+FLAVOURS = {"6.1": "amd64", "6.12": "6.12-amd64"}
+# Most of a kernel package, and of no use in the guest.
+UNUSED = "sound fs/xfs fs/btrfs net/ethernet net/wireless gpu media scsi staging usb iio".split()
+
+
+def _run(*argv: object, cwd: Path | None = None) -> str:
+    # Debian leaves the sbin folders out of a user's PATH.
+    env = {**os.environ, "LC_ALL": "C", "PATH": os.environ["PATH"] + ":/usr/sbin:/sbin"}
+    done = subprocess.run([str(a) for a in argv], cwd=cwd, env=env, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{' '.join(done.args)} failed:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def _cached(name: str, make: Callable[[Path], None]) -> Path:
+    """The cache's folder of that name, which `make` fills once, however many ask at a time."""
+    folder = CACHE / name
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with open(CACHE / f"{name}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "complete").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            make(folder)
+            (folder / "complete").touch()
+    return folder
+
+
+def _fingerprint(files: list[Path]) -> str:
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
+
+
+def _dependencies(package: str, pattern: str) -> list[str]:
+    return re.findall(rf"Depends: ({pattern})$", _run("apt-cache", "depends", package), re.M)
+
+
+def build_program(name: str, *libraries: str) -> Path:
+    """Compile tests/lab/NAME*.c into one program."""
+    files = sorted(LAB.glob(f"{name}*.[ch]"))
+
+    def make(folder: Path) -> None:
+        flags = ["-O2", "-Wall", "-Wextra", "-Werror", "-pthread"]
+        _run(
+            "gcc", *flags, "-o", folder / name, *(f for f in files if f.suffix == ".c"), *libraries
+        )
+
+    return _cached(f"{name}-{_fingerprint(files)}", make) / name
+
+
+class Kernel:
+    """One of FLAVOURS, fetched when first asked for."""
+
+    def __init__(self, version: str) -> None:
+        self.version = version
+        self.folder = _cached(f"linux-{version}", self._fetch)
+        self.image = next(self.folder.glob("boot/vmlinuz-*"))
+        self.release = self.image.name.removeprefix("vmlinuz-")
+        self.modules = self.folder / "lib/modules" / self.release
+        self.headers = self.folder / f"usr/src/linux-headers-{self.release}"
+
+    def _fetch(self, folder: Path) -> None:
+        flavour = FLAVOURS[self.version]
+        (image,) = _dependencies(f"linux-image-{flavour}", r"linux-image-\S+")
+        release = image.removeprefix("linux-image-")
+        headers = f"linux-headers-{release}"
+        support = _dependencies(headers, r"linux-headers-\S+-common|linux-kbuild-\S+")
+        print(f"Unpacking Linux {release} into {folder} (not installing it)", file=sys.stderr)
+        _run("apt-get", "download", image, headers, *support, cwd=folder)
+        for package in folder.glob("*.deb"):
+            _run("dpkg-deb", "--extract", package, folder)
+            package.unlink()
+
+        modules = folder / "lib/modules" / release / "kernel"
+        for name in UNUSED:
+            for parent in modules, modules / "drivers":
+                shutil.rmtree(parent / name, ignore_errors=True)
+        # Decompressing is slow under emulation.
+        _run("find", modules, "-name", "*.ko.xz", "-exec", "unxz", "{}", "+")
+        _run("depmod", "--basedir", folder, release)
+
+        makefile = folder / "usr/src" / headers / "Makefile"
+        makefile.write_text(makefile.read_text().replace("/usr/src/", f"{folder}/usr/src/"))
+
+    def load_order(self, names: list[str]) -> list[Path]:
+        """The files of these stock modules, each after those it needs. Built-in ones have none."""
+        where = ["--dirname", self.folder, "--set-version", self.release, "--config", os.devnull]
+        plan = _run("modprobe", *where, "--show-depends", "--all", *names)
+        return [Path(p) for p in dict.fromkeys(re.findall(r"^insmod (.*\.ko)", plan, re.M))]
+
+    def build_module(self, source: Path) -> Path:
+        """Compile a module of one file, with the kernel's extra warnings as errors."""
+        module = f"{source.stem}.ko"
+
+        def make(folder: Path) -> None:
+            shutil.copy(source, folder)
+            (folder / "Kbuild").write_text(f"obj-m := {source.stem}.o\nccflags-y := -Werror\n")
+            # Type information would need pahole, and nothing here reads it.
+            _run("make", "-C", self.headers, f"M={folder}", "W=1", "CONFIG_DEBUG_INFO_BTF_MODULES=")
+            _run("strip", "--strip-debug", folder / module)
+
+        return _cached(f"{source.stem}-{self.release}-{_fingerprint([source])}", make) / module

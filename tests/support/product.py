@@ -1,0 +1,228 @@
+"""The built poller and plugin, run on a Machine: the host or a guest."""
+
+import json
+import os
+import re
+import time
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Callable, Generic, TypeVar
+
+from support.machine import TIMEOUT, Machine, Process, Result
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("RDMA_BUILD") or CHECKOUT / "build").resolve()
+RDMASTAT = BUILD / "rdmastat"
+PLUGIN = BUILD / ".libs/rdma.so"
+COLLECTD = "/usr/sbin/collectd"
+HOSTNAME = "node1"
+
+
+class Report(dict[str, Any]):
+    """One line of `rdmastat -f json`."""
+
+    @property
+    def time(self) -> float:
+        return self["time"]
+
+    def find(self, array: str, **fields: object) -> dict[str, Any]:
+        """The one element of an array that has these fields, or an empty dict."""
+        found = [item for item in self.get(array, []) if fields.items() <= item.items()]
+        assert len(found) <= 1, f"{fields} is in {array} more than once"
+        return found[0] if found else {}
+
+    def port(self, device: str, port: int = 1) -> dict[str, Any]:
+        return self.find("ports", device=device, port=port)
+
+    def device(self, device: str) -> dict[str, Any]:
+        return self.find("devices", device=device)
+
+    def process(self, pid: int) -> dict[str, Any]:
+        return self.find("processes", pid=pid)
+
+    def group(self, group_by: str, key: str) -> dict[str, Any]:
+        return self.find("groups", group_by=group_by, key=key)
+
+
+class Values(dict[str, float]):
+    """What one read dispatched, by identifier without the host: "rdma-rxe0-1/derive-tx_pkts"."""
+
+    time = 0.0
+
+    def under(self, plugin: str) -> dict[str, float]:
+        """The values of one plugin instance, such as "rdma-rxe0-1", by type instance."""
+        prefix = f"{plugin}/"
+        return {
+            k[len(prefix) :].split("-", 1)[1]: v for k, v in self.items() if k.startswith(prefix)
+        }
+
+
+def rdmastat(machine: Machine, *args: object, **options: Any) -> Result:
+    """Run the poller to its end. The options are those of Machine.run."""
+    return machine.run([RDMASTAT, *args], **options)
+
+
+def report(machine: Machine, *args: object, **options: Any) -> Report:
+    """A single JSON report."""
+    return Report(json.loads(rdmastat(machine, "-f", "json", *PATIENT, *args, **options).stdout))
+
+
+# A busy test machine must not pass for a hung adapter. A later deadline overrides this one.
+DEADLINE = 30
+PATIENT = ("--deadline", DEADLINE)
+
+Poll = TypeVar("Poll", Report, Values)
+
+
+class FrontEnd(ABC, Generic[Poll]):
+    """A running poller or collectd, read one poll at a time. A `with` block ends it."""
+
+    def __init__(self, machine: Machine, process: Process) -> None:
+        self.machine = machine
+        self.process = process
+        self.history: list[Poll] = []  # every poll read so far
+
+    @abstractmethod
+    def _read(self, timeout: float) -> Poll:
+        ...
+
+    def next(self, timeout: float = TIMEOUT) -> Poll:
+        """The oldest poll not yet read."""
+        self.history.append(self._read(timeout))
+        return self.history[-1]
+
+    def until(self, condition: Callable[[Poll], object], timeout: float = TIMEOUT) -> Poll:
+        """The next poll that meets the condition. One that raises KeyError does not meet it."""
+        deadline = time.monotonic() + timeout
+        while time.monotonic() < deadline:
+            poll = self.next(timeout)
+            with suppress(KeyError):
+                if condition(poll):
+                    return poll
+        raise TimeoutError(f"no poll met the condition; the last was {poll}")
+
+    def fresh(self) -> Poll:
+        """A poll that began after this call."""
+        now = float(self.machine.run(["date", "+%s.%N"]).stdout)
+        self.until(lambda poll: poll.time > now)
+        return self.next()
+
+    def stop(self) -> Result:
+        return self.process.stop()
+
+    def __enter__(self: "Self") -> "Self":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.process.__exit__()
+
+
+Self = TypeVar("Self", bound=FrontEnd)
+
+
+class Poller(FrontEnd[Report]):
+    """`rdmastat -f json ARGS INTERVAL`. The options are those of Machine.start."""
+
+    def __init__(self, machine: Machine, *args: object, interval: float = 0.2, **options: Any):
+        command = [RDMASTAT, "-f", "json", *PATIENT, *args, interval]
+        super().__init__(machine, machine.start(command, **options))
+
+    def _read(self, timeout: float) -> Report:
+        return Report(json.loads(self.process.stdout.line(timeout)))
+
+    @property
+    def log(self) -> list[str]:
+        return self.process.stderr.text.splitlines()
+
+
+def collectd_config(folder: Path, rest: str, interval: float = 0.2, log: str = "stderr") -> Path:
+    """Write a configuration that loads the built plugin and logs, followed by `rest`."""
+    path = folder / "collectd.conf"
+    path.write_text(
+        f"""
+Hostname "{HOSTNAME}"
+FQDNLookup false
+BaseDir "{folder}"
+PIDFile "{folder}/pid"
+Interval {interval}
+# One writer keeps the values in order.
+WriteThreads 1
+LoadPlugin logfile
+<Plugin logfile>
+  File "{log}"
+  LogLevel info
+  Timestamp false
+  PrintSeverity true
+</Plugin>
+PluginDir "{PLUGIN.parent}"
+LoadPlugin rdma
+PluginDir "/usr/lib/collectd"
+{rest}
+"""
+    )
+    return path
+
+
+@dataclass
+class Notification:
+    severity: str  # OKAY, WARNING or FAILURE
+    plugin: str
+    plugin_instance: str
+    message: str
+
+
+class Collectd(FrontEnd[Values]):
+    """Real collectd in the foreground, with the plugin.
+
+    `config` is the inside of <Plugin rdma>; with None there is no block. `extra` is more of
+    collectd.conf. The options are those of Machine.start.
+    """
+
+    def __init__(
+        self,
+        machine: Machine,
+        config: str | None = "",
+        *,
+        interval: float = 0.2,
+        extra: str = "",
+        **options: Any,
+    ):
+        # Unlike stdout, stderr is not buffered.
+        writer = 'LoadPlugin csv\n<Plugin csv>\n  DataDir "stderr"\n</Plugin>\n'
+        block = (
+            "" if config is None else f"<Plugin rdma>\nDeadline {DEADLINE}\n{config}\n</Plugin>\n"
+        )
+        path = collectd_config(machine.folder(), writer + block + extra, interval)
+        super().__init__(machine, machine.start([COLLECTD, "-f", "-C", path], **options))
+        self._unfinished = Values()
+
+    def _read(self, timeout: float) -> Values:
+        """A read is known to be complete when the first value of the next one comes."""
+        values = self._unfinished
+        while values is self._unfinished:
+            pattern = r"^PUTVAL [^/]*/(\S+) interval=\S+ ([\d.]+):(\S+)$"
+            name, stamp, value = self.process.stderr.until(pattern, timeout).groups()
+            if values and float(stamp) != values.time:
+                self._unfinished = Values()
+            assert name not in self._unfinished, f"{name} was dispatched twice in one read"
+            self._unfinished.time = float(stamp)
+            self._unfinished[name] = int(value) if "/derive-" in name else float(value)
+        return values
+
+    @property
+    def log(self) -> list[str]:
+        """The lines logged so far, such as "[warning] rdma plugin: ...", without notifications."""
+        return re.findall(r"^\[\w+\] (?!Notification: ).*", self.process.stderr.text, re.M)
+
+    @property
+    def notifications(self) -> list[Notification]:
+        found = re.findall(r"Notification: (.*?), message = (.*)\n", self.process.stderr.text)
+        result = []
+        for head, message in found:
+            fields = dict(re.findall(r"(\w+) = ([^,]*)", head))
+            names = "severity", "plugin", "plugin_instance"
+            severity, plugin, instance = (fields.get(name, "") for name in names)
+            result.append(Notification(severity, plugin, instance, message))
+        return result
