@@ -50,14 +50,14 @@ def _dependencies(package: str, pattern: str) -> list[str]:
     return re.findall(rf"Depends: ({pattern})$", _run("apt-cache", "depends", package), re.M)
 
 
-def build_program(name: str, *libraries: str) -> Path:
-    """Compile tests/lab/NAME*.c into one program."""
-    files = sorted(LAB.glob(f"{name}*.[ch]"))
+def build_program(name: str, *libraries: str, folder: Path = LAB) -> Path:
+    """Compile the files NAME*.c of a folder into one program."""
+    files = sorted(folder.glob(f"{name}*.[ch]"))
 
-    def make(folder: Path) -> None:
+    def make(output: Path) -> None:
         flags = ["-O2", "-Wall", "-Wextra", "-Werror", "-pthread"]
         _run(
-            "gcc", *flags, "-o", folder / name, *(f for f in files if f.suffix == ".c"), *libraries
+            "gcc", *flags, "-o", output / name, *(f for f in files if f.suffix == ".c"), *libraries
         )
 
     return _cached(f"{name}-{_fingerprint(files)}", make) / name
