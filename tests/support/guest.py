@@ -123,7 +123,7 @@ class Guest(Machine):
         early = self.kernel.load_order(BOOT_MODULES)
         programs = [build_program("command_server"), build_program("verbs", "-libverbs")]
         modules = LAB.glob("module/*.c")
-        files = {"init": LAB / "init", "bin/busybox": Path("/bin/busybox")}
+        files = {"init": LAB / "init", "bin/busybox": self.kernel.busybox}
         files |= {f"early/{i:02}-{module.name}": module for i, module in enumerate(early)}
         files |= {f"lab/bin/{program.name}": program for program in programs}
         files |= {f"lab/modules/{c.stem}.ko": self.kernel.build_module(c) for c in modules}
@@ -139,7 +139,7 @@ class Guest(Machine):
         (root / "settings").write_text(
             "".join(f"{name}={shlex.quote(value)}\n" for name, value in settings.items())
         )
-        pack = "chmod -R a+rx . && find . | busybox cpio -o -H newc -R 0:0 > ../initramfs.cpio"
+        pack = "chmod -R a+rx . && find . | bin/busybox cpio -o -H newc -R 0:0 > ../initramfs.cpio"
         subprocess.run(pack, shell=True, cwd=root, check=True, capture_output=True)
         return folder / "initramfs.cpio"
 

@@ -7,6 +7,8 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Callable
 
@@ -46,8 +48,32 @@ def _fingerprint(files: list[Path]) -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
 
 
-def _dependencies(package: str, pattern: str) -> list[str]:
-    return re.findall(rf"Depends: ({pattern})$", _run("apt-cache", "depends", package), re.M)
+def _download(flavour: str, folder: Path) -> str:
+    """Unpack a kernel, its headers and a static busybox. Returns the kernel's release."""
+    with tempfile.TemporaryDirectory() as scratch:
+        # Package lists of our own are up to date and need no root.
+        Path(scratch, "partial").mkdir()
+        private = ["-o", f"Dir::State::Lists={scratch}", "-o", f"Dir::Cache={scratch}"]
+        with suppress(RuntimeError):  # a broken source may be one that we don't need
+            _run("apt-get", *private, "update")
+
+        def dependencies(package: str, pattern: str) -> list[str]:
+            listing = _run("apt-cache", *private, "depends", package)
+            return re.findall(rf"Depends: ({pattern})$", listing, re.M)
+
+        try:
+            (image,) = dependencies(f"linux-image-{flavour}", r"linux-image-\S+")
+        except (RuntimeError, ValueError) as error:
+            advice = "apt's sources must reach Debian 12 for amd64, with bookworm-security"
+            raise RuntimeError(f"found no linux-image-{flavour}: {advice}") from error
+        release = image.removeprefix("linux-image-")
+        headers = f"linux-headers-{release}"
+        support = dependencies(headers, r"linux-headers-\S+-common|linux-kbuild-\S+")
+        packages = [image, headers, *support, "busybox-static"]
+        _run("apt-get", *private, "download", *packages, cwd=Path(scratch))
+        for package in Path(scratch).glob("*.deb"):
+            _run("dpkg-deb", "--extract", package, folder)
+    return release
 
 
 def build_program(name: str, *libraries: str, folder: Path = LAB) -> Path:
@@ -72,19 +98,12 @@ class Kernel:
         self.image = next(self.folder.glob("boot/vmlinuz-*"))
         self.release = self.image.name.removeprefix("vmlinuz-")
         self.modules = self.folder / "lib/modules" / self.release
+        self.busybox = self.folder / "bin/busybox"
         self.headers = self.folder / f"usr/src/linux-headers-{self.release}"
 
     def _fetch(self, folder: Path) -> None:
-        flavour = FLAVOURS[self.version]
-        (image,) = _dependencies(f"linux-image-{flavour}", r"linux-image-\S+")
-        release = image.removeprefix("linux-image-")
-        headers = f"linux-headers-{release}"
-        support = _dependencies(headers, r"linux-headers-\S+-common|linux-kbuild-\S+")
-        print(f"Unpacking Linux {release} into {folder} (not installing it)", file=sys.stderr)
-        _run("apt-get", "download", image, headers, *support, cwd=folder)
-        for package in folder.glob("*.deb"):
-            _run("dpkg-deb", "--extract", package, folder)
-            package.unlink()
+        print(f"Unpacking Debian's Linux {self.version} into {folder}", file=sys.stderr)
+        release = _download(FLAVOURS[self.version], folder)
 
         modules = folder / "lib/modules" / release / "kernel"
         for name in UNUSED:
@@ -94,7 +113,7 @@ class Kernel:
         _run("find", modules, "-name", "*.ko.xz", "-exec", "unxz", "{}", "+")
         _run("depmod", "--basedir", folder, release)
 
-        makefile = folder / "usr/src" / headers / "Makefile"
+        makefile = folder / f"usr/src/linux-headers-{release}/Makefile"
         makefile.write_text(makefile.read_text().replace("/usr/src/", f"{folder}/usr/src/"))
 
     def load_order(self, names: list[str]) -> list[Path]:

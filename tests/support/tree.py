@@ -50,7 +50,7 @@ class Tree:
         **attributes: object,
     ) -> Path:
         """Add an active port and return its folder. Attributes replace those of ACTIVE_PORT."""
-        files = {**ACTIVE_PORT, **attributes}
+        files: dict[str, object] = {**ACTIVE_PORT, **attributes}
         files |= {f"counters/{name}": value for name, value in counters.items()}
         files |= {f"hw_counters/{name}": value for name, value in hw_counters.items()}
         files |= {f"counters_ext/{name}": value for name, value in counters_ext.items()}
