@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Callable, Generic, TypeVar
+from typing import Any, Callable, Generic, Sequence, TypeVar
 
 from support.machine import TIMEOUT, Machine, Process, Result
 
@@ -59,9 +59,11 @@ class Values(dict[str, float]):
         }
 
 
-def rdmastat(machine: Machine, *args: object, **options: Any) -> Result:
-    """Run the poller to its end. The options are those of Machine.run."""
-    return machine.run([RDMASTAT, *args], **options)
+def rdmastat(
+    machine: Machine, *args: object, under: Sequence[object] = (), **options: Any
+) -> Result:
+    """Run the poller to its end, `under` a prefix such as strace, with Machine.run's options."""
+    return machine.run([*under, RDMASTAT, *args], **options)
 
 
 def report(machine: Machine, *args: object, **options: Any) -> Report:

@@ -1,0 +1,22 @@
+"""Real traffic over the guest's Soft-RoCE device, and what iproute2 counts of it."""
+
+import json
+
+from support.guest import Guest
+from support.machine import eventually
+
+
+def send_messages(guest: Guest, messages: int, qps: int = 1) -> None:
+    """Send that many messages of 4 KiB on each queue pair, from rxe0 to itself."""
+    command = f"ib_send_bw -d rxe0 -x 1 -F -s 4096 -n {messages} -q {qps}".split()
+    with guest.start(command) as server:
+        listening = ["busybox", "netstat", "-ltn"]
+        eventually(lambda: ":18515 " in guest.run(listening).stdout, "ib_send_bw to listen")
+        guest.run([*command, "127.0.0.1"])
+        assert server.wait().status == 0, server.describe()
+
+
+def kernel_statistics(guest: Guest, link: str = "rxe0/1") -> dict[str, int]:
+    """A port's counters according to `rdma statistic show`."""
+    (counters,) = json.loads(guest.run(["rdma", "-j", "statistic", "show", "link", link]).stdout)
+    return {name: value for name, value in counters.items() if name not in ("ifname", "port")}
