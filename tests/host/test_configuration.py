@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.product import COLLECTD, PLUGIN, Collectd, collectd_config, rdmastat
+from support.product import COLLECTD, PLUGIN, Collectd, rdmastat
 
 
 @pytest.fixture(autouse=True)
@@ -33,6 +33,7 @@ def ports(tree):
         ("--device /(/", "--device /(/"),
         ("--metric /[/", "--metric /[/"),
         ("0", "INTERVAL 0"),
+        ("0,5", "INTERVAL 0,5 point"),
         ("5parsecs", "INTERVAL 5parsecs"),
         ("1 1.5", "COUNT 1.5"),
         ("1 2 three", "three"),
@@ -49,7 +50,7 @@ def test_a_root_that_is_not_there_is_named(host):
     assert result.status in (1, 2) and "/no/such/folder" in result.stderr
 
 
-@pytest.mark.parametrize("interval", ["0.1", ".1", "0,1", "100ms", "0.1s", "100MS", "0.002m"])
+@pytest.mark.parametrize("interval", ["0.1", ".1", "100ms", "0.1s", "100MS", "0.002m"])
 def test_ways_to_write_an_interval(host, tree, interval):
     text = rdmastat(host, "--root", tree.root, "-f", "PutVal", interval, 1).stdout
     assert f" interval={0.12 if interval.endswith('m') else 0.1}" in text
@@ -73,17 +74,18 @@ def test_a_count_gives_that_many_reports_and_rates_from_the_second(host, tree):
         ("MaxGroups 1.5", "MaxGroups 1.5"),
         ("MaxGroups true", "MaxGroups true"),
         ("PeakInterval 0.001", "PeakInterval 0.001 10"),
+        ('Deadline "0,5"', "Deadline 0,5 point"),
         ("Deadline -1", "Deadline -1"),
         ('Device "/(/"', "Device /(/"),
         ("Device", "Device"),
         ('<Device "a0">\nMetric "x"\n</Device>', "Device"),
     ],
 )
-def test_a_wrong_key_is_explained(host, line, words):
-    config = collectd_config(host.folder(), f"<Plugin rdma>\n{line}\n</Plugin>")
-    result = host.run([COLLECTD, "-T", "-C", config], check=False)
-    assert result.status == 1
-    assert [word for word in words.split() if word not in result.stderr] == [], result.stderr
+def test_a_wrong_key_is_explained_and_collectd_carries_on(host, tree, line, words):
+    with Collectd(host, f'{line}\nRoot "{tree.root}"', interval=0.05) as collectd:
+        assert collectd.next()["rdma-a2-1/derive-tx_bytes"] == 1
+    (error,) = [line for line in collectd.log if line.startswith("[error]")]
+    assert [word for word in words.split() if word not in error] == [], error
 
 
 NEXT_BLOCK = "\n</Plugin>\n<Plugin rdma>\n"
@@ -101,7 +103,7 @@ NEXT_BLOCK = "\n</Plugin>\n<Plugin rdma>\n"
         'IgnoreSelected "True"\nDevice "a2"\nPreset "lean"',
         'IgnoreSelected yes\nDevice "a2"\nPreset "lean"\nGroupDevices off\nGPU "no"',
         'IgnoreSelected false\nDevice "a[01]"\nPreset "lean"',
-        'ExcludeDevice a2\nPreset lean\nMaxGroups "5"\nQPInterval "0,5"\nDeadline "20s"',
+        'ExcludeDevice a2\nPreset lean\nMaxGroups "5"\nQPInterval "0.5"\nDeadline "20s"',
         'ExcludeDevice a2\nPreset lean\nMaxGroups 1e2\nQPInterval 0.5\nPeakInterval "500ms"',
     ],
     ids=lambda config: " ".join(config.split()),
