@@ -6,14 +6,19 @@ from support.guest import Guest
 from support.machine import eventually
 
 
-def send_messages(guest: Guest, messages: int, qps: int = 1) -> None:
-    """Send that many messages of 4 KiB on each queue pair, from rxe0 to itself."""
-    command = f"ib_send_bw -d rxe0 -x 1 -F -s 4096 -n {messages} -q {qps}".split()
+def run_perftest(guest: Guest, test: str) -> None:
+    """Run a server and a client, such as "ib_write_bw -D 30", from rxe0 to itself."""
+    command = f"{test} -d rxe0 -x 1 -F".split()
     with guest.start(command) as server:
         listening = ["busybox", "netstat", "-ltn"]
-        eventually(lambda: ":18515 " in guest.run(listening).stdout, "ib_send_bw to listen")
+        eventually(lambda: ":18515 " in guest.run(listening).stdout, "the server to listen")
         guest.run([*command, "127.0.0.1"])
         assert server.wait().status == 0, server.describe()
+
+
+def send_messages(guest: Guest, messages: int, qps: int = 1) -> None:
+    """Send that many messages of 4 KiB on each queue pair."""
+    run_perftest(guest, f"ib_send_bw -s 4096 -n {messages} -q {qps}")
 
 
 def kernel_statistics(guest: Guest, link: str = "rxe0/1") -> dict[str, int]:
