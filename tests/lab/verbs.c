@@ -9,7 +9,7 @@
  *   qp N STATE TYPE DEPTH  queue pairs, by default "reset rc 1"; answers the last one's number
  *   move STATE             the newest queue pair goes on to that state
  *   destroy N              the oldest queue pairs go
- *   churn MICROSECONDS     from now on, replace the oldest queue pair this often
+ *   churn MICROSECONDS     from now on, replace the oldest queue pair this often; 0 stops
  *   name HEX               the process takes these bytes as its name
  *   thread                 a new thread takes over; answers its id
  *   leave                  that thread exits, and the main thread goes on
@@ -73,7 +73,7 @@ static long start_churn(long microseconds)
 {
 	churn_period.tv_sec = microseconds / 1000000;
 	churn_period.tv_nsec = microseconds % 1000000 * 1000;
-	churning = true;
+	churning = microseconds > 0;
 	return 0;
 }
 

@@ -1,0 +1,207 @@
+"""The rows of the benchmark. Each yields its figures, ours with their targets."""
+
+from dataclasses import dataclass
+from typing import Any, Callable, Iterator
+
+from bench.scene import Bench
+from bench.meter import Cost
+from support.product import RDMASTAT
+
+MILLION = 1e6
+MIB = 1 << 20
+PORTS = 8
+QPS = 10_000
+
+# How much dearer a unit may get, from one size to the next, and still count as linear.
+LINEAR = 1.25
+
+
+@dataclass
+class Figure:
+    what: str
+    value: float
+    unit: str
+    at_most: float | None = None
+
+    @property
+    def missed(self) -> bool:
+        return self.at_most is not None and self.value > self.at_most
+
+
+Figures = Iterator[Figure]
+
+
+def instructions(what: str, cost: Cost) -> Figure:
+    return Figure(what, cost.instructions / MILLION, "M instructions")
+
+
+def ratio(cost: Cost, base: Cost, name: str, at_most: float) -> Figure:
+    return Figure("  compared", cost.instructions / base.instructions, f"x {name}", at_most)
+
+
+def floor(bench: Bench, work: str, **job: Any) -> Cost:
+    return bench.measure("floor", bench.floor, work, 10, **job)
+
+
+def poller(bench: Bench, options: str, label: str = "", interval: int = 10, **job: Any) -> Cost:
+    command = [RDMASTAT, "-f", "json", *options.split(), interval]
+    label = f"rdmastat {options} {label}"
+    cost = bench.measure(label, *command, ours=True, interval=interval, **job)
+    if abs(cost.lines - 1) > 0.02:
+        raise RuntimeError(f"{label} printed {cost.lines} reports an interval")
+    return cost
+
+
+def dumping_poller(bench: Bench, qps: int, label: str = "", **job: Any) -> Cost:
+    cost = poller(bench, "--qp-interval 1", label, **job)
+    if round(cost.commands / qps, 2) != 1:
+        raise RuntimeError(f"a poll queried {cost.commands} of {qps} QPs")
+    return cost
+
+
+def stock_plugin(bench: Bench) -> Cost:
+    return bench.measure_collectd("stock plugin", "infiniband")
+
+
+def peers(bench: Bench) -> Figures:
+    """the floor and the other collectors, on 8 ports"""
+    bench.with_ports(PORTS)
+    costs = {
+        "floor": floor(bench, "ports"),
+        "collectd's infiniband plugin": stock_plugin(bench),
+        "node_exporter": bench.measure_node_exporter(),
+        "rdma statistic show": bench.measure("rdma", "rdma", "statistic", "show", one_shot=True),
+    }
+    for name, cost in costs.items():
+        yield instructions(name, cost)
+        yield Figure("  device commands", cost.commands / PORTS, "a port")
+
+
+def ports(bench: Bench) -> Figures:
+    """rdmastat -f json -g none on 8 ports of 50 counters"""
+    bench.with_ports(PORTS)
+    base, cost = floor(bench, "ports"), poller(bench, "-g none")
+    yield instructions("floor", base)
+    yield instructions("rdmastat", cost)
+    yield ratio(cost, base, "floor", 3)
+    yield Figure("  device commands", cost.commands / PORTS, "a port", 24)
+    yield Figure("  resident memory", cost.peak_resident_bytes / MIB, "MiB", 4)
+
+
+def plugin_beside_stock(bench: Bench, label: str, block: str, at_most: float) -> Figures:
+    stock, cost = stock_plugin(bench), bench.measure_collectd(label, "rdma", block)
+    yield instructions("stock plugin", stock)
+    yield Figure("  series", stock.series, "a poll")
+    yield instructions(label, cost)
+    yield Figure("  series", cost.series, "a poll")
+    yield ratio(cost, stock, "stock", at_most)
+    yield Figure("  device commands", cost.commands / PORTS, "a port", 24)
+
+
+def plugin(bench: Bench) -> Figures:
+    """the same through collectd and its network writer"""
+    bench.with_ports(PORTS)
+    yield from plugin_beside_stock(bench, "rdma plugin", "", 1.1)
+
+
+def standard(bench: Bench) -> Figures:
+    """the same, limited to the 21 standard counters"""
+    bench.with_ports(PORTS)
+    metrics = "".join(f'Metric "{name}"\n' for name in bench.standard_counters())
+    block = f"<Plugin rdma>\n{metrics}</Plugin>"
+    yield from plugin_beside_stock(bench, "rdma plugin with Metric", block, 0.5)
+
+
+def peaks(bench: Bench) -> Figures:
+    """what --peak-interval 100ms adds, for each sample of a port"""
+    bench.with_ports(PORTS)
+    base = poller(bench, "-g none")
+    cost = poller(bench, "-g none --peak-interval 100ms", warm_polls=2, polls=3)
+    samples = PORTS * 100
+    yield Figure("a sample", (cost.instructions - base.instructions) / samples, "instructions")
+    yield Figure("  device commands", (cost.commands - base.commands) / samples, "a sample", 2)
+
+
+def growth(unit: str, own_share: dict[int, float]) -> Figures:
+    """Compares what each further unit costs over the lower and the upper range."""
+    small, middle, large = own_share
+    for count, share in own_share.items():
+        yield Figure(f"own share, {count:,} {unit}s", share / MILLION, "M instructions")
+    slopes = []
+    for low, high in (small, middle), (middle, large):
+        slopes.append((own_share[high] - own_share[low]) / (high - low))
+        yield Figure(f"each {unit} from {low:,} to {high:,}", slopes[-1], "instructions")
+    yield Figure("  compared", slopes[1] / slopes[0], "x the first", LINEAR)
+
+
+def device_growth(bench: Bench) -> Figures:
+    """rdmastat's cost above the floor, from 8 to 256 devices"""
+    own_share = {}
+    for count in PORTS, 64, 256:
+        bench.with_ports(count)
+        cost = poller(bench, "-g none")
+        own_share[count] = cost.instructions - floor(bench, "ports").instructions
+    yield from growth("device", own_share)
+    yield instructions("256 devices, all files kept open", cost)
+    limited = poller(bench, "-g none", "with 1024 descriptors", descriptors=1024)
+    yield instructions("256 devices, ulimit -n 1024", limited)
+
+
+def dump(bench: Bench) -> Figures:
+    """a poll that dumps 10,000 QPs"""
+    bench.with_qps(QPS)
+    base = floor(bench, "qps", warm_polls=2, polls=3)
+    yield instructions("floor", base)
+    listing = bench.measure("rdma", "rdma", "res", "show", "qp", one_shot=True, polls=1)
+    yield instructions("rdma res show qp", listing)
+    cost = dumping_poller(bench, QPS, warm_polls=3, polls=3)
+    yield instructions("rdmastat", cost)
+    yield ratio(cost, base, "floor", 1.2)
+
+
+def resting_poller(bench: Bench) -> Cost:
+    return poller(bench, "--qp-interval 3600")
+
+
+def unchanged(bench: Bench) -> Figures:
+    """a poll of 10,000 QPs that did not change"""
+    bench.with_qps(QPS)
+    cost = resting_poller(bench)
+    yield instructions("rdmastat", cost)
+    yield ratio(cost, floor(bench, "qps", warm_polls=2, polls=3), "floor", 0.05)
+    yield Figure("  QPs queried", cost.commands, "a poll", 0)
+
+
+def churn(bench: Bench) -> Figures:
+    """10,000 QPs of which five are replaced a second, polled every second"""
+    owner = bench.with_qps(QPS)
+    resting = resting_poller(bench)
+    owner.do("churn 200000")
+    cost = poller(bench, "", "under churn", interval=1, warm_polls=10, polls=120)
+    owner.do("churn 0")
+    if not cost.commands:
+        raise RuntimeError("the changes went unnoticed")
+    yield Figure("time between dumps", QPS / cost.commands, "s")
+    yield Figure("time in dumps", (cost.instructions - resting.instructions) / 1e9 * 100, "%", 5)
+
+
+def qp_growth(bench: Bench) -> Figures:
+    """rdmastat's cost outside the kernel's dump, from 1,000 to 100,000 QPs (takes minutes)"""
+    own_share = {}
+    for count, interval, polls in (1000, 10, 10), (QPS, 10, 3), (100_000, 600, 1):
+        bench.with_qps(count)
+        job = {"interval": interval, "warm_polls": 2, "polls": polls}
+        cost = dumping_poller(bench, count, "timed", preload=str(bench.netlink_clock), **job)
+        if not cost.netlink_instructions:
+            raise RuntimeError("netlink_clock.c no longer sees the poller's socket calls")
+        own_share[count] = cost.instructions - cost.netlink_instructions
+    yield from growth("QP", own_share)
+    yield instructions("100,000 QPs, the kernel included", cost)
+    yield Figure("  resident memory", cost.peak_resident_bytes / MIB, "MiB", 8)
+
+
+ROWS: dict[str, Callable[[Bench], Figures]] = {
+    row.__name__.replace("_", "-"): row
+    for row in (peers, ports, plugin, standard, peaks, device_growth)
+    + (dump, unchanged, churn, qp_growth)
+}

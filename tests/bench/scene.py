@@ -1,0 +1,144 @@
+"""The benchmark's guest: puts devices and queue pairs in place, and measures collectors there."""
+
+import json
+import re
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from bench.meter import PROFILE, SINK, Cost, Job
+from support.guest import Guest
+from support.kernel import build_program
+from support.owners import HookedDevice, Verbs
+from support.product import COLLECTD, PLUGIN
+from support.standin import CONTROL, Adapter, StandIns
+
+HERE = Path(__file__).resolve().parent
+TIMEOUT = 3600
+
+# What an mlx5 port publishes by default.
+HARDWARE_COUNTERS = """
+    rx_write_requests rx_read_requests rx_atomic_requests rx_dct_connect out_of_buffer
+    out_of_sequence duplicate_request rnr_nak_retry_err packet_seq_err implied_nak_seq_err
+    local_ack_timeout_err resp_local_length_error resp_cqe_error req_cqe_error
+    req_remote_invalid_request req_remote_access_errors resp_remote_access_errors
+    resp_cqe_flush_error req_cqe_flush_error roce_adp_retrans roce_adp_retrans_to
+    roce_slow_restart roce_slow_restart_cnps roce_slow_restart_trans rp_cnp_ignored
+    rp_cnp_handled np_ecn_marked_roce_packets np_cnp_sent rx_icrc_encapsulated
+""".split()
+
+# A busy port, since long numbers cost more to print than zeros. Each is a growth per second.
+TRAFFIC = {
+    "port_xmit_data": 2_500_000_011,
+    "port_rcv_data": 2_400_000_017,
+    "port_xmit_packets": 2_500_009,
+    "port_rcv_packets": 2_400_001,
+    "rx_write_requests": 150_001,
+    "rx_read_requests": 50_021,
+}
+
+
+class Bench:
+    def __init__(self, guest: Guest, profile: bool) -> None:
+        self.guest = guest
+        self.floor = build_program("floor", "-lmnl", folder=HERE)
+        self.netlink_clock = build_program("netlink_clock", "-shared", "-fPIC", folder=HERE)
+        self.profiles: dict[str, str] = {}
+        self._profile = profile
+        self._standins = StandIns(guest)
+        self._ports = 0
+        self._qps = 0
+        self._rxe: tuple[HookedDevice, Verbs] | None = None
+        self._costs: dict[object, Cost] = {}
+        guest.run("rdma link delete rxe0 && echo 1000000 > /proc/sys/vm/max_map_count")
+
+    def with_ports(self, count: int) -> None:
+        """Leaves only that many stand-ins, each with one port of 50 counters."""
+        if count == self._ports:
+            return
+        self._clear()
+        names = [f"mlx5_{i}" for i in range(count)]
+        counters = dict.fromkeys(HARDWARE_COUNTERS, 0)
+        self._standins.add(*(Adapter(name, hw=counters, pma={}) for name in names))
+        self._standins.do(*(f"{n}:1 rate {c} {r}" for n in names for c, r in TRAFFIC.items()))
+        self._ports = count
+
+    def with_qps(self, count: int) -> Verbs:
+        """Leaves only a Soft-RoCE device, where one process has that many queue pairs."""
+        if not self._rxe or count < self._qps:
+            self._clear()
+            self._rxe = HookedDevice(self.guest, 0), Verbs(self.guest, "open hook0")
+        owner = self._rxe[1]
+        owner.do(f"qp {count - self._qps} init", timeout=TIMEOUT)
+        self._qps = count
+        return owner
+
+    def _clear(self) -> None:
+        self._standins.remove_all()
+        if self._rxe:
+            device, owner = self._rxe
+            owner.exit()
+            device.remove()
+        self._rxe, self._ports, self._qps = None, 0, 0
+
+    def standard_counters(self) -> list[str]:
+        return self.guest.run("ls /sys/class/infiniband/mlx5_0/ports/1/counters").stdout.split()
+
+    def measure(self, label: str, *command: object, ours: bool = False, **job: Any) -> Cost:
+        """The cost of a command here and now, measured once under each label."""
+        key = label, self._ports, self._qps
+        if key not in self._costs:
+            tally = str(self._rxe[0].folder / "queries") if self._rxe else CONTROL
+            profile = ours and self._profile
+            described = asdict(Job([str(word) for word in command], tally, profile=profile, **job))
+            meter = ["python3", "-ISB", HERE / "meter.py", json.dumps(described)]
+            self._costs[key] = Cost(**json.loads(self.guest.run(meter, timeout=TIMEOUT).stdout))
+            if profile:
+                self.profiles[f"{label}, {self._ports} ports, {self._qps} QPs"] = self._report()
+        return self._costs[key]
+
+    def _report(self) -> str:
+        report = f"perf report -q --stdio -i {PROFILE} --sort"
+        script = f"{report} dso; {report} dso,symbol | head -n 40"
+        return re.sub(r" +\n", "\n", self.guest.run(script, timeout=TIMEOUT).stdout)
+
+    def measure_node_exporter(self) -> Cost:
+        """It ignores a device without board_id and hca_type, so it gets a view that has them."""
+        self.guest.run(
+            """set -e
+            for device in /sys/class/infiniband/*; do
+                mkdir -p "/run$device" && cd "/run$device"
+                ln -sf "$(realpath "$device")"/* .
+                echo stand-in | tee board_id hca_type
+            done
+            """
+        )
+        address = "127.0.0.1:9100"
+        command = f"""prometheus-node-exporter --path.sysfs=/run/sys --log.level=error
+            --collector.disable-defaults --collector.infiniband
+            --web.disable-exporter-metrics --web.listen-address={address}"""
+        return self.measure("node_exporter", *command.split(), scrape=f"http://{address}/metrics")
+
+    def measure_collectd(self, label: str, plugin: str, block: str = "") -> Cost:
+        """collectd as Debian configures it by default, with one plugin and the network writer."""
+        folder = self.guest.folder()
+        ours = plugin == "rdma"
+        (folder / "collectd.conf").write_text(
+            f"""
+Hostname "node1"
+FQDNLookup false
+BaseDir "/run"
+PIDFile "/run/collectd.pid"
+LoadPlugin network
+<Plugin network>
+  Server "{SINK[0]}" "{SINK[1]}"
+</Plugin>
+{f'PluginDir "{PLUGIN.parent}"' if ours else ""}
+LoadPlugin {plugin}
+{block}
+"""
+        )
+        cost = self.measure(label, COLLECTD, "-f", "-C", folder / "collectd.conf", ours=ours)
+        if not cost.series:
+            raise RuntimeError(f"{label} sent nothing")
+        return cost
