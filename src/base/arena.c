@@ -1,0 +1,102 @@
+#include "base/arena.h"
+
+#include <stdalign.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/limits.h"
+
+#define SMALLEST_CHUNK_BYTES 960
+
+struct arena_chunk {
+	struct arena_chunk *next;
+	size_t size, used;
+	alignas(8) char bytes[];
+};
+
+static struct arena_chunk *add_chunk(struct arena *arena, size_t needed)
+{
+	size_t size = arena->chunks ? arena->used_bytes / 2 : arena->expected_bytes;
+
+	if (size < needed)
+		size = needed;
+	size += SMALLEST_CHUNK_BYTES;
+
+	struct arena_chunk *chunk = malloc(sizeof(*chunk) + size);
+
+	if (!chunk) {
+		arena->failed = true;
+		return NULL;
+	}
+	*chunk = (struct arena_chunk){ .next = arena->chunks, .size = size };
+	arena->chunks = chunk;
+	return chunk;
+}
+
+void *arena_alloc(struct arena *arena, size_t size)
+{
+	struct arena_chunk *chunk = arena->chunks;
+
+	size = (size + 7) & ~(size_t)7;
+	if (!chunk || chunk->size - chunk->used < size)
+		chunk = add_chunk(arena, size);
+	if (!chunk)
+		return NULL;
+	chunk->used += size;
+	arena->used_bytes += size;
+	return chunk->bytes + chunk->used - size;
+}
+
+void *arena_copy(struct arena *arena, const void *bytes, size_t size)
+{
+	void *copy = arena_alloc(arena, size);
+
+	return copy && size ? memcpy(copy, bytes, size) : copy;
+}
+
+const char *arena_text(struct arena *arena, const char *text)
+{
+	const char *copy = *text ? arena_copy(arena, text, strlen(text) + 1) : NULL;
+
+	return copy ? copy : "";
+}
+
+const char *arena_message(struct arena *arena, const char *format, va_list args)
+{
+	char text[MESSAGE_SIZE];
+
+	vsnprintf(text, sizeof(text), format, args);
+	for (char *at = text; *at; at++)
+		if ((unsigned char)*at < ' ' || *at == 0x7f)
+			*at = '?';
+	return arena_text(arena, text);
+}
+
+void arena_reset(struct arena *arena)
+{
+	struct arena_chunk *chunk = arena->chunks;
+	size_t used = arena->used_bytes;
+
+	if (chunk && !chunk->next && used + SMALLEST_CHUNK_BYTES >= chunk->size / 4) {
+		chunk->used = 0;
+		*arena = (struct arena){ .chunks = chunk };
+		return;
+	}
+	arena_free(arena);
+	arena->expected_bytes = used + used / 8;
+}
+
+void arena_free(struct arena *arena)
+{
+	/* The arena may lie in one of its own chunks, so it is not touched once they are gone. */
+	struct arena_chunk *chunk = arena->chunks;
+
+	*arena = (struct arena){ 0 };
+	while (chunk) {
+		struct arena_chunk *next = chunk->next;
+
+		free(chunk);
+		chunk = next;
+	}
+}

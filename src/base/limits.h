@@ -1,0 +1,22 @@
+/* What bounds the memory and time of a poll. docs/limits.md says what happens past each. */
+#pragma once
+
+#define LIMIT_DEVICES 1024
+#define LIMIT_PORTS 256		/* a device */
+#define LIMIT_COUNTERS 4096	/* a port or device */
+#define LIMIT_NAMES 32768	/* different counter names on the host */
+#define LIMIT_OBJECTS 4000000	/* QPs, CQs, PDs or MRs, each, a device */
+#define LIMIT_LISTED_QPS 250000 /* a device */
+#define LIMIT_COUNTER_SETS 4096 /* a device */
+#define LIMIT_PROCESSES 16384
+#define LIMIT_GPUS 64
+#define LIMIT_PATTERNS 1024 /* an option */
+#define LIMIT_FAULTS 4096
+
+/* These count the final NUL. */
+#define DEVICE_NAME_SIZE 256
+#define NETDEV_NAME_SIZE 16
+#define COUNTER_NAME_SIZE 256
+#define PATTERN_SIZE 512
+#define CMDLINE_SIZE 4096
+#define MESSAGE_SIZE 1024

@@ -1,0 +1,211 @@
+#include "base/text.h"
+
+#include <string.h>
+
+static bool is_digit(char c)
+{
+	return c >= '0' && c <= '9';
+}
+
+bool text_take(const char **cursor, const char *word)
+{
+	size_t length = strlen(word);
+
+	if (strncmp(*cursor, word, length) != 0)
+		return false;
+	*cursor += length;
+	return true;
+}
+
+bool text_take_u64(const char **cursor, uint64_t *out)
+{
+	const char *at = *cursor;
+	uint64_t value = 0;
+
+	if (!is_digit(*at))
+		return false;
+	for (; is_digit(*at); at++)
+		if (__builtin_mul_overflow(value, 10, &value) ||
+		    __builtin_add_overflow(value, *at - '0', &value))
+			return false;
+	*cursor = at;
+	*out = value;
+	return true;
+}
+
+bool text_take_i64(const char **cursor, int64_t *out)
+{
+	const char *at = *cursor;
+	bool negative = text_take(&at, "-");
+	uint64_t magnitude;
+
+	if (!text_take_u64(&at, &magnitude) || magnitude > INT64_MAX)
+		return false;
+	*cursor = at;
+	*out = negative ? -(int64_t)magnitude : (int64_t)magnitude;
+	return true;
+}
+
+bool text_take_decimal(const char **cursor, uint64_t unit, uint64_t *out)
+{
+	const char *at = *cursor;
+	uint64_t value = 0;
+
+	if (!text_take_u64(&at, &value) && !(at[0] == '.' && is_digit(at[1])))
+		return false;
+	if (__builtin_mul_overflow(value, unit, &value))
+		return false;
+	if (text_take(&at, ".")) {
+		for (; is_digit(*at); at++) {
+			unit /= 10;
+			if (__builtin_add_overflow(value, unit * (uint64_t)(*at - '0'), &value))
+				return false;
+		}
+	}
+	*cursor = at;
+	*out = value;
+	return true;
+}
+
+void text_skip_blanks(const char **cursor)
+{
+	while (**cursor == ' ' || **cursor == '\t')
+		(*cursor)++;
+}
+
+bool text_to_u64(const char *text, uint64_t *out)
+{
+	uint64_t value;
+
+	if (!text_take_u64(&text, &value))
+		return false;
+	text += *text == '\r';
+	text += *text == '\n';
+	if (*text)
+		return false;
+	*out = value;
+	return true;
+}
+
+const char *text_find_field(const char *text, const char *key)
+{
+	for (const char *end; (end = strchr(text, '\n')); text = end + 1) {
+		if (*text == *key && text_take(&text, key)) {
+			text_skip_blanks(&text);
+			return text;
+		}
+	}
+	return NULL;
+}
+
+bool text_find_kib(const char *text, const char *key, uint64_t *bytes)
+{
+	const char *at = text_find_field(text, key);
+	uint64_t kib;
+
+	if (!at || !text_take_u64(&at, &kib) || kib > UINT64_MAX / 1024)
+		return false;
+	*bytes = kib * 1024;
+	return true;
+}
+
+size_t text_put_u64(char *out, uint64_t value)
+{
+	char digits[20];
+	char *first = digits + sizeof(digits);
+
+	do
+		*--first = (char)('0' + value % 10);
+	while (value /= 10);
+
+	size_t length = (size_t)(digits + sizeof(digits) - first);
+
+	memcpy(out, first, length);
+	out[length] = '\0';
+	return length;
+}
+
+size_t text_put_real(char *out, double value)
+{
+	size_t length = 0;
+
+	if (value < 0) {
+		out[length++] = '-';
+		value = -value;
+	}
+
+	uint64_t whole = value < 0x1p64 ? (uint64_t)value : UINT64_MAX;
+	uint32_t millionths = value < 0x1p53 ? (uint32_t)((value - (double)whole) * 1e6 + 0.5) : 0;
+
+	length += text_put_u64(out + length, whole + millionths / 1000000);
+	millionths %= 1000000;
+	if (!millionths)
+		return length;
+
+	/* The leading 1 keeps the zeros behind it, and then makes way for the point. */
+	char *point = out + length;
+
+	length += text_put_u64(point, 1000000 + millionths);
+	*point = '.';
+	while (out[length - 1] == '0')
+		out[--length] = '\0';
+	return length;
+}
+
+bool text_copy(char *out, size_t size, const char *text)
+{
+	size_t length = strnlen(text, size - 1);
+
+	memcpy(out, text, length);
+	out[length] = '\0';
+	return !text[length];
+}
+
+size_t text_utf8(const char *text, uint32_t *code_point)
+{
+	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	const unsigned char *bytes = (const unsigned char *)text;
+
+	if (bytes[0] < 0x80) {
+		*code_point = bytes[0];
+		return 1;
+	}
+	if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
+		return 0;
+
+	size_t length = 2 + (size_t)(bytes[0] >= 0xe0) + (size_t)(bytes[0] >= 0xf0);
+	uint32_t value = bytes[0] & (0x7fU >> length);
+
+	for (size_t i = 1; i < length; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 0;
+		value = value << 6 | (bytes[i] & 0x3fU);
+	}
+	if (value < smallest[length] || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff))
+		return 0;
+	*code_point = value;
+	return length;
+}
+
+int text_natural_order(const char *a, const char *b)
+{
+	while (*a && *b) {
+		size_t a_digits = 0, b_digits = 0;
+
+		while (is_digit(a[a_digits]))
+			a_digits++;
+		while (is_digit(b[b_digits]))
+			b_digits++;
+		if (a_digits && b_digits && a_digits != b_digits)
+			return a_digits < b_digits ? -1 : 1;
+
+		size_t length = a_digits && b_digits ? a_digits : 1;
+		int order = memcmp(a, b, length);
+
+		if (order)
+			return order;
+		a += length;
+		b += length;
+	}
+	return (unsigned char)*a - (unsigned char)*b;
+}

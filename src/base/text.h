@@ -1,0 +1,35 @@
+/* Reading and writing text, the same under every locale. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Holds any number that text_put_u64() or text_put_real() writes. */
+#define NUMBER_SIZE 32
+
+/* Each text_take_*() moves *cursor past what it read, or returns false and changes nothing. */
+bool text_take(const char **cursor, const char *word);
+bool text_take_u64(const char **cursor, uint64_t *out);
+bool text_take_i64(const char **cursor, int64_t *out);
+/* A number such as "2.5", times @unit; what lies below one is dropped. */
+bool text_take_decimal(const char **cursor, uint64_t unit, uint64_t *out);
+void text_skip_blanks(const char **cursor);
+
+/* A whole string that is one number, with at most a line end behind it. */
+bool text_to_u64(const char *text, uint64_t *out);
+/* What follows @key and any blanks, on the first complete line that starts with it; or NULL. */
+const char *text_find_field(const char *text, const char *key);
+/* The number there, in bytes, in a line such as "VmPin:  4096 kB". */
+bool text_find_kib(const char *text, const char *key, uint64_t *bytes);
+
+/* These return the length, and add a NUL. Reals get up to six decimals and must be finite. */
+size_t text_put_u64(char *out, uint64_t value);
+size_t text_put_real(char *out, double value);
+
+/* Copies at most @size - 1 bytes and a NUL. Returns false if the text was cut. */
+bool text_copy(char *out, size_t size, const char *text);
+/* The length of the UTF-8 character at @text, or 0 if there is no valid one. */
+size_t text_utf8(const char *text, uint32_t *code_point);
+/* As strcmp(), but "mlx5_2" comes before "mlx5_10". */
+int text_natural_order(const char *a, const char *b);

@@ -1,0 +1,49 @@
+/* Growing arrays. All zeros is an empty one. Adding may move the items. */
+#pragma once
+
+#include <errno.h>
+#include <stddef.h>
+#include <stdlib.h>
+
+#define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+
+#define VEC(type)                                                                                  \
+	struct {                                                                                   \
+		__typeof__(type) *at;                                                              \
+		size_t count, room;                                                                \
+	}
+
+/* Returns @items with room for more, or unchanged, as *room then is, when memory is short. */
+static inline void *vec_grow(void *items, size_t *room, size_t item_size)
+{
+	size_t wanted = *room ? *room * 2 : 4;
+	void *grown = realloc(items, wanted * item_size);
+
+	if (!grown)
+		return items;
+	*room = wanted;
+	return grown;
+}
+
+/* Appends a value. Gives 0, or -ENOMEM with the array unchanged. */
+#define vec_add(vec, ...)                                                                          \
+	((vec)->count == (vec)->room &&                                                            \
+			 ((vec)->at = vec_grow((vec)->at, &(vec)->room, sizeof(*(vec)->at)),       \
+			  (vec)->count == (vec)->room)                                             \
+		 ? -ENOMEM                                                                         \
+		 : ((vec)->at[(vec)->count] = (__VA_ARGS__), (vec)->count++, 0))
+
+#define vec_last(vec) (&(vec)->at[(vec)->count - 1])
+
+/* Points @item at each element of anything that has .at and .count. */
+#define vec_each(item, vec)                                                                        \
+	for (__typeof__(*(vec)->at) *(item) = (vec)->at;                                           \
+	     (item) && (item) < (vec)->at + (vec)->count; (item)++)
+
+#define vec_sort(vec, compare)                                                                     \
+	((vec)->count > 1 ? qsort((vec)->at, (vec)->count, sizeof(*(vec)->at), compare) : (void)0)
+
+#define vec_free(vec) (free((vec)->at), (vec)->at = NULL, (vec)->count = (vec)->room = 0)
+
+/* Orders two numbers as qsort() wants. */
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))

@@ -1,0 +1,145 @@
+#include "config/config.h"
+
+#include "base/clock.h"
+#include "tables/traits.h"
+
+#define DEFAULT_MAX_GROUPS 100
+#define DEFAULT_QP_INTERVAL_NS (60 * SECOND_NS)
+#define SHORTEST_DEFAULT_DEADLINE_NS (500 * MS_NS)
+#define LONGEST_DEFAULT_DEADLINE_NS (2 * SECOND_NS)
+
+const char *const grouping_names[GROUPING_COUNT] = {
+	"pid", "name", "user", "job", "pod", "cgroup"
+};
+
+static bool selects(const struct config *config, const char *name, bool in_lean)
+{
+	bool named = patterns_match(&config->metrics, name);
+	bool by_default = config->lean ? in_lean : !config->metrics.count;
+
+	return !patterns_match(&config->excluded_metrics, name) && (named || by_default);
+}
+
+static uint64_t default_deadline_ns(uint64_t interval_ns)
+{
+	if (interval_ns / 2 < SHORTEST_DEFAULT_DEADLINE_NS)
+		return SHORTEST_DEFAULT_DEADLINE_NS;
+	return interval_ns / 2 < LONGEST_DEFAULT_DEADLINE_NS ? interval_ns / 2
+							     : LONGEST_DEFAULT_DEADLINE_NS;
+}
+
+/* Is what this metric comes from switched on at all? */
+static bool is_switched_on(const struct config *config, enum metric_id id)
+{
+	bool from_gpu = metrics[id].scope == SCOPE_GPU ||
+			(id >= GROUP_GPUS && id <= GROUP_GPU_MEMORY_BYTES);
+
+	if (from_gpu && config->gpu != YES)
+		return false;
+	if (metrics[id].scope == SCOPE_GROUP || id == DEVICE_OWNERS_AGE_SECONDS)
+		return config->groupings;
+	if (id == PORT_TX_PEAK_BPS || id == PORT_RX_PEAK_BPS)
+		return config->peak_interval_ns;
+	return true;
+}
+
+void config_finish(struct config *config, bool detailed)
+{
+	config->detailed = detailed;
+	if (!config->groupings_said)
+		config->groupings = 1U << (detailed ? BY_PID : BY_NAME);
+	if (!config->group_devices)
+		config->group_devices = config->lean ? NO : YES;
+	if (!config->max_groups)
+		config->max_groups = detailed ? SIZE_MAX : DEFAULT_MAX_GROUPS;
+	if (!config->interval_ns)
+		config->interval_ns = SECOND_NS;
+	if (!config->deadline_ns)
+		config->deadline_ns = default_deadline_ns(config->interval_ns);
+	if (!config->qp_interval_ns)
+		config->qp_interval_ns = DEFAULT_QP_INTERVAL_NS;
+	if (!config->gpu)
+		config->gpu = config->gpu_address ? YES : NO;
+	for (enum metric_id id = 0; id < METRIC_COUNT; id++)
+		config->wanted[id] = selects(config, metrics[id].name, metrics[id].lean) &&
+				     is_switched_on(config, id);
+}
+
+void config_free(struct config *config)
+{
+	patterns_free(&config->devices);
+	patterns_free(&config->excluded_devices);
+	patterns_free(&config->metrics);
+	patterns_free(&config->excluded_metrics);
+	free(config->gpu_address);
+	free(config->root);
+	free(config->format);
+	free(config->output);
+	free(config->hostname);
+	free(config->prefix);
+	*config = (struct config){ 0 };
+}
+
+bool config_wants_any(const struct config *config, enum metric_id first, enum metric_id last)
+{
+	for (enum metric_id id = first; id <= last; id++)
+		if (config->wanted[id])
+			return true;
+	return false;
+}
+
+bool config_wants_counter(const struct config *config, const struct metric *metric)
+{
+	return selects(config, metric->name, metric->lean);
+}
+
+bool config_wants_set_counter(const struct config *config, const struct metric *metric)
+{
+	return metric->kind == METRIC_COUNTER && selects(config, metric->name, false);
+}
+
+bool config_may_want_sets(const struct config *config)
+{
+	if (!config->groupings)
+		return false;
+	vec_each(item, &config->metrics) {
+		const struct metric *ours = metric_find((*item)->text);
+
+		if (ours ? ours->scope == SCOPE_COMMON : !trait_standard((*item)->text))
+			return true;
+	}
+	return !config->metrics.count && !config->lean;
+}
+
+bool config_wants_owners(const struct config *config)
+{
+	return config->list_qps || config->wanted[DEVICE_OWNERS_AGE_SECONDS] ||
+	       config_wants_any(config, GROUP_QP, GROUP_EXCLUSIVE_RX_BYTES) ||
+	       config_may_want_sets(config);
+}
+
+bool config_may_want_device(const struct config *config, const char *device)
+{
+	bool listed = patterns_match(&config->devices, device);
+
+	if (patterns_match(&config->excluded_devices, device))
+		return false;
+	if (config->ignore_selected)
+		return !listed;
+	return listed || !config->devices.count || patterns_name_ports(&config->devices);
+}
+
+bool config_names_ports(const struct config *config)
+{
+	return patterns_name_ports(&config->devices) ||
+	       patterns_name_ports(&config->excluded_devices);
+}
+
+bool config_wants_port(const struct config *config, const char *device, unsigned port)
+{
+	bool listed = patterns_match_port(&config->devices, device, port);
+
+	if (patterns_match_port(&config->excluded_devices, device, port))
+		return false;
+	return config->ignore_selected ? !listed : listed || !config->devices.count;
+}

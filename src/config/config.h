@@ -1,0 +1,86 @@
+/*
+ * What the user asked for. All zeros is a config with nothing said; config/options.h fills it and
+ * config_finish() adds the defaults. After that it is read-only, and any thread may ask it.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "config/pattern.h"
+#include "tables/metrics.h"
+
+enum grouping {
+	BY_PID,
+	BY_NAME,
+	BY_USER,
+	BY_JOB,
+	BY_POD,
+	BY_CGROUP,
+	GROUPING_COUNT
+};
+
+extern const char *const grouping_names[GROUPING_COUNT];
+
+enum choice {
+	UNSAID,
+	NO,
+	YES
+};
+
+struct config {
+	struct patterns devices, excluded_devices;
+	bool ignore_selected;
+	struct patterns metrics, excluded_metrics;
+	bool lean;
+
+	unsigned groupings; /* a bit for each enum grouping */
+	bool groupings_said;
+	enum choice group_devices;
+	size_t max_groups;
+
+	uint64_t interval_ns; /* the front end's, which it sets itself */
+	uint64_t deadline_ns;
+	uint64_t qp_interval_ns;
+	uint64_t peak_interval_ns; /* 0 is off */
+
+	enum choice gpu;
+	char *gpu_address;
+	char *root; /* NULL is "/" */
+	bool sysfs_only;
+
+	/* The poller's alone. */
+	char *format, *output, *hostname, *prefix;
+	bool list_qps, check, help, version;
+
+	/* Set by config_finish(). */
+	bool detailed;
+	bool wanted[METRIC_COUNT];
+};
+
+/*
+ * @detailed is for output that people or scripts read, not a time-series store: it describes each
+ * process, groups by pid by default, and has no cap on groups.
+ */
+void config_finish(struct config *config, bool detailed);
+void config_free(struct config *config);
+
+/* Is any id from @first to @last selected? */
+bool config_wants_any(const struct config *config, enum metric_id first, enum metric_id last);
+/* Is a counter of a port or device selected? Or one of a group's counter sets? */
+bool config_wants_counter(const struct config *config, const struct metric *metric);
+bool config_wants_set_counter(const struct config *config, const struct metric *metric);
+/* False where the selection cannot match any counter of a set. */
+bool config_may_want_sets(const struct config *config);
+/* Does anything need the lists of resources and their owners? */
+bool config_wants_owners(const struct config *config);
+
+/* False rules a device out. True is final unless config_names_ports(): then its ports decide. */
+bool config_may_want_device(const struct config *config, const char *device);
+bool config_names_ports(const struct config *config);
+bool config_wants_port(const struct config *config, const char *device, unsigned port);
+
+static inline bool config_groups_by(const struct config *config, enum grouping grouping)
+{
+	return config->groupings >> grouping & 1;
+}

@@ -1,0 +1,118 @@
+#include "config/options.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/text.h"
+#include "config/values.h"
+
+#define FIELD(type, name) &value_##type, offsetof(struct config, name)
+
+const struct option_row options[] = {
+	{ "format", NULL, 'f', FORM_SINGLE, "FORMAT", FIELD(text, format),
+	  "how to print each report (default: table)" },
+	{ "output", NULL, 'o', FORM_SINGLE, "FILE", FIELD(text, output),
+	  "replace FILE atomically with each report" },
+	{ "hostname", NULL, 0, FORM_SINGLE, "NAME", FIELD(word, hostname),
+	  "the host's name in the output" },
+	{ "prefix", NULL, 0, FORM_SINGLE, "TEXT", FIELD(word, prefix),
+	  "put TEXT before graphite paths" },
+	{ "device", "Device", 'd', FORM_LIST, "PATTERN", FIELD(devices, devices),
+	  "only these: DEV or DEV:PORT, a glob or /regex/" },
+	{ "exclude-device", "ExcludeDevice", 'x', FORM_LIST, "PATTERN",
+	  FIELD(devices, excluded_devices), "never open or query these" },
+	{ NULL, "IgnoreSelected", 0, FORM_SINGLE, "BOOL", FIELD(boolean, ignore_selected),
+	  "turn Device lines into exclusions" },
+	{ "metric", "Metric", 'm', FORM_LIST, "PATTERN", FIELD(metrics, metrics),
+	  "only these counters and gauges" },
+	{ "exclude-metric", "ExcludeMetric", 0, FORM_LIST, "PATTERN",
+	  FIELD(metrics, excluded_metrics), "leave these out" },
+	{ "preset", "Preset", 0, FORM_SINGLE, "NAME", FIELD(preset, lean),
+	  "all (default), or lean for large fleets" },
+	{ "group-by", "GroupBy", 'g', FORM_LIST, "KEY", FIELD(groupings, groupings),
+	  "pid, name, user, job, pod, cgroup or none" },
+	{ "group-devices", "GroupDevices", 0, FORM_SINGLE, "BOOL", FIELD(choice, group_devices),
+	  "also give each group's readings on each device" },
+	{ "max-groups", "MaxGroups", 0, FORM_SINGLE, "N", FIELD(count, max_groups),
+	  "sum the groups beyond N under _other" },
+	{ "qps", NULL, 0, FORM_SWITCH, NULL, FIELD(boolean, list_qps),
+	  "also list each queue pair (table, json)" },
+	{ "qp-interval", "QPInterval", 0, FORM_SINGLE, "TIME", FIELD(time, qp_interval_ns),
+	  "dump an unchanged device this often (default: 60)" },
+	{ "peak-interval", "PeakInterval", 0, FORM_SINGLE, "TIME",
+	  FIELD(peak_interval, peak_interval_ns), "sample traffic this often, 10ms at the least" },
+	{ "deadline", "Deadline", 0, FORM_SINGLE, "TIME", FIELD(time, deadline_ns),
+	  "how long a poll waits for a device" },
+	{ "gpu", "GPUAddress", 0, FORM_OPTIONAL, "ADDRESS", FIELD(gpu_address, gpu_address),
+	  "join figures from atopgpud: HOST:PORT or @name" },
+	{ NULL, "GPU", 0, FORM_SINGLE, "BOOL", FIELD(choice, gpu), "join figures from atopgpud" },
+	{ "root", "Root", 0, FORM_SINGLE, "DIR", FIELD(text, root),
+	  "where sys/ and proc/ are (default: /)" },
+	{ "source", "Source", 0, FORM_SINGLE, "NAME", FIELD(source, sysfs_only),
+	  "auto (default), or sysfs to never open netlink" },
+	{ "check", NULL, 0, FORM_SWITCH, NULL, FIELD(boolean, check),
+	  "say what this host offers and what is missing" },
+	{ "help", NULL, 'h', FORM_SWITCH, NULL, FIELD(boolean, help), "show this help" },
+	{ "version", NULL, 'V', FORM_SWITCH, NULL, FIELD(boolean, version), "show the version" },
+};
+
+const size_t option_count = LENGTH(options);
+
+const struct option_row *option_by_key(const char *key)
+{
+	for (size_t i = 0; i < option_count; i++)
+		if (options[i].key && strcasecmp(options[i].key, key) == 0)
+			return &options[i];
+	return NULL;
+}
+
+const char *option_allowed(const struct option_row *option)
+{
+	return option->type->allowed;
+}
+
+static int parse(struct config *config, const struct value_type *type, void *field,
+		 const char *name, const char *value, char error[MESSAGE_SIZE])
+{
+	char text[PATH_MAX], why[MESSAGE_SIZE] = "";
+	int err = -EINVAL;
+
+	/* Blanks and the CR of a Windows line end are no part of any value. */
+	text_skip_blanks(&value);
+	if (text_copy(text, sizeof(text), value)) {
+		for (size_t end = strlen(text); end && strchr(" \t\r\n", text[end - 1]); end--)
+			text[end - 1] = '\0';
+		err = type->parse(config, field, text, why);
+	} else {
+		text_copy(why, sizeof(why), "it is too long");
+	}
+	if (err == -ENOMEM)
+		snprintf(error, MESSAGE_SIZE, "%s: out of memory", name);
+	else if (err)
+		snprintf(error, MESSAGE_SIZE, "%s: bad value \"%.200s\": %.200s%sexpected %s", name,
+			 text, why, *why ? "; " : "", type->allowed);
+	return err;
+}
+
+int option_set(struct config *config, const struct option_row *option, const char *name,
+	       const char *value, char error[MESSAGE_SIZE])
+{
+	/* --gpu is the one flag that may stand alone, and then means what the key GPU does. */
+	if (!value && option->form == FORM_OPTIONAL)
+		option = option_by_key("GPU");
+	return parse(config, option->type, (char *)config + option->offset, name,
+		     value ? value : "true", error);
+}
+
+int option_parse_interval(const char *name, const char *value, uint64_t *ns,
+			  char error[MESSAGE_SIZE])
+{
+	return parse(NULL, &value_time, ns, name, value, error);
+}
+
+int option_parse_count(const char *name, const char *value, size_t *count, char error[MESSAGE_SIZE])
+{
+	return parse(NULL, &value_count, count, name, value, error);
+}

@@ -1,0 +1,31 @@
+/* Lists of globs and /regular expressions/. Any thread may match against a finished list. */
+#pragma once
+
+#include <regex.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "base/limits.h"
+#include "base/vec.h"
+
+struct pattern {
+	regex_t regex;
+	bool is_regex;
+	bool names_port;       /* has a colon, so it is also tried on "DEV:PORT" */
+	const char *port_glob; /* in "/regex/:PORT"; points into text */
+	atomic_bool matched;   /* anything, ever */
+	char text[];
+};
+
+struct patterns {
+	struct pattern **at;
+	size_t count, room;
+};
+
+/* Returns 0, -ENOMEM, or -EINVAL with the reason in @why. */
+int patterns_add(struct patterns *list, const char *text, char why[MESSAGE_SIZE]);
+bool patterns_match(const struct patterns *list, const char *name);
+/* True for a pattern that matches the device, or this port of it. */
+bool patterns_match_port(const struct patterns *list, const char *device, unsigned port);
+bool patterns_name_ports(const struct patterns *list);
+void patterns_free(struct patterns *list);

@@ -1,0 +1,193 @@
+#include "config/values.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "source/gpud.h"
+
+#define SHORTEST_PEAK_INTERVAL_NS (10 * MS_NS)
+#define LONGEST_TIME_NS (SECOND_NS * 3600 * 24 * 366)
+
+/* Parsers share one signature, of which most need only a part. */
+#define PARSER(name)                                                                               \
+	static int name(__attribute__((unused)) struct config *config, void *field,                \
+			const char *text, __attribute__((unused)) char why[MESSAGE_SIZE])
+
+static int one_of_two(bool *field, const char *text, const char *no, const char *yes)
+{
+	if (strcasecmp(text, no) != 0 && strcasecmp(text, yes) != 0)
+		return -EINVAL;
+	*field = strcasecmp(text, yes) == 0;
+	return 0;
+}
+
+PARSER(parse_boolean)
+{
+	static const char *const words[][2] = {
+		{ "false", "true" }, { "no", "yes" }, { "off", "on" }, { "0", "1" }
+	};
+
+	for (size_t i = 0; i < LENGTH(words); i++)
+		if (one_of_two(field, text, words[i][0], words[i][1]) == 0)
+			return 0;
+	return -EINVAL;
+}
+
+PARSER(parse_choice)
+{
+	bool yes;
+	int err = parse_boolean(config, &yes, text, why);
+
+	if (!err)
+		*(enum choice *)field = yes ? YES : NO;
+	return err;
+}
+
+PARSER(parse_preset)
+{
+	return one_of_two(field, text, "all", "lean");
+}
+
+PARSER(parse_source)
+{
+	return one_of_two(field, text, "auto", "sysfs");
+}
+
+PARSER(parse_count)
+{
+	uint64_t count;
+
+	if (!text_to_u64(text, &count) || !count || count > UINT32_MAX)
+		return -EINVAL;
+	*(size_t *)field = (size_t)count;
+	return 0;
+}
+
+PARSER(parse_time)
+{
+	static const struct {
+		const char *suffix;
+		uint64_t ns;
+	} units[] = {
+		{ "", SECOND_NS },	 { "ms", MS_NS },	    { "s", SECOND_NS },
+		{ "m", 60 * SECOND_NS }, { "min", 60 * SECOND_NS }, { "h", 3600 * SECOND_NS }
+	};
+
+	for (size_t i = 0; i < LENGTH(units); i++) {
+		const char *rest = text;
+		uint64_t ns;
+
+		if (!text_take_decimal(&rest, units[i].ns, &ns))
+			continue;
+		text_skip_blanks(&rest);
+		if (strcasecmp(rest, units[i].suffix) == 0 && ns >= MS_NS &&
+		    ns <= LONGEST_TIME_NS) {
+			*(uint64_t *)field = ns;
+			return 0;
+		}
+	}
+	if (strchr(text, ','))
+		text_copy(why, MESSAGE_SIZE, "write a decimal point, not a comma");
+	return -EINVAL;
+}
+
+PARSER(parse_peak_interval)
+{
+	bool on = true;
+	uint64_t ns = 0;
+
+	parse_boolean(config, &on, text, why);
+	if (on && (parse_time(config, &ns, text, why) || ns < SHORTEST_PEAK_INTERVAL_NS))
+		return -EINVAL;
+	*(uint64_t *)field = ns;
+	return 0;
+}
+
+static int store_text(char **field, const char *text)
+{
+	char *copy = strdup(text);
+
+	if (!copy)
+		return -ENOMEM;
+	free(*field);
+	*field = copy;
+	return 0;
+}
+
+PARSER(parse_text)
+{
+	return *text ? store_text(field, text) : -EINVAL;
+}
+
+PARSER(parse_word)
+{
+	for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+		if (*at <= ' ' || *at > '~' || strchr("\"\\/;", *at))
+			return -EINVAL;
+	return strlen(text) < 128 ? store_text(field, text) : -EINVAL;
+}
+
+PARSER(parse_gpu_address)
+{
+	struct gpud_address address;
+
+	return gpud_parse_address(text, &address) ? store_text(field, text) : -EINVAL;
+}
+
+PARSER(parse_pattern)
+{
+	return *text ? patterns_add(field, text, why) : -EINVAL;
+}
+
+static bool is_word(const char *text, size_t length, const char *word)
+{
+	return strlen(word) == length && strncasecmp(text, word, length) == 0;
+}
+
+PARSER(parse_groupings)
+{
+	unsigned groupings = *(unsigned *)field;
+
+	do {
+		size_t length = strcspn(text, ", ");
+		enum grouping found = 0;
+
+		while (found < GROUPING_COUNT && !is_word(text, length, grouping_names[found]))
+			found++;
+		if (found < GROUPING_COUNT)
+			groupings |= 1U << found;
+		else if (is_word(text, length, "none"))
+			groupings = 0;
+		else
+			return -EINVAL;
+		text += length + strspn(text + length, ", ");
+	} while (*text);
+	*(unsigned *)field = groupings;
+	config->groupings_said = true;
+	return 0;
+}
+
+const struct value_type value_boolean = { "true or false", parse_boolean };
+const struct value_type value_choice = { "true or false", parse_choice };
+const struct value_type value_count = { "a whole number from 1 to 4294967295", parse_count };
+const struct value_type value_time = {
+	"seconds (0.5) or a time with a unit (500ms, 2s, 1m, 1h), from 1ms to a year", parse_time
+};
+const struct value_type value_peak_interval = {
+	"off, seconds (0.05) or a time with a unit (50ms, 1s), at least 10ms", parse_peak_interval
+};
+const struct value_type value_text = { "a text that is not empty", parse_text };
+const struct value_type value_word = {
+	"at most 127 printable ASCII characters, without spaces or any of \" \\ / ;", parse_word
+};
+const struct value_type value_gpu_address = { "HOST:PORT or @abstract-name", parse_gpu_address };
+const struct value_type value_devices = { "DEV or DEV:PORT, as a glob or a /regex/",
+					  parse_pattern };
+const struct value_type value_metrics = { "a metric's name, as a glob or a /regex/",
+					  parse_pattern };
+const struct value_type value_preset = { "all or lean", parse_preset };
+const struct value_type value_source = { "auto or sysfs", parse_source };
+const struct value_type value_groupings = { "pid, name, user, job, pod, cgroup or none",
+					    parse_groupings };
