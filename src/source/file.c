@@ -1,0 +1,147 @@
+#include "source/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+static int open_at(int folder, const char *path, int flags)
+{
+	int fd = openat(folder, path, flags | O_CLOEXEC | O_NOCTTY);
+
+	return fd < 0 ? -errno : fd;
+}
+
+int folder_open(int parent, const char *path)
+{
+	return open_at(parent, path, O_PATH | O_DIRECTORY);
+}
+
+bool folder_is_live(int folder)
+{
+	struct statfs status;
+
+	return fstatfs(folder, &status) == 0 &&
+	       (status.f_type == SYSFS_MAGIC || status.f_type == PROC_SUPER_MAGIC);
+}
+
+int folder_list(int parent, const char *path, int (*visit)(void *context, const char *name),
+		void *context)
+{
+	int fd = open_at(parent, path, O_RDONLY | O_DIRECTORY);
+
+	if (fd < 0)
+		return fd;
+
+	DIR *folder = fdopendir(fd);
+	int err = 0;
+
+	if (!folder) {
+		err = -errno;
+		close(fd);
+		return err;
+	}
+	while (!err) {
+		errno = 0;
+
+		const struct dirent *entry = readdir(folder);
+
+		if (!entry) {
+			err = -errno;
+			break;
+		}
+		if (entry->d_name[0] != '.')
+			err = visit(context, entry->d_name);
+	}
+	closedir(folder);
+	return err;
+}
+
+/* One call is enough: the kernel renders each of these files whole. */
+static int read_all(int fd, char *text, size_t size)
+{
+	ssize_t length = pread(fd, text, size - 1, 0);
+
+	text[length < 0 ? 0 : length] = '\0';
+	return length < 0 ? -errno : (int)length;
+}
+
+static bool spend(atomic_int *budget)
+{
+	if (atomic_fetch_sub_explicit(budget, 1, memory_order_relaxed) > 0)
+		return true;
+	atomic_fetch_add_explicit(budget, 1, memory_order_relaxed);
+	return false;
+}
+
+int kept_open(struct kept_file *file, atomic_int *budget, int folder, const char *path, char *text,
+	      size_t size)
+{
+	int fd = open_at(folder, path, O_RDONLY);
+
+	text[0] = '\0';
+	if (fd < 0)
+		return fd;
+
+	int result = read_all(fd, text, size);
+
+	if (budget && spend(budget))
+		*file = (struct kept_file){ fd, budget };
+	else
+		close(fd);
+	return result;
+}
+
+int kept_read(struct kept_file *file, char *text, size_t size)
+{
+	int result = read_all(file->fd, text, size);
+
+	/* The file was removed. This descriptor would not see another of the same name. */
+	if (result == -ENODEV)
+		kept_close(file);
+	return result;
+}
+
+void kept_close(struct kept_file *file)
+{
+	if (!file->budget)
+		return;
+	close(file->fd);
+	atomic_fetch_add_explicit(file->budget, 1, memory_order_relaxed);
+	file->budget = NULL;
+}
+
+int file_read(int folder, const char *path, char *text, size_t size)
+{
+	return kept_open(NULL, NULL, folder, path, text, size);
+}
+
+int file_read_line(int folder, const char *path, char *text, size_t size)
+{
+	int length = file_read(folder, path, text, size);
+
+	text[strcspn(text, "\r\n")] = '\0';
+	return length < 0 ? length : 0;
+}
+
+int file_link_name(int folder, const char *path, char *name, size_t size)
+{
+	char target[PATH_MAX];
+	ssize_t length = readlinkat(folder, path, target, sizeof(target) - 1);
+
+	name[0] = '\0';
+	if (length < 0)
+		return -errno;
+	target[length] = '\0';
+
+	const char *slash = strrchr(target, '/');
+
+	text_copy(name, size, slash ? slash + 1 : target);
+	return 0;
+}
