@@ -1,0 +1,24 @@
+/*
+ * The job that finds who holds what on one device. Listing a QP is a device command, so it lists
+ * only when the cheap lists and totals show a change, and never for more than 5% of the time.
+ */
+#pragma once
+
+#include "job/sets.h"
+#include "job/tally.h"
+
+/* Each is the whole picture: the last complete list of every kind, however old. */
+struct owners_batch {
+	struct batch batch;
+	SLICE(struct holding) holdings; /* an owner may come once for each kind */
+	unsigned known;			/* the counts that hold for every owner */
+	uint64_t listed_ns; /* when the oldest of the lists was made; 0 if there is none */
+	bool is_current;    /* nobody has come or left since */
+	SLICE(struct gain) gains;
+	SLICE(struct listed_qp) qps;
+};
+
+/* For a device with netlink. */
+struct job *owners_job_new(struct env *env, const struct device_id *device);
+/* While the job is not busy. */
+void owners_job_rename(struct job *job, const struct device_id *device);

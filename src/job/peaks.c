@@ -1,0 +1,127 @@
+#include "job/peaks.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "job/adapter.h"
+
+struct track {
+	uint32_t port;
+	struct stamped last[DIRECTIONS]; /* .after_ns is 0 until there is one */
+	double highest_bps[DIRECTIONS];
+};
+
+struct peaks_job {
+	struct job job;
+	struct adapter adapter;
+	VEC(struct track) tracks; /* as the adapter's ports */
+	struct arena scratch;
+	uint64_t publish_ns;
+};
+
+double peak_bps(const struct stamped *earlier, const struct stamped *later)
+{
+	/*
+	 * The true time between the readings is about that between the middles of the reads. But a
+	 * read that was held up blurs it, and taking too little would invent a burst.
+	 */
+	double longest = (double)(later->after_ns - earlier->before_ns);
+	double shortest = (double)(later->before_ns - earlier->after_ns);
+	double likely = (longest + shortest) / 2;
+
+	if (later->value < earlier->value || likely <= 0)
+		return NAN;
+	return (double)(later->value - earlier->value) * 8e9 /
+	       (likely > longest / 1.05 ? likely : longest / 1.05);
+}
+
+static void track_sample(struct track *track, enum direction direction, struct stamped now,
+			 uint64_t tick_ns)
+{
+	struct stamped *last = &track->last[direction];
+
+	/* After a late tick the next comes early, and so short a window shows only noise. */
+	if (last->after_ns && now.before_ns - last->before_ns < tick_ns / 2)
+		return;
+
+	double bps = last->after_ns ? peak_bps(last, &now) : NAN;
+
+	if (bps > track->highest_bps[direction] || isnan(track->highest_bps[direction]))
+		track->highest_bps[direction] = bps;
+	*last = now;
+}
+
+static void sample_port(struct peaks_job *self, struct port *port, struct track *track)
+{
+	uint64_t before_ns = now_ns();
+	struct samples samples = adapter_sample_port(&self->adapter, port, &self->scratch);
+	uint64_t after_ns = now_ns();
+
+	if (track->port != port->number)
+		*track = (struct track){ .port = port->number, .highest_bps = { NAN, NAN } };
+	vec_each(sample, &samples)
+		for (enum direction direction = TX; direction < DIRECTIONS; direction++)
+			if (sample->metric == &metrics[TX_BYTES + direction] &&
+			    !sample->at_ceiling && !self->adapter.gone)
+				track_sample(track, direction,
+					     (struct stamped){ sample->value, before_ns, after_ns },
+					     self->job.env->config.peak_interval_ns);
+	arena_reset(&self->scratch);
+}
+
+static void publish(struct peaks_job *self)
+{
+	struct peaks_batch *batch = batch_new(BATCH_PEAKS, sizeof(*batch));
+
+	if (!batch)
+		return;
+	batch->batch.device = self->adapter.id.key;
+	if (slice_reserve(&batch->batch.arena, &batch->peaks, self->tracks.count)) {
+		vec_each(track, &self->tracks) {
+			batch->peaks.at[batch->peaks.count++] =
+				(struct peak){ track->port,
+					       { track->highest_bps[TX], track->highest_bps[RX] } };
+			track->highest_bps[TX] = track->highest_bps[RX] = NAN;
+		}
+	}
+	env_publish(self->job.env, &batch->batch);
+}
+
+static void run(struct job *job)
+{
+	struct peaks_job *self = (struct peaks_job *)job;
+	int err = adapter_begin(&self->adapter);
+
+	for (size_t i = 0; !err && i < self->adapter.ports.count; i++) {
+		if (i == self->tracks.count)
+			err = vec_add(&self->tracks, (struct track){ .highest_bps = { NAN, NAN } });
+		if (!err)
+			sample_port(self, &self->adapter.ports.at[i], &self->tracks.at[i]);
+	}
+	adapter_end(&self->adapter);
+	if (now_ns() >= self->publish_ns) {
+		publish(self);
+		self->publish_ns =
+			now_ns() + job->env->config.interval_ns / PEAK_RECORDS_PER_INTERVAL;
+	}
+}
+
+static void release(struct job *job)
+{
+	struct peaks_job *self = (struct peaks_job *)job;
+
+	adapter_free(&self->adapter);
+	vec_free(&self->tracks);
+	arena_free(&self->scratch);
+	free(self);
+}
+
+struct job *peaks_job_new(struct env *env, const struct device_id *device)
+{
+	struct peaks_job *self = env_new_job(env, sizeof(*self), run, release);
+
+	if (!self)
+		return NULL;
+	self->adapter = (struct adapter){ .env = env, .id = *device, .purpose = FOR_PEAKS };
+	return &self->job;
+}
