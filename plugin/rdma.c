@@ -1,0 +1,194 @@
+/*
+ * The collectd plugin. It keeps to the calls that collectd 5.8 had, and it is the only file that
+ * sees collectd's headers.
+ */
+#include COLLECTD_PLUGIN_H
+
+#include "base/clock.h"
+#include "base/failure.h"
+#include "base/text.h"
+#include "config/options.h"
+#include "monitor.h"
+#include "report/series.h"
+
+/* collectd loads a plugin once, and never runs two of these callbacks at a time. */
+static struct config config;
+static struct monitor *monitor;
+static bool is_short_of_memory;
+
+static const char *text_of(const oconfig_value_t *value, char number[NUMBER_SIZE])
+{
+	if (value->type == OCONFIG_TYPE_STRING)
+		return value->value.string;
+	if (value->type == OCONFIG_TYPE_BOOLEAN)
+		return value->value.boolean ? "true" : "false";
+	text_put_real(number, value->value.number);
+	return number;
+}
+
+static void complain_of_key(const oconfig_item_t *item)
+{
+	char keys[MESSAGE_SIZE] = "", number[NUMBER_SIZE];
+	char *end = keys;
+
+	for (size_t i = 0; i < option_count; i++)
+		if (options[i].key)
+			end = stpcpy(stpcpy(end, end == keys ? "" : ", "), options[i].key);
+	ERROR("rdma plugin: unknown key \"%s\" (value \"%s\") is ignored; expected one of %s%s",
+	      item->key, item->values_num ? text_of(item->values, number) : "", keys,
+	      strcasecmp(item->key, "Interval") == 0
+		      ? ". Interval belongs in a <LoadPlugin rdma> block"
+		      : "");
+}
+
+static void configure_line(const oconfig_item_t *item)
+{
+	const struct option_row *option = option_by_key(item->key);
+	char error[MESSAGE_SIZE], number[NUMBER_SIZE], second[NUMBER_SIZE];
+
+	if (!option) {
+		complain_of_key(item);
+	} else if (item->children_num || !item->values_num) {
+		ERROR("rdma plugin: %s is ignored: it needs a value on its line; expected %s",
+		      option->key, option_allowed(option));
+	} else if (item->values_num > 1 && option->form != FORM_LIST) {
+		ERROR("rdma plugin: %s is ignored: it takes one value, not \"%s\" and \"%s\"; "
+		      "expected %s",
+		      option->key, text_of(&item->values[0], number),
+		      text_of(&item->values[1], second), option_allowed(option));
+	} else {
+		for (int i = 0; i < item->values_num; i++)
+			if (option_set(&config, option, option->key,
+				       text_of(&item->values[i], number), error))
+				ERROR("rdma plugin: %s. The value is ignored", error);
+	}
+}
+
+/* Failing would stop the whole daemon, and a typing mistake should cost only its own line. */
+static int configure(oconfig_item_t *block)
+{
+	for (int i = 0; i < block->children_num; i++)
+		configure_line(&block->children[i]);
+	return 0;
+}
+
+static void dispatch_readings(const struct entity *entity, enum metric_kind kind,
+			      value_list_t *list)
+{
+	bool is_named = false;
+
+	vec_each(reading, &entity->readings) {
+		if (reading->metric->kind != kind)
+			continue;
+		if (!is_named) {
+			struct series series;
+
+			series_of(entity, kind, &series);
+			text_copy(list->plugin, sizeof(list->plugin), series.plugin);
+			text_copy(list->plugin_instance, sizeof(list->plugin_instance),
+				  series.instance);
+			text_copy(list->type, sizeof(list->type), series.type);
+			is_named = true;
+		}
+		text_copy(list->type_instance, sizeof(list->type_instance),
+			  metric_ident(reading->metric));
+		if (kind == METRIC_COUNTER)
+			list->values->derive = series_total(reading);
+		else
+			list->values->gauge = reading->value;
+		plugin_dispatch_values(list);
+	}
+}
+
+static void notify(const struct event *event, cdtime_t time)
+{
+	static const int severities[] = { [SEVERITY_OKAY] = NOTIF_OKAY,
+					  [SEVERITY_WARNING] = NOTIF_WARNING,
+					  [SEVERITY_FAILURE] = NOTIF_FAILURE };
+	notification_t notification = { .severity = severities[event->severity], .time = time };
+	struct series series;
+
+	series_of(event->entity, event->metric->kind, &series);
+	text_copy(notification.message, sizeof(notification.message), event->text);
+	text_copy(notification.host, sizeof(notification.host), hostname_g);
+	text_copy(notification.plugin, sizeof(notification.plugin), series.plugin);
+	text_copy(notification.plugin_instance, sizeof(notification.plugin_instance),
+		  series.instance);
+	text_copy(notification.type, sizeof(notification.type), series.type);
+	text_copy(notification.type_instance, sizeof(notification.type_instance),
+		  metric_ident(event->metric));
+	plugin_dispatch_notification(&notification);
+}
+
+static void dispatch(const struct report *report)
+{
+	value_t value;
+	value_list_t list = { .values = &value,
+			      .values_len = 1,
+			      .time = NS_TO_CDTIME_T(report->time_ns),
+			      .interval = plugin_get_interval() };
+
+	text_copy(list.host, sizeof(list.host), hostname_g);
+	vec_each(message, &report->messages)
+		plugin_log(message->severity == SEVERITY_OKAY ? LOG_NOTICE : LOG_WARNING,
+			   "rdma plugin: %s", message->text);
+	vec_each(entity, &report->entities) {
+		dispatch_readings(*entity, METRIC_COUNTER, &list);
+		dispatch_readings(*entity, METRIC_GAUGE, &list);
+	}
+	vec_each(event, &report->events)
+		notify(event, list.time);
+}
+
+/* Always succeeds: after a failure collectd would double the interval, up to a day. */
+static int read_values(void)
+{
+	const struct report *report;
+
+	if (!monitor)
+		return 0;
+
+	bool failed = monitor_poll(monitor, false, &report);
+
+	if (failed != is_short_of_memory)
+		WARNING("rdma plugin: %sout of memory, so polls are lost",
+			failed ? "" : "cleared: ");
+	is_short_of_memory = failed;
+	if (!failed)
+		dispatch(report);
+	return 0;
+}
+
+/* Threads must start here: those from before the daemon's fork would not survive it. */
+static int start(void)
+{
+	if (monitor)
+		return 0;
+	config.interval_ns = CDTIME_T_TO_NS(plugin_get_interval());
+	config_finish(&config, false);
+
+	int err = monitor_new(&config, &monitor);
+
+	if (err)
+		ERROR("rdma plugin: cannot start: %s", error_text(err));
+	return err;
+}
+
+static int stop(void)
+{
+	if (!monitor_free(monitor))
+		WARNING("rdma plugin: a thread is stuck in the kernel, and is left behind");
+	monitor = NULL;
+	config_free(&config);
+	return 0;
+}
+
+__attribute__((visibility("default"))) void module_register(void);
+
+void module_register(void)
+{
+	plugin_register_complex_config("rdma", configure);
+	plugin_register_init("rdma", start);
+	plugin_register_read("rdma", read_values);
+	plugin_register_shutdown("rdma", stop);
+}

@@ -1,0 +1,28 @@
+/*
+ * The core, as the front ends use it. It never prints or exits, and the calling thread never
+ * touches a device. Calls may come from different threads, one at a time.
+ */
+#pragma once
+
+#include "config/config.h"
+#include "report/report.h"
+
+struct monitor;
+
+/*
+ * Starts the workers, so a daemon calls it after its fork. Takes what the finished @config owns,
+ * also on failure. Returns 0 or a negative errno.
+ */
+int monitor_new(struct config *config, struct monitor **out);
+const struct config *monitor_config(const struct monitor *monitor);
+
+/*
+ * Wakes the workers, waits for them until the deadline at most, and reports what came. A @patient
+ * poll waits up to 30 s for lists of resources. The report lasts until the next call. Fails only
+ * with -ENOMEM, which costs that one report.
+ */
+int monitor_poll(struct monitor *monitor, bool patient, const struct report **out);
+
+/* Returns at once, or nearly; false if threads stuck in the kernel were left behind. Accepts NULL.
+ */
+bool monitor_free(struct monitor *monitor);

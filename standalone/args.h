@@ -1,0 +1,16 @@
+/* The command line. */
+#pragma once
+
+#include "format.h"
+
+struct args {
+	struct config config;
+	const struct format *format;
+	bool is_single; /* no INTERVAL was given */
+	size_t count;	/* of reports; SIZE_MAX is until stopped */
+};
+
+/* Fills a zeroed @args and finishes its config. After wrong usage it has said why, and returns
+ * false. */
+bool args_parse(struct args *args, int argc, char **argv);
+void write_help(struct buffer *out);

@@ -1,0 +1,61 @@
+#include "buffer.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+bool buffer_grow(struct buffer *buffer, size_t more)
+{
+	size_t room = (buffer->length + more) * 2 + 256;
+	char *bytes = buffer->failed ? NULL : realloc(buffer->bytes, room);
+
+	if (!bytes) {
+		buffer->failed = true;
+		return false;
+	}
+	buffer->bytes = bytes;
+	buffer->room = room;
+	return true;
+}
+
+void buffer_free(struct buffer *buffer)
+{
+	free(buffer->bytes);
+	*buffer = (struct buffer){ 0 };
+}
+
+void put_u64(struct buffer *buffer, uint64_t value)
+{
+	if (buffer_reserve(buffer, NUMBER_SIZE))
+		buffer->length += text_put_u64(buffer->bytes + buffer->length, value);
+}
+
+void put_i64(struct buffer *buffer, int64_t value)
+{
+	if (value < 0)
+		put_char(buffer, '-');
+	put_u64(buffer, value < 0 ? -(uint64_t)value : (uint64_t)value);
+}
+
+void put_real(struct buffer *buffer, double value)
+{
+	if (buffer_reserve(buffer, NUMBER_SIZE))
+		buffer->length += text_put_real(buffer->bytes + buffer->length, value);
+}
+
+void put_seconds(struct buffer *buffer, uint64_t ns)
+{
+	char fraction[NUMBER_SIZE];
+
+	text_put_u64(fraction, 1000 + ns % SECOND_NS / MS_NS);
+	fraction[0] = '.';
+	put_u64(buffer, ns / SECOND_NS);
+	put(buffer, fraction);
+}
+
+void put_spaces(struct buffer *buffer, size_t count)
+{
+	while (count--)
+		put_char(buffer, ' ');
+}

@@ -1,0 +1,35 @@
+/* The answer to --check. */
+#include "format.h"
+#include "grid.h"
+
+static void put_finding(struct buffer *out, enum note_kind kind, const char *text)
+{
+	static const char *const marks[] = {
+		[NOTE_FAULT] = "  fault  ",	  [NOTE_HEADING] = "",
+		[NOTE_FACT] = "  ok     ",	  [NOTE_GAP] = "  gap    ",
+		[NOTE_REMEDY] = "         fix: ",
+	};
+
+	if (kind == NOTE_HEADING && out->length)
+		put_char(out, '\n');
+	put(out, marks[kind]);
+	put_wrapped(out, text, strlen(marks[kind]));
+}
+
+void write_check(struct buffer *out, const struct page *page)
+{
+	const struct report *report = page->report;
+	size_t silent = 0;
+
+	vec_each(finding, &report->findings)
+		put_finding(out, finding->kind, finding->text);
+	vec_each(event, &report->events)
+		silent += event->severity == SEVERITY_FAILURE;
+	if (report->messages.count || silent)
+		put_finding(out, NOTE_HEADING, "Faults");
+	vec_each(message, &report->messages)
+		put_finding(out, NOTE_FAULT, message->text);
+	vec_each(event, &report->events)
+		if (event->severity == SEVERITY_FAILURE)
+			put_finding(out, NOTE_FAULT, event->text);
+}

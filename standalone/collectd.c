@@ -1,0 +1,89 @@
+/* The two formats that use collectd's identifiers: its exec plugin's, and write_graphite's. */
+#include <math.h>
+
+#include "base/clock.h"
+#include "format.h"
+#include "report/series.h"
+
+typedef void (*line_writer)(struct buffer *out, const struct page *page,
+			    const struct series *series, const struct reading *reading);
+
+static void write_lines(struct buffer *out, const struct page *page, line_writer write_line)
+{
+	vec_each(entity, &page->report->entities) {
+		for (enum metric_kind kind = METRIC_COUNTER; kind <= METRIC_GAUGE; kind++) {
+			struct series series;
+
+			series_of(*entity, kind, &series);
+			vec_each(reading, &(*entity)->readings)
+				if (reading->metric->kind == kind)
+					write_line(out, page, &series, reading);
+		}
+	}
+}
+
+static void put_identifier(struct buffer *out, char separator, const struct series *series,
+			   const struct metric *metric)
+{
+	put_char(out, separator);
+	put(out, series->plugin);
+	if (series->instance[0])
+		put_char(out, '-');
+	put(out, series->instance);
+	put_char(out, separator);
+	put(out, series->type);
+	put_char(out, '-');
+	put(out, metric_ident(metric));
+}
+
+/* The host's name goes as it is, but for the characters that would break the line. */
+static void put_host(struct buffer *out, const char *host, const char *unsafe)
+{
+	for (; *host; host++)
+		put_bytes(out, *host <= ' ' || *host > '~' || strchr(unsafe, *host) ? "_" : host,
+			  1);
+}
+
+static void put_putval(struct buffer *out, const struct page *page, const struct series *series,
+		       const struct reading *reading)
+{
+	put(out, "PUTVAL \"");
+	put_host(out, page->host, "\"\\/");
+	put_identifier(out, '/', series, reading->metric);
+	put(out, "\" interval=");
+	put_real(out, ns_to_seconds(page->config->interval_ns));
+	put_char(out, ' ');
+	put_seconds(out, page->report->time_ns);
+	put_char(out, ':');
+	if (reading->metric->kind == METRIC_COUNTER)
+		put_i64(out, series_total(reading));
+	else
+		put_real(out, reading->value);
+	put_char(out, '\n');
+}
+
+static void put_graphite(struct buffer *out, const struct page *page, const struct series *series,
+			 const struct reading *reading)
+{
+	if (isnan(reading->value))
+		return;
+	if (page->config->prefix)
+		put(out, page->config->prefix);
+	put_host(out, page->host, ".\"\\:,/();");
+	put_identifier(out, '.', series, reading->metric);
+	put_char(out, ' ');
+	put_real(out, reading->value);
+	put_char(out, ' ');
+	put_u64(out, page->report->time_ns / SECOND_NS);
+	put_char(out, '\n');
+}
+
+void write_putval(struct buffer *out, const struct page *page)
+{
+	write_lines(out, page, put_putval);
+}
+
+void write_graphite(struct buffer *out, const struct page *page)
+{
+	write_lines(out, page, put_graphite);
+}

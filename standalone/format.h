@@ -1,0 +1,27 @@
+/* The ways to print a report. Each writes whole lines, and names no metric but the table. */
+#pragma once
+
+#include "buffer.h"
+#include "report/report.h"
+
+struct page {
+	const struct report *report;
+	const struct config *config;
+	const char *host;
+};
+
+struct format {
+	const char *name;
+	void (*write)(struct buffer *out, const struct page *page);
+	bool shows_rates; /* so it has nothing to say after the first poll */
+	bool detailed;	  /* as config_finish() takes it; only such a format can list QPs */
+};
+
+void write_table(struct buffer *out, const struct page *page);
+void write_json(struct buffer *out, const struct page *page);
+void write_putval(struct buffer *out, const struct page *page);
+void write_graphite(struct buffer *out, const struct page *page);
+void write_influx(struct buffer *out, const struct page *page);
+void write_prometheus(struct buffer *out, const struct page *page);
+/* What --check prints in place of a report. */
+void write_check(struct buffer *out, const struct page *page);

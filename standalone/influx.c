@@ -1,0 +1,58 @@
+/* InfluxDB's line protocol: a line for each entity. */
+#include "escape.h"
+#include "format.h"
+#include "report/series.h"
+
+/* InfluxDB refuses a field called "time", and one that is called like a tag can't be queried. */
+static void put_field_key(struct buffer *out, const struct entity *entity,
+			  const struct metric *metric)
+{
+	const char *key = metric_ident(metric), *tag;
+	bool is_taken = strcmp(key, "time") == 0 || strcmp(key, "host") == 0;
+	char other[IDENT_SIZE];
+
+	for (size_t i = 0; (tag = series_tag(entity, i)); i++)
+		is_taken |= strcmp(key, tag) == 0;
+	if (is_taken)
+		ident_make_other(other, key);
+	put(out, is_taken ? other : key);
+}
+
+static void put_line(struct buffer *out, const struct page *page, const struct entity *entity)
+{
+	struct series series;
+	const char *tag;
+
+	series_of(entity, METRIC_GAUGE, &series);
+	put(out, series.plugin);
+	put(out, ",host=");
+	put_influx_tag(out, page->host);
+	for (size_t i = 0; (tag = series_tag(entity, i)); i++) {
+		put_char(out, ',');
+		put(out, tag);
+		put_char(out, '=');
+		put_influx_tag(out, entity->keys[i]);
+	}
+	vec_each(reading, &entity->readings) {
+		put_char(out, reading == entity->readings.at ? ' ' : ',');
+		put_field_key(out, entity, reading->metric);
+		put_char(out, '=');
+		/* A field may never change its type, so even a whole gauge is a float. */
+		if (reading->metric->kind == METRIC_COUNTER) {
+			put_i64(out, series_total(reading));
+			put_char(out, 'i');
+		} else {
+			put_real(out, reading->value);
+		}
+	}
+	put_char(out, ' ');
+	put_u64(out, page->report->time_ns);
+	put_char(out, '\n');
+}
+
+void write_influx(struct buffer *out, const struct page *page)
+{
+	vec_each(entity, &page->report->entities)
+		if ((*entity)->readings.count)
+			put_line(out, page, *entity);
+}

@@ -1,0 +1,180 @@
+/* One JSON object a line. */
+#include <math.h>
+
+#include "escape.h"
+#include "format.h"
+
+/* Every value is followed by a comma, which the closing bracket takes back. */
+static void close_with(struct buffer *out, char bracket)
+{
+	if (out->length && out->bytes[out->length - 1] == ',')
+		out->length--;
+	put_bytes(out, (char[]){ bracket, ',' }, 2);
+}
+
+static void put_metric_name(struct buffer *out, const struct metric *metric)
+{
+	if (metric->escaped) {
+		put_json_string(out, metric->name);
+	} else {
+		put_char(out, '"');
+		put_bytes(out, metric->name, metric->name_length);
+		put_char(out, '"');
+	}
+}
+
+static void put_label(struct buffer *out, const struct label *label)
+{
+	put_json_string(out, label->name);
+	put_char(out, ':');
+	if (label->type == LABEL_INDEXES) {
+		put_char(out, '[');
+		for (unsigned index = 0; index < 64; index++) {
+			if (label->number >> index & 1) {
+				put_u64(out, index);
+				put_char(out, ',');
+			}
+		}
+		close_with(out, ']');
+		return;
+	}
+	if (label->type == LABEL_TEXT)
+		put_json_string(out, label->text);
+	else if (label->type == LABEL_SIGNED)
+		put_i64(out, (int64_t)label->number);
+	else
+		put_u64(out, label->number);
+	put_char(out, ',');
+}
+
+enum section {
+	COUNTERS,
+	RATES,
+	GAUGES
+};
+
+static void put_readings(struct buffer *out, const struct entity *entity, enum section section)
+{
+	static const char *const openings[] = { "\"counters\":{", "\"rates\":{", "\"gauges\":{" };
+	enum metric_kind kind = section == GAUGES ? METRIC_GAUGE : METRIC_COUNTER;
+
+	put(out, openings[section]);
+	vec_each(reading, &entity->readings) {
+		if (reading->metric->kind != kind ||
+		    (section == RATES && (isnan(reading->value) || reading->at_ceiling)))
+			continue;
+		put_metric_name(out, reading->metric);
+		put_char(out, ':');
+		if (section == COUNTERS)
+			put_u64(out, reading->total);
+		else
+			put_real(out, reading->value);
+		put_char(out, ',');
+	}
+	close_with(out, '}');
+}
+
+static void put_ceilings(struct buffer *out, const struct entity *entity)
+{
+	put(out, "\"at_ceiling\":[");
+	vec_each(reading, &entity->readings) {
+		if (reading->flagged) {
+			put_metric_name(out, reading->metric);
+			put_char(out, ',');
+		}
+	}
+	close_with(out, ']');
+}
+
+/* Leaves the object open, for what is nested in it. */
+static void open_entity(struct buffer *out, const struct report *report,
+			const struct entity *entity)
+{
+	put_char(out, '{');
+	vec_each(label, &entity->labels)
+		if (!label->from_driver)
+			put_label(out, label);
+	if (entity->kind == ENTITY_QP) {
+		put(out, "\"driver\":{");
+		vec_each(label, &entity->labels)
+			if (label->from_driver)
+				put_label(out, label);
+		close_with(out, '}');
+		return;
+	}
+	if (entity->kind != ENTITY_GPU && entity->kind != ENTITY_HUGEPAGES) {
+		put_readings(out, entity, COUNTERS);
+		if (report->has_rates)
+			put_readings(out, entity, RATES);
+	}
+	put_readings(out, entity, GAUGES);
+	if (entity->kind == ENTITY_PORT)
+		put_ceilings(out, entity);
+}
+
+struct cursor {
+	const struct report *report;
+	size_t next;
+};
+
+/* The next entity if it is of this kind. Those that have left are for the stores alone. */
+static const struct entity *peek(struct cursor *cursor, enum entity_kind kind)
+{
+	for (; cursor->next < cursor->report->entities.count; cursor->next++) {
+		const struct entity *entity = cursor->report->entities.at[cursor->next];
+
+		if (!entity->departed)
+			return entity->kind == kind ? entity : NULL;
+	}
+	return NULL;
+}
+
+static void put_array(struct buffer *out, struct cursor *cursor, const char *name,
+		      enum entity_kind kind)
+{
+	put_json_string(out, name);
+	put(out, ":[");
+	for (const struct entity *entity; (entity = peek(cursor, kind));) {
+		cursor->next++;
+		open_entity(out, cursor->report, entity);
+		close_with(out, '}');
+	}
+	close_with(out, ']');
+}
+
+static void put_groups(struct buffer *out, struct cursor *cursor, bool by_pid)
+{
+	put(out, by_pid ? "\"processes\":[" : "\"groups\":[");
+	for (const struct entity *group;
+	     (group = peek(cursor, ENTITY_GROUP)) && (group->grouping == BY_PID) == by_pid;) {
+		cursor->next++;
+		open_entity(out, cursor->report, group);
+		put_array(out, cursor, "devices", ENTITY_GROUP_DEVICE);
+		close_with(out, '}');
+	}
+	close_with(out, ']');
+}
+
+void write_json(struct buffer *out, const struct page *page)
+{
+	struct cursor cursor = { page->report, 0 };
+
+	put(out, "{\"time\":");
+	put_seconds(out, page->report->time_ns);
+	put(out, ",\"host\":");
+	put_json_string(out, page->host);
+	put_char(out, ',');
+	put_array(out, &cursor, "ports", ENTITY_PORT);
+	put_array(out, &cursor, "devices", ENTITY_DEVICE);
+	put_groups(out, &cursor, true);
+	put_groups(out, &cursor, false);
+	put_array(out, &cursor, "qps", ENTITY_QP);
+	put_array(out, &cursor, "gpus", ENTITY_GPU);
+	put(out, "\"system\":");
+	open_entity(out, page->report, page->report->entities.at[cursor.next++]);
+	put_array(out, &cursor, "hugepages", ENTITY_HUGEPAGES);
+	close_with(out, '}');
+	close_with(out, '}');
+	if (!out->failed)
+		out->bytes[out->length - 1] = '\n';
+}

@@ -1,0 +1,190 @@
+/* rdmastat: polls on a schedule and prints each report. */
+#include <limits.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "args.h"
+#include "base/clock.h"
+#include "base/failure.h"
+#include "monitor.h"
+#include "output.h"
+
+enum {
+	EXIT_USAGE = 2
+};
+
+/* How long a reader that has stalled may keep us from stopping, to get the rest of its line. */
+#define LAST_LINE_SECONDS 10
+
+static volatile sig_atomic_t must_stop, is_polling;
+
+/* The kernel may hold a thread, and with it our descriptors, long after we have exited. */
+static void release_readers(void)
+{
+	close(STDOUT_FILENO);
+	close(STDERR_FILENO);
+}
+
+static void on_signal(int number)
+{
+	/* A poll may wait for a long time, and has written nothing that could be left half done. */
+	if (is_polling || number == SIGALRM) {
+		release_readers();
+		_exit(number == SIGALRM ? EXIT_FAILURE : EXIT_SUCCESS);
+	}
+	must_stop = true;
+	alarm(LAST_LINE_SECONDS);
+}
+
+static void catch_signals(void)
+{
+	struct sigaction action = { .sa_handler = on_signal };
+
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+	sigaction(SIGALRM, &action, NULL);
+	action.sa_handler = SIG_IGN;
+	sigaction(SIGPIPE, &action, NULL);
+	sigaction(SIGXFSZ, &action, NULL);
+}
+
+static void sleep_until(uint64_t until_ns)
+{
+	sigset_t all, before;
+
+	/* A signal between the test and the sleep would go unnoticed for a whole interval. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
+	for (uint64_t now; !must_stop && (now = now_ns()) < until_ns;) {
+		struct timespec left = ns_to_timespec(until_ns - now);
+
+		ppoll(NULL, 0, &left, &before);
+	}
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+/* Keeps to the grid. After a suspension or a stall it starts a new one rather than catch up. */
+static uint64_t next_poll_ns(uint64_t due_ns, uint64_t began_ns, uint64_t interval_ns)
+{
+	uint64_t now = now_ns();
+
+	if (began_ns > due_ns + interval_ns / 2)
+		due_ns = began_ns;
+	return now < due_ns + interval_ns
+		       ? due_ns + interval_ns
+		       : now + (now < due_ns + 2 * interval_ns ? 0 : interval_ns);
+}
+
+static void tell(const struct report *report)
+{
+	vec_each(message, &report->messages)
+		complain("%s", message->text);
+	/* A counter at its ceiling shows in the report itself. */
+	vec_each(event, &report->events)
+		if (event->metric->kind == METRIC_GAUGE)
+			complain("%s", event->text);
+}
+
+/* Returns a negative errno, having said why unless the reader has simply left. */
+static int print(const struct config *config, const struct buffer *text)
+{
+	int err = text->failed	   ? -ENOMEM
+		  : config->output ? output_replace(config->output, text)
+				   : output_write(STDOUT_FILENO, text, &must_stop);
+
+	if (err && err != -EPIPE)
+		complain("cannot write to %s: %s",
+			 config->output ? config->output : "standard output", error_text(err));
+	return err;
+}
+
+static const char *host_name(const struct args *args, const struct config *config,
+			     char name[HOST_NAME_MAX + 1])
+{
+	const char *collectds =
+		args->format->write == write_putval ? getenv("COLLECTD_HOSTNAME") : NULL;
+
+	if (config->hostname)
+		return config->hostname;
+	if (collectds && *collectds)
+		return collectds;
+	return gethostname(name, HOST_NAME_MAX) == 0 && *name ? name : "localhost";
+}
+
+static int run(const struct args *args, struct monitor *monitor, struct buffer *text)
+{
+	const struct config *config = monitor_config(monitor);
+	char name[HOST_NAME_MAX + 1] = "";
+	struct page page = { .config = config, .host = host_name(args, config, name) };
+	uint64_t due_ns = now_ns();
+
+	for (size_t left = args->count; left; sleep_until(left ? due_ns : 0)) {
+		uint64_t began_ns = now_ns();
+
+		is_polling = true;
+
+		int err = must_stop ? -EINTR : monitor_poll(monitor, args->is_single, &page.report);
+
+		is_polling = false;
+		due_ns = next_poll_ns(due_ns, began_ns, config->interval_ns);
+		if (err == -EINTR)
+			break;
+		if (err) {
+			complain("a poll was lost: %s", error_text(err));
+			if (args->is_single)
+				return EXIT_FAILURE;
+			continue;
+		}
+		if (!config->check)
+			tell(page.report);
+
+		bool found_none = args->is_single && !page.report->device_count;
+
+		if (args->format->shows_rates && !page.report->has_rates && !found_none)
+			continue;
+		text->length = 0;
+		if (!found_none || config->check)
+			args->format->write(text, &page);
+		err = found_none && !config->check ? 0 : print(config, text);
+		if (err || found_none)
+			return err == -EPIPE ? EXIT_SUCCESS : EXIT_FAILURE;
+		left -= left != SIZE_MAX;
+	}
+	return EXIT_SUCCESS;
+}
+
+static int describe_ourselves(const struct config *config, struct buffer *text)
+{
+	if (config->help)
+		write_help(text);
+	else
+		put(text, "rdmastat " RDMA_VERSION "\n");
+
+	int err = print(&(struct config){ 0 }, text);
+
+	return err && err != -EPIPE ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+	struct args args = { 0 };
+	struct buffer text = { 0 };
+	struct monitor *monitor = NULL;
+	int status = EXIT_FAILURE, err = 0;
+
+	catch_signals();
+	if (!args_parse(&args, argc, argv))
+		status = EXIT_USAGE;
+	else if (args.config.help || args.config.version)
+		status = describe_ourselves(&args.config, &text);
+	else if ((err = monitor_new(&args.config, &monitor)))
+		complain("cannot start: %s", error_text(err));
+	else
+		status = run(&args, monitor, &text);
+
+	if (!monitor_free(monitor))
+		release_readers();
+	config_free(&args.config);
+	buffer_free(&text);
+	return status;
+}

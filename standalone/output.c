@@ -1,0 +1,97 @@
+#include "output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/limits.h"
+#include "escape.h"
+
+int output_write(int fd, const struct buffer *text, const volatile sig_atomic_t *stop)
+{
+	for (size_t done = 0, end = text->length; done < end;) {
+		if (stop && *stop) {
+			if (!done || text->bytes[done - 1] == '\n')
+				break;
+
+			const char *newline = memchr(text->bytes + done, '\n', end - done);
+
+			end = newline ? (size_t)(newline + 1 - text->bytes) : end;
+		}
+
+		ssize_t written = write(fd, text->bytes + done, end - done);
+
+		if (written >= 0)
+			done += (size_t)written;
+		else if (errno == EAGAIN)
+			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+		else if (errno != EINTR)
+			return -errno;
+	}
+	return 0;
+}
+
+static int write_and_close(int fd, const struct buffer *text)
+{
+	int err = fd < 0 ? -errno : output_write(fd, text, NULL);
+
+	return fd >= 0 && close(fd) != 0 && !err ? -errno : err;
+}
+
+int output_replace(const char *path, const struct buffer *text)
+{
+	char draft[PATH_MAX];
+	struct stat status;
+
+	/* As root we could replace /dev/null or /dev/stdout with a file. */
+	if (stat(path, &status) == 0 &&
+	    (!S_ISREG(status.st_mode) || strcmp(path, "/dev/stdout") == 0))
+		return write_and_close(open(path, O_WRONLY | O_APPEND | O_CLOEXEC), text);
+	/* The ending keeps node_exporter from taking it for a *.prom file. */
+	if (snprintf(draft, sizeof(draft), "%s.XXXXXX", path) >= (int)sizeof(draft))
+		return -ENAMETOOLONG;
+
+	int fd = mkostemp(draft, O_CLOEXEC);
+
+	if (fd < 0)
+		return -errno;
+
+	mode_t mask = umask(0);
+
+	umask(mask);
+	fchmod(fd, 0666 & ~mask);
+
+	int err = write_and_close(fd, text);
+
+	if (!err && rename(draft, path) != 0)
+		err = -errno;
+	if (err)
+		unlink(draft);
+	return err;
+}
+
+bool complain(const char *format, ...)
+{
+	char text[2 * MESSAGE_SIZE];
+	struct buffer line = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	put(&line, "rdmastat: ");
+	put_printable(&line, text, SIZE_MAX);
+	put_char(&line, '\n');
+	if (line.failed)
+		fputs("rdmastat: out of memory\n", stderr);
+	else
+		output_write(STDERR_FILENO, &line, NULL);
+	buffer_free(&line);
+	return false;
+}

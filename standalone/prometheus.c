@@ -1,0 +1,163 @@
+/* Prometheus's text format, which wants all lines of one name together, and no timestamps. */
+#include <stdio.h>
+
+#include "base/text.h"
+#include "escape.h"
+#include "format.h"
+#include "report/series.h"
+
+#define PORT_INFO "rdma_port_info"
+
+struct line {
+	const char *family;
+	size_t position; /* of the entity */
+	const struct reading *reading;
+};
+
+struct lines {
+	VEC(struct line) all;
+	struct arena arena;
+};
+
+static const char *family_of(struct lines *lines, const struct entity *entity,
+			     const struct metric *metric, bool hashed)
+{
+	char family[2 * IDENT_SIZE + 8], other[IDENT_SIZE];
+	struct series series;
+
+	series_of(entity, METRIC_GAUGE, &series);
+	if (hashed)
+		ident_make_other(other, metric->name);
+	snprintf(family, sizeof(family), "%s_%s%s", series.plugin,
+		 hashed ? other : metric_ident(metric),
+		 metric->kind == METRIC_COUNTER ? "_total" : "");
+	for (char *at = family; *at; at++) {
+		if (*at >= 'A' && *at <= 'Z')
+			*at += 'a' - 'A';
+		else if (*at == '-')
+			*at = '_';
+	}
+	return arena_text(&lines->arena, family);
+}
+
+static int by_family(const void *a, const void *b)
+{
+	const struct line *x = a, *y = b;
+	int order = strcmp(x->family, y->family);
+
+	return order ? order : ORDER(x->position, y->position);
+}
+
+/*
+ * Folding case and dashes can give two metrics one name, and one such pair voids the whole file.
+ * In a family that has several, only the metric that needed no folding keeps the name.
+ */
+static void tell_apart(struct lines *lines, const struct report *report)
+{
+	for (size_t first = 0, end; first < lines->all.count; first = end) {
+		const char *family = lines->all.at[first].family;
+		const char *name = lines->all.at[first].reading->metric->name;
+		bool is_shared = false;
+
+		for (end = first;
+		     end < lines->all.count && strcmp(lines->all.at[end].family, family) == 0;
+		     end++)
+			is_shared |= strcmp(lines->all.at[end].reading->metric->name, name) != 0;
+		for (struct line *line = &lines->all.at[first];
+		     is_shared && line < &lines->all.at[end]; line++) {
+			const struct metric *metric = line->reading->metric;
+
+			if (metric->kind == METRIC_GAUGE ||
+			    strpbrk(metric->name, "-ABCDEFGHIJKLMNOPQRSTUVWXYZ"))
+				line->family = family_of(lines, report->entities.at[line->position],
+							 metric, true);
+		}
+	}
+}
+
+static void put_heading(struct buffer *out, const char *family, const char *type, const char *help)
+{
+	const char *const parts[] = { "# HELP ", family, " ",  help, "\n# TYPE ",
+				      family,	 " ",	 type, "\n" };
+
+	for (size_t i = 0; i < LENGTH(parts); i++)
+		put(out, parts[i]);
+}
+
+static void put_label(struct buffer *out, bool is_first, const char *name, const char *value)
+{
+	put_char(out, is_first ? '{' : ',');
+	put(out, name);
+	put(out, "=\"");
+	put_prometheus_value(out, value);
+	put_char(out, '"');
+}
+
+static void put_line(struct buffer *out, const struct line *line, const struct entity *entity)
+{
+	const char *tag;
+	size_t count = 0;
+
+	put(out, line->family);
+	for (; (tag = series_tag(entity, count)); count++)
+		put_label(out, !count, tag, entity->keys[count]);
+	put(out, count ? "} " : " ");
+	if (line->reading->metric->kind == METRIC_COUNTER)
+		put_u64(out, line->reading->total);
+	else
+		put_real(out, line->reading->value);
+	put_char(out, '\n');
+}
+
+static void put_port_info(struct buffer *out, const struct report *report)
+{
+	for (size_t i = 0;
+	     i < report->entities.count && report->entities.at[i]->kind == ENTITY_PORT; i++) {
+		const struct entity *port = report->entities.at[i];
+
+		if (!i)
+			put_heading(out, PORT_INFO, "gauge",
+				    "Always 1; the labels describe the port.");
+		put(out, PORT_INFO);
+		vec_each(label, &port->labels) {
+			char number[NUMBER_SIZE];
+
+			text_put_u64(number, label->number);
+			put_label(out, label == port->labels.at, label->name,
+				  label->type == LABEL_TEXT ? label->text : number);
+		}
+		put(out, "} 1\n");
+	}
+}
+
+void write_prometheus(struct buffer *out, const struct page *page)
+{
+	const struct report *report = page->report;
+	struct lines lines = { 0 };
+
+	for (size_t i = 0; i < report->entities.count; i++) {
+		const struct entity *entity = report->entities.at[i];
+
+		vec_each(reading, &entity->readings)
+			if (vec_add(&lines.all, (struct line){ family_of(&lines, entity,
+									 reading->metric, false),
+							       i, reading }))
+				out->failed = true;
+	}
+	vec_sort(&lines.all, by_family);
+	tell_apart(&lines, report);
+	vec_sort(&lines.all, by_family);
+
+	put_port_info(out, report);
+	vec_each(line, &lines.all) {
+		if (line == lines.all.at || strcmp(line->family, line[-1].family) != 0)
+			put_heading(out, line->family,
+				    line->reading->metric->kind == METRIC_COUNTER ? "counter"
+										  : "gauge",
+				    "See rdmastat(1).");
+		put_line(out, line, report->entities.at[line->position]);
+	}
+	out->failed |= lines.arena.failed;
+	vec_free(&lines.all);
+	arena_free(&lines.arena);
+}
