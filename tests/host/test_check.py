@@ -5,9 +5,9 @@ import re
 from support.product import rdmastat
 
 
-def test_without_a_device_it_says_how_to_get_one(host, tree):
+def test_without_a_device_it_says_where_it_looked(host, tree):
     text = rdmastat(host, "--check", "--root", tree.root, check=False).stdout
-    assert "no RDMA device" in text and re.search("modprobe|driver", text)
+    assert "no RDMA device" in text and str(tree.devices) in text and "--root" in text
 
 
 def test_on_a_saved_tree_it_names_the_sources_and_what_has_none(host, tree):

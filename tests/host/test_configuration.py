@@ -77,7 +77,7 @@ def test_a_count_gives_that_many_reports_and_rates_from_the_second(host, tree):
         ('Deadline "0,5"', "Deadline 0,5 point"),
         ("Deadline -1", "Deadline -1"),
         ('Device "/(/"', "Device /(/"),
-        ("Device", "Device"),
+        ('Device ""', "Device"),
         ('<Device "a0">\nMetric "x"\n</Device>', "Device"),
     ],
 )
@@ -104,7 +104,7 @@ NEXT_BLOCK = "\n</Plugin>\n<Plugin rdma>\n"
         'IgnoreSelected yes\nDevice "a2"\nPreset "lean"\nGroupDevices off\nGPU "no"',
         'IgnoreSelected false\nDevice "a[01]"\nPreset "lean"',
         'ExcludeDevice a2\nPreset lean\nMaxGroups "5"\nQPInterval "0.5"\nDeadline "20s"',
-        'ExcludeDevice a2\nPreset lean\nMaxGroups 1e2\nQPInterval 0.5\nPeakInterval "500ms"',
+        'ExcludeDevice a2\nPreset lean\nMaxGroups 100.0\nQPInterval 0.5\nPeakInterval "500ms"',
     ],
     ids=lambda config: " ".join(config.split()),
 )

@@ -123,7 +123,8 @@ def test_a_device_that_comes_later_needs_no_restart(host, tree, front_end):
             running.next()
         tree.add_port("mlx5_0", hw_counters={"tx_bytes": 123456789})
         assert "123456789" in str(running.fresh())
-    assert sum("no RDMA device" in line for line in running.log) == 1
+    notices = [line for line in running.log if "no RDMA device" in line]
+    assert ["cleared" in notice for notice in notices] == [False, True]
     assert not any("suspend" in line for line in running.log)
 
 
@@ -244,8 +245,8 @@ def test_dangling_class_entries_cost_one_message(tree, watch):
     poller = watch()
     for _ in range(5):
         assert [port["counters"]["tx_bytes"] for port in poller.next()["ports"]] == [4]
-    (message,) = [line for line in poller.log if "mlx5_1" in line]
-    assert re.search("link|No such file", message)
+    (message,) = poller.log
+    assert "dangling" in message and "mount" in message
 
 
 def test_a_thousand_polls_leave_no_descriptor_open(host, tree):

@@ -23,7 +23,7 @@ def test_it_names_the_source_of_each_common_name(guest, standins):
 
 def test_it_says_how_to_switch_on_optional_counters(guest, standins):
     standins.add(Adapter("a0", hw={"x": 1}, optional={"rdma_tx_bytes": 1}))
-    assert re.search(r"rdma statistic set link a0/1 optional-counters", check(guest, "-d", "a0"))
+    assert re.search(r"set link \S+ optional-counters rdma_tx_bytes", check(guest, "-d", "a0"))
 
 
 def test_it_finds_what_hides_the_owners(guest):

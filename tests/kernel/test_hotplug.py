@@ -57,23 +57,23 @@ def test_a_name_that_passes_to_another_device_between_polls_gives_no_spike(guest
 
 def test_the_plugin_leaves_no_stale_series(guest, standins):
     def series_of(values, device):
-        return {name.replace(device, "DEV") for name in values if f"-{device}" in name}
+        return {name.replace(f"-{device}", "-DEV") for name in values if f"-{device}" in name}
 
     with Collectd(guest, 'ExcludeDevice "rxe0"\nExcludeDevice "hidden"') as collectd:
         collectd.next()
-        standins.add(adapter("first", 10))
+        standins.add(adapter("before", 10))
         collectd.fresh()
-        series = series_of(collectd.next(), "first")
+        series = series_of(collectd.next(), "before")
         assert "rdma-DEV-1/derive-tx_bytes" in series
 
-        guest.run("rdma dev set first name second")
+        guest.run("rdma dev set before name after")
         collectd.fresh()
         values = collectd.next()
-        assert (series_of(values, "first"), series_of(values, "second")) == (set(), series)
+        assert (series_of(values, "before"), series_of(values, "after")) == (set(), series)
 
-        guest.run("rdma dev set second name hidden")
+        guest.run("rdma dev set after name hidden")
         values = collectd.fresh()
-        assert series_of(values, "second") | series_of(values, "hidden") == set()
+        assert series_of(values, "after") | series_of(values, "hidden") == set()
     assert not any("suspend" in line for line in collectd.log)
 
 

@@ -65,7 +65,7 @@ def test_one_port_of_two_costs_half(guest, standins):
         ("tx_bytes", {"tx_bytes": 20}, {"pma_ext": 1}),
         ("symbol_error", {"symbol_error": 0}, {"pma": 1}),
         ("timeouts", {"timeouts": 3}, {"hw": 1}),
-        ("rx_pause_prio3", {"rx_pause_prio3": 1}, {"ethtool": 1}),
+        ("rx_pause_prio3", {"rx_pause_prio3": 1}, {"ethtool": 1, "query": 1}),  # for its netdev
         ("state", {}, {"query": 1}),
     ],
 )

@@ -1,11 +1,12 @@
 """Every vendor's counters give the right common names, through netlink and through sysfs."""
 
 import itertools
+import json
 
 import pytest
 
 from support.perftest import kernel_statistics
-from support.product import Collectd, report
+from support.product import Collectd, Report, rdmastat, report
 from support.standin import Adapter, StandIns
 
 # Written apart from the product's tables, so that each checks the other. A formula adds counters
@@ -270,7 +271,7 @@ def test_ports_of_every_shape(guest, standins, source):
         ("switch", 0, 40),
     ]
     assert {(p["state"], p["gauges"]["link_speed_bps"]) for p in ports} == {("ACTIVE", 10**11)}
-    assert [p["device"] for p in ports if "tx_bytes" in p.get("at_ceiling", [])] == ["narrow"]
+    assert [p["at_ceiling"] for p in ports] == [[], [], [], ["port_xmit_data"], []]
 
 
 def test_a_reply_too_large_for_netlink_comes_from_sysfs(guest, standins):
@@ -293,3 +294,13 @@ def test_another_network_namespace_has_counters_through_netlink_only(guest, stan
     ]
     assert report(guest, under=inside).port("a0")["counters"] == {"tx_bytes": 5}
     assert report(guest, "--source", "sysfs", under=inside).port("a0")["counters"] == {}
+
+
+def test_where_netlink_is_refused_sysfs_serves_alone(guest, standins):
+    standins.add(Adapter("a0", hw={"tx_bytes": 5}))
+    refusing = "strace -f -o /dev/null -e trace=socket -e inject=socket:error=EPERM".split()
+    result = rdmastat(guest, "-f", "json", "--deadline", 30, 0.05, 3, under=refusing)
+    reports = [Report(json.loads(line)) for line in result.stdout.splitlines()]
+    assert [each.port("a0")["counters"] for each in reports] == [{"tx_bytes": 5}] * 3
+    (complaint,) = [line for line in result.stderr.splitlines() if "netlink" in line]
+    assert "not permitted" in complaint
