@@ -106,8 +106,8 @@ def test_the_plugin_works_after_collectd_has_forked(guest, counted, owners):
         qps = eventually(lambda: last_value("rdma_by_name-trainer/gauge-qp-*"), "an owner")
     finally:
         pid = int((folder / "pid").read_text())
-        guest.run(["kill", pid])
-        eventually(lambda: guest.run(["kill", "-0", pid], check=False).status, "collectd to stop")
+        guest.run(f"kill {pid}")
+        eventually(lambda: guest.run(f"kill -0 {pid}", check=False).status, "collectd to stop")
     assert (int(packets[0]), float(qps[0])) == (counted["tx_pkts"], 5)
 
 

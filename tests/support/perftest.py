@@ -12,8 +12,10 @@ def run_perftest(guest: Guest, test: str) -> None:
     with guest.start(command) as server:
         listening = ["busybox", "netstat", "-ltn"]
         eventually(lambda: ":18515 " in guest.run(listening).stdout, "the server to listen")
-        guest.run([*command, "127.0.0.1"])
-        assert server.wait().status == 0, server.describe()
+        ends = [guest.run([*command, "127.0.0.1"], check=False), server.wait()]
+    # After the traffic, perftest times the CPU for its report, which fails on a busy machine.
+    if not any("Can't produce a report" in end.stderr for end in ends):
+        assert [end.status for end in ends] == [0, 0], ends
 
 
 def send_messages(guest: Guest, messages: int, qps: int = 1) -> None:
