@@ -305,6 +305,37 @@ static void read_the_rest(struct monitor *monitor)
 	await(monitor, ALL_READ);
 }
 
+/* It ended without a word, for lack of memory or descriptors. A slow one is another matter. */
+static bool lost_lookup(struct monitor *monitor, enum batch_kind kind)
+{
+	const struct job *job = monitor->jobs[kind];
+
+	return monitor->scene.owners.count && !scene_fresh(&monitor->scene, kind) &&
+	       !(job && pool_is_busy(monitor->scene.pool, job));
+}
+
+static void report_owners(struct monitor *monitor)
+{
+	struct scene *scene = &monitor->scene;
+	const struct config *config = &scene->env->config;
+
+	/* Owners that we failed to look up are not unknown ones, so the groups sit this poll out.
+	 */
+	if (lost_lookup(monitor, BATCH_PROCESSES) ||
+	    (config_groups_by(config, BY_USER) && lost_lookup(monitor, BATCH_USERS))) {
+		vec_each(device, &scene->devices.all)
+			memset(device->sole_group, 0, sizeof(device->sole_group));
+	} else {
+		for (enum grouping grouping = 0; grouping < GROUPING_COUNT; grouping++)
+			if (config_groups_by(config, grouping))
+				report_groups(&monitor->report, scene, grouping,
+					      &monitor->groups[grouping]);
+		report_qps(&monitor->report, scene);
+	}
+	vec_each(device, &scene->devices.all)
+		device->gains.count = 0;
+}
+
 static void raise_unmatched(struct monitor *monitor, const struct patterns *patterns,
 			    const char *what)
 {
@@ -375,12 +406,7 @@ int monitor_poll(struct monitor *monitor, bool patient, const struct report **ou
 
 	report_ports(report, scene);
 	report_devices(report, scene);
-	for (enum grouping grouping = 0; grouping < GROUPING_COUNT; grouping++)
-		if (config_groups_by(&scene->env->config, grouping))
-			report_groups(report, scene, grouping, &monitor->groups[grouping]);
-	vec_each(device, &scene->devices.all)
-		device->gains.count = 0;
-	report_qps(report, scene);
+	report_owners(monitor);
 	report_system(report, scene);
 	report_faults(monitor);
 

@@ -192,10 +192,10 @@ void write_help(struct buffer *out)
 	put(out, ".\nTimes are seconds (0.5), or carry a unit (500ms, 2s, 1m).\n"
 		 "Options that take a PATTERN or a KEY can be repeated.\n\n"
 		 "Examples:\n"
-		 "  rdmastat 1                        a table every second\n"
-		 "  rdmastat -g job 5                 by Slurm job\n"
-		 "  rdmastat -d mlx5_0:1 -m '*err*' 1 one port's error counters\n"
-		 "  rdmastat --peak-interval 20ms 2   show bursts\n"
-		 "  rdmastat -f json                  all totals, once\n"
-		 "  rdmastat --check                  what this host offers\n");
+		 "  rdmastat 1                          a table every second\n"
+		 "  rdmastat -g job 5                   by Slurm job\n"
+		 "  rdmastat -d mlx5_0:1 -m '*err*' 1   one port's error counters\n"
+		 "  rdmastat --peak-interval 20ms 2     show bursts\n"
+		 "  rdmastat -f json                    all totals, once\n"
+		 "  rdmastat --check                    what this host offers\n");
 }

@@ -341,6 +341,7 @@ static void add_selected(struct grid *grid, const struct entity *entity,
 	else
 		text_put_real(value, reading->value);
 	row_of(grid, prefix, entity);
+	cell_label(grid, entity, "name");
 	grid_text(grid, reading->metric->name);
 	grid_text(grid, value);
 	cell_fixed(grid,
@@ -355,8 +356,9 @@ static void add_selected(struct grid *grid, const struct entity *entity,
 static void put_selected(struct buffer *out, const struct page *page)
 {
 	static const struct column columns[] = {
-		{ "OF", LEFT, 8, 22, false },
-		{ "METRIC", LEFT, 0, 36, false },
+		{ "OF", LEFT, 8, 18, false },
+		{ "NAME", LEFT, 0, 15, true },
+		{ "METRIC", LEFT, 0, 32, false },
 		{ .title = "VALUE" },
 		{ .title = "PER SECOND", .optional = true },
 	};

@@ -135,6 +135,14 @@ static void note_faults(const struct ports_job *self, struct batch *batch)
 	note_counter_faults(batch, name, &self->own);
 }
 
+static bool is_cut_short(const struct port *port)
+{
+	vec_each(counter, &port->counters.all)
+		if (is_shortage(counter->error))
+			return true;
+	return false;
+}
+
 static int read_device(struct ports_job *self, struct ports_batch *batch)
 {
 	struct adapter *adapter = &self->adapter;
@@ -157,7 +165,7 @@ static int read_device(struct ports_job *self, struct ports_batch *batch)
 			samples.count = 0;
 		batch->ports.at[batch->ports.count++] =
 			(struct port_reading){ port->number, before + took_ns / 2, port->link,
-					       samples };
+					       samples, is_cut_short(port) };
 	}
 	if (adapter->must_scan)
 		read_labels(self);

@@ -10,6 +10,7 @@ struct port_reading {
 	uint64_t time_ns; /* when its counters were read */
 	struct link link;
 	struct samples samples;
+	bool cut_short; /* some are missing because we ran out of descriptors or memory */
 };
 
 /* Empty where sysfs does not say. */

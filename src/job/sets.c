@@ -59,6 +59,19 @@ static int on_bound_qp(void *context, const struct resource *qp)
 	return 0;
 }
 
+static bool is_wanted(const struct reading *reading, const struct resource *set)
+{
+	const struct sets_request *request = reading->request;
+
+	if (!set->is_automatic || set->port >= LENGTH(reading->by_pid) ||
+	    !config_wants_port(&request->attribution->env->config, request->device->name,
+			       set->port))
+		return false;
+	/* One with a QP type and no thread is bound by type alone, or has lost its thread. */
+	return set->tid || !(set->has & HAS_TYPE) || reading->by_pid[set->port] ||
+	       list_find(&reading->sets->last, set->id);
+}
+
 static int on_set(void *context, const struct resource *resource)
 {
 	struct reading *reading = context;
@@ -66,8 +79,7 @@ static int on_set(void *context, const struct resource *resource)
 	struct set_list *now = &reading->now;
 	struct set set = { resource->id, resource->port, resource->tid, .owner = OWNER_UNKNOWN };
 
-	if (set.port >= LENGTH(reading->by_pid) || !reading->by_pid[set.port] ||
-	    list_find(now, set.id))
+	if (!is_wanted(reading, resource) || list_find(now, set.id))
 		return 0;
 	if (now->all.count >= LIMIT_COUNTER_SETS)
 		return -E2BIG;
@@ -172,7 +184,8 @@ int sets_read(struct sets *sets, const struct sets_request *request, struct gain
 	struct reading reading = { .sets = sets, .request = request };
 	int err = device_each_port(request->device, ask_mode, &reading);
 
-	if (!err && reading.any_by_pid)
+	/* A port keeps its mode while it has sets, so one wrong answer must not end them. */
+	if (!err && (reading.any_by_pid || sets->last.all.count))
 		err = resource_list(request->socket, request->device->index, RES_SET, on_set,
 				    &reading);
 	vec_each(set, &reading.now.all)

@@ -150,7 +150,7 @@ static void report_port(struct report *report, const struct scene *scene, struct
 		  link->speed_bps ? (double)link->speed_bps : NAN);
 	add_traffic(config, entity, link, past, &summary);
 	add_gauge(entity, config, PORT_COUNTERS_AT_CEILING,
-		  port->samples.count ? (double)summary.at_ceiling : NAN);
+		  port->samples.count && !port->cut_short ? (double)summary.at_ceiling : NAN);
 	note_link_changes(report, entity, link, past);
 
 	for (enum direction direction = TX; direction < DIRECTIONS; direction++) {

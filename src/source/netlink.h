@@ -28,7 +28,7 @@ struct request {
 		uint16_t type; /* 0 ends the list */
 		uint8_t size;  /* 1 or 4 */
 		uint32_t value;
-	} attrs[3];
+	} attrs[4];
 };
 
 /* Returns 0, or a negative errno that ends the request. */

@@ -20,12 +20,12 @@ int nldev_decode_device(struct payload payload, struct nldev_device *out)
 	*out = (struct nldev_device){ 0 };
 	attr_each(attr, &attrs) {
 		if (attrs.type == RDMA_NLDEV_ATTR_DEV_INDEX) {
-			out->index = mnl_attr_get_u32(attr);
+			out->index = attr_u32(attr);
 			has_index = true;
 		} else if (attrs.type == RDMA_NLDEV_ATTR_DEV_NAME) {
-			out->name = mnl_attr_get_str(attr);
+			out->name = attr_text(attr);
 		} else if (attrs.type == RDMA_NLDEV_ATTR_PORT_INDEX) {
-			out->last_port = mnl_attr_get_u32(attr);
+			out->last_port = attr_u32(attr);
 		}
 	}
 	return has_index && out->name ? attrs.err : -EBADMSG;
@@ -59,16 +59,16 @@ int nldev_decode_port(struct payload payload, struct nldev_port *out)
 	*out = (struct nldev_port){ 0 };
 	attr_each(attr, &attrs) {
 		if (attrs.type == RDMA_NLDEV_ATTR_PORT_STATE) {
-			out->state = mnl_attr_get_u8(attr);
+			out->state = attr_u8(attr);
 			has_state = true;
 		} else if (attrs.type == RDMA_NLDEV_ATTR_PORT_PHYS_STATE) {
-			out->phys_state = mnl_attr_get_u8(attr);
+			out->phys_state = attr_u8(attr);
 			has_phys_state = true;
 		} else if (attrs.type == RDMA_NLDEV_ATTR_LID) {
-			out->lid = mnl_attr_get_u32(attr);
+			out->lid = attr_u32(attr);
 			out->has_lid = true;
 		} else if (attrs.type == RDMA_NLDEV_ATTR_NDEV_NAME) {
-			text_copy(out->netdev, sizeof(out->netdev), mnl_attr_get_str(attr));
+			text_copy(out->netdev, sizeof(out->netdev), attr_text(attr));
 		}
 	}
 	return has_state && has_phys_state ? attrs.err : -EBADMSG;
@@ -97,9 +97,9 @@ static int on_counter(void *context, struct payload entry)
 
 	attr_each(attr, &attrs) {
 		if (attrs.type == RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_NAME) {
-			counter.name = mnl_attr_get_str(attr);
+			counter.name = attr_text(attr);
 		} else if (attrs.type == RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_VALUE) {
-			counter.value = mnl_attr_get_u64(attr);
+			counter.value = attr_u64(attr);
 			counter.has_value = true;
 		} else if (attrs.type == RDMA_NLDEV_ATTR_STAT_HWCOUNTER_DYNAMIC) {
 			counter.optional = true;
@@ -149,8 +149,8 @@ static int on_total(void *context, struct payload entry)
 	if (attrs.err || !name || !count)
 		return -EBADMSG;
 	for (size_t i = 0; i < TOTAL_COUNT; i++) {
-		if (strcmp(mnl_attr_get_str(name), metrics[DEVICE_QP + i].name) == 0) {
-			totals->count[i] = mnl_attr_get_u64(count);
+		if (strcmp(attr_text(name), metrics[DEVICE_QP + i].name) == 0) {
+			totals->count[i] = attr_u64(count);
 			totals->known[i] = true;
 			break;
 		}
@@ -193,7 +193,7 @@ static int on_bind_mode(void *out, struct payload payload)
 	/* The mask comes in auto mode only. */
 	attr_each(attr, &attrs)
 		if (attrs.type == RDMA_NLDEV_ATTR_STAT_AUTO_MODE_MASK)
-			*(bool *)out = mnl_attr_get_u32(attr) & RDMA_COUNTER_MASK_PID;
+			*(bool *)out = attr_u32(attr) & RDMA_COUNTER_MASK_PID;
 	return attrs.err;
 }
 
@@ -202,6 +202,7 @@ int nldev_binds_by_pid(struct netlink *socket, uint32_t device, uint32_t port, b
 	*out = false;
 	return netlink_ask(socket,
 			   PORT_REQUEST(STAT_GET, device, port,
-					{ RDMA_NLDEV_ATTR_STAT_RES, 4, RDMA_NLDEV_ATTR_RES_QP }),
+					{ RDMA_NLDEV_ATTR_STAT_RES, 4, RDMA_NLDEV_ATTR_RES_QP },
+					{ RDMA_NLDEV_ATTR_STAT_MODE, 4, RDMA_COUNTER_MODE_AUTO }),
 			   on_bind_mode, out);
 }

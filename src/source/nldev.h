@@ -49,7 +49,10 @@ int nldev_list_counters(struct netlink *socket, uint32_t device, uint32_t port,
 			counter_visitor visit, void *context);
 /* No device command. */
 int nldev_get_totals(struct netlink *socket, uint32_t device, struct nldev_totals *out);
-/* Has the administrator told the port to give each thread a counter set? */
+/*
+ * Has the administrator told the port to give each thread a counter set? The kernel passes the
+ * answer through static variables, so on rare occasions it is that of another port.
+ */
 int nldev_binds_by_pid(struct netlink *socket, uint32_t device, uint32_t port, bool *out);
 
 /* The decoders behind these, which do no I/O. */

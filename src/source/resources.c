@@ -32,46 +32,49 @@ struct walk {
 static unsigned decode_field(struct resource *out, uint16_t type, const struct nlattr *attr)
 {
 	if (type == kinds[out->kind].id) {
-		out->id = mnl_attr_get_u32(attr);
+		out->id = attr_u32(attr);
 		return HAS_ID;
 	}
 	if (type == kinds[out->kind].parent) {
-		out->parent = mnl_attr_get_u32(attr);
+		out->parent = attr_u32(attr);
 		return HAS_PARENT;
 	}
 	switch (type) {
 	case RDMA_NLDEV_ATTR_PORT_INDEX:
-		out->port = mnl_attr_get_u32(attr);
+		out->port = attr_u32(attr);
 		return HAS_PORT;
 	case RDMA_NLDEV_ATTR_RES_RQPN:
-		out->rqpn = mnl_attr_get_u32(attr);
+		out->rqpn = attr_u32(attr);
 		return HAS_RQPN;
 	case RDMA_NLDEV_ATTR_RES_RQ_PSN:
-		out->rq_psn = mnl_attr_get_u32(attr);
+		out->rq_psn = attr_u32(attr);
 		return HAS_RQ_PSN;
 	case RDMA_NLDEV_ATTR_RES_SQ_PSN:
-		out->sq_psn = mnl_attr_get_u32(attr);
+		out->sq_psn = attr_u32(attr);
 		return HAS_SQ_PSN;
 	case RDMA_NLDEV_ATTR_RES_PATH_MIG_STATE:
-		out->migration = mnl_attr_get_u8(attr);
+		out->migration = attr_u8(attr);
 		return HAS_MIGRATION;
 	case RDMA_NLDEV_ATTR_RES_TYPE: /* mlx5 sends a second one, which wins */
-		out->type = mnl_attr_get_u8(attr);
+		out->type = attr_u8(attr);
 		return HAS_TYPE;
 	case RDMA_NLDEV_ATTR_RES_STATE:
-		out->state = mnl_attr_get_u8(attr);
+		out->state = attr_u8(attr);
 		return HAS_STATE;
 	case RDMA_NLDEV_ATTR_RES_PID:
-		out->tid = mnl_attr_get_u32(attr);
+		out->tid = attr_u32(attr);
 		return 0;
 	case RDMA_NLDEV_ATTR_RES_KERN_NAME:
-		out->kernel_name = mnl_attr_get_str(attr);
+		out->kernel_name = attr_text(attr);
 		return 0;
 	case RDMA_NLDEV_ATTR_RES_MRLEN:
-		out->length = mnl_attr_get_u64(attr);
+		out->length = attr_u64(attr);
+		return 0;
+	case RDMA_NLDEV_ATTR_STAT_MODE:
+		out->is_automatic = attr_u32(attr) == RDMA_COUNTER_MODE_AUTO;
 		return 0;
 	case ATTR_RES_SUBTYPE:
-		out->subtype = mnl_attr_get_str(attr);
+		out->subtype = attr_text(attr);
 		return 0;
 	case RDMA_NLDEV_ATTR_DRIVER:
 		out->driver = attr_payload(attr);
@@ -158,19 +161,19 @@ static bool decode_value(struct driver_attribute *out, uint16_t type, const stru
 	switch (type) {
 	case RDMA_NLDEV_ATTR_DRIVER_STRING:
 		out->type = DRIVER_TEXT;
-		out->text = mnl_attr_get_str(attr);
+		out->text = attr_text(attr);
 		return true;
 	case RDMA_NLDEV_ATTR_DRIVER_S32:
 	case RDMA_NLDEV_ATTR_DRIVER_U32:
 		out->bits = 32;
-		out->number = mnl_attr_get_u32(attr);
+		out->number = attr_u32(attr);
 		if (is_signed)
 			out->number = (uint64_t)(int64_t)(int32_t)out->number;
 		return true;
 	case RDMA_NLDEV_ATTR_DRIVER_S64:
 	case RDMA_NLDEV_ATTR_DRIVER_U64:
 		out->bits = 64;
-		out->number = mnl_attr_get_u64(attr);
+		out->number = attr_u64(attr);
 		return true;
 	default:
 		return false;
@@ -186,9 +189,9 @@ int resource_walk_driver(const struct resource *resource, attribute_visitor visi
 	attr_each(attr, &attrs) {
 		if (!attribute.key) {
 			if (attrs.type == RDMA_NLDEV_ATTR_DRIVER_STRING)
-				attribute.key = mnl_attr_get_str(attr);
+				attribute.key = attr_text(attr);
 		} else if (attrs.type == RDMA_NLDEV_ATTR_DRIVER_PRINT_TYPE) {
-			attribute.hex = mnl_attr_get_u8(attr) == RDMA_NLDEV_PRINT_TYPE_HEX;
+			attribute.hex = attr_u8(attr) == RDMA_NLDEV_PRINT_TYPE_HEX;
 		} else if (decode_value(&attribute, attrs.type, attr)) {
 			int err = visit(context, &attribute);
 

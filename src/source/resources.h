@@ -45,6 +45,7 @@ struct resource {
 	const char *subtype; /* may be NULL */
 	struct payload driver;
 
+	bool is_automatic;    /* a set that was not bound by hand */
 	struct payload whole; /* a set's, for nldev_decode_counters() and resource_walk_set() */
 };
 
