@@ -1,3 +1,4 @@
+ACLOCAL_AMFLAGS = -I m4
 ARFLAGS = cr
 
 # See configure.ac for why there are no other definitions.
@@ -115,6 +116,37 @@ install-data-hook:
 	rm -f $(DESTDIR)$(plugindir)/rdma.la
 uninstall-hook:
 	rm -f $(DESTDIR)$(plugindir)/rdma.so
+endif
+
+if HAVE_CMOCKA
+check_PROGRAMS = tests/unit/unit tests/unit/shortage
+TESTS = $(check_PROGRAMS)
+
+tests_unit_unit_SOURCES = \
+	tests/unit/configure.h \
+	tests/unit/main.c \
+	tests/unit/test_base.c \
+	tests/unit/test_counters.c \
+	tests/unit/test_docs.c \
+	tests/unit/test_escape.c \
+	tests/unit/test_groups.c \
+	tests/unit/test_netlink.c \
+	tests/unit/test_options.c \
+	tests/unit/test_parsers.c \
+	tests/unit/test_pool.c \
+	tests/unit/test_ring.c \
+	tests/unit/unit.h
+tests_unit_unit_LDADD = libpoller.a libcore.la -lcmocka
+
+# It takes the place of these calls, to fail each in turn.
+tests_unit_shortage_SOURCES = tests/unit/shortage.c tests/unit/scarcity.c tests/unit/scarcity.h
+tests_unit_shortage_LDADD = libpoller.a libcore.la -lcmocka
+tests_unit_shortage_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup,--wrap=free \
+	-Wl,--wrap=openat,--wrap=fdopendir,--wrap=socket,--wrap=mnl_socket_open2,--wrap=mmap \
+	-Wl,--wrap=pthread_create
+else
+check-local:
+	@echo 'make check needs cmocka: install libcmocka-dev and run configure again' >&2; exit 1
 endif
 
 EXTRA_DIST = LICENSE README.md .clang-format .clang-tidy setup.cfg contrib docs tests

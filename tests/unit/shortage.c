@@ -1,0 +1,203 @@
+/*
+ * Fails each allocation, thread creation and open of two polls in turn. It reads a small tree of
+ * its own; or the running kernel, which must be quiet, if it is given plugin keys and values.
+ */
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/map.h"
+#include "configure.h"
+#include "format.h"
+#include "monitor.h"
+#include "scarcity.h"
+#include "source/file.h"
+
+#define PORT "sys/class/infiniband/a/ports/1/"
+
+static const char *const tree[][2] = {
+	{ PORT "state", "4: ACTIVE" },
+	{ PORT "phys_state", "5: LinkUp" },
+	{ PORT "rate", "100 Gb/sec (4X EDR)" },
+	{ PORT "link_layer", "Ethernet" },
+	{ PORT "gid_attrs/ndevs/0", "eth9" },
+	{ PORT "hw_counters/ip4OutOctets", "100" },
+	{ PORT "hw_counters/ip6OutOctets", "20" },
+	{ PORT "counters/port_xmit_data", "7" },
+	{ PORT "counters/port_rcv_data", "4294967295" },
+	{ PORT "counters/link_downed", "255" },
+	{ PORT "counters/symbol_error", "N/A (no PMA)" },
+	{ PORT "counters_ext/port_rcv_data_64", "9000000000" },
+	{ "sys/class/infiniband/b/ports/2/hw_counters/odd name", "1" },
+	{ "sys/class/infiniband/b/hw_counters/ip4InSegs", "3" },
+	{ "sys/class/net/eth9/carrier_down_count", "2" },
+	{ "sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages", "8" },
+	{ "proc/meminfo", "MemTotal: 1024 kB" },
+};
+
+static const char *const *lines;
+
+static void write_tree(const char *root)
+{
+	for (size_t i = 0; i < LENGTH(tree); i++) {
+		char path[PATH_MAX];
+
+		snprintf(path, sizeof(path), "%s/%s", root, tree[i][0]);
+		for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+			*slash = '\0';
+			mkdir(path, 0700);
+		}
+
+		FILE *file = fopen(path, "w");
+
+		assert_non_null(file);
+		fprintf(file, "%s\n", tree[i][1]);
+		fclose(file);
+	}
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+	(void)status, (void)type, (void)place;
+	return remove(path);
+}
+
+static int count_entry(void *count, const char *name)
+{
+	(void)name;
+	++*(size_t *)count;
+	return 0;
+}
+
+static size_t open_descriptors(void)
+{
+	size_t count = 0;
+
+	assert_int_equal(folder_list(AT_FDCWD, "/proc/self/fd", count_entry, &count), 0);
+	return count;
+}
+
+static bool is_steady(const struct metric *metric)
+{
+	return !strstr(metric->name, "_seconds") && !strstr(metric->name, "x_percent") &&
+	       !strstr(metric->name, "_peak_");
+}
+
+/* Learns the readings if @truth is empty, else holds them against it. Returns their number. */
+static size_t compare(struct map *truth, const struct report *report)
+{
+	bool learns = !truth->count;
+	size_t count = 0;
+
+	vec_each(each, &report->entities) {
+		const struct entity *entity = *each;
+		uint64_t place = hash_mix(entity->kind, (uint64_t)entity->grouping << 8);
+
+		for (size_t i = 0; i < 2 && entity->keys[i]; i++)
+			place = hash_mix(place, hash_text(entity->keys[i]));
+		vec_each(reading, &entity->readings) {
+			uint64_t key = hash_mix(place, hash_text(reading->metric->name));
+			uint64_t value = 1 + (reading->metric->kind == METRIC_COUNTER
+						      ? reading->total
+						      : (uint64_t)reading->value);
+
+			if (!is_steady(reading->metric))
+				continue;
+			if (learns)
+				map_put(truth, key, value);
+			if (map_get(truth, key) != value)
+				fail_msg("%s of %s is wrong", reading->metric->name,
+					 entity->keys[0] ? entity->keys[0] : "the host");
+			count++;
+		}
+	}
+	return count;
+}
+
+static void print_in_every_format(const struct monitor *monitor, const struct report *report)
+{
+	static void (*const writers[])(struct buffer *,
+				       const struct page *) = { write_table,  write_json,
+								write_putval, write_graphite,
+								write_influx, write_prometheus };
+
+	for (size_t i = 0; i < LENGTH(writers); i++) {
+		struct buffer text = { 0 };
+
+		writers[i](&text, &(struct page){ report, monitor_config(monitor), "host" });
+		assert_true(text.failed || !text.length || text.bytes[text.length - 1] == '\n');
+		buffer_free(&text);
+	}
+}
+
+/* Returns false once there are fewer than @nth calls to fail. 0 fails none. */
+static bool live_through(long nth, struct map *truth)
+{
+	struct config config = configured(lines, true);
+	struct monitor *monitor = NULL;
+	const struct report *report;
+
+	/* So that a slow machine neither misses the deadline nor spaces the dumps. */
+	config.deadline_ns = 60 * SECOND_NS;
+	config.interval_ns = 3600 * SECOND_NS;
+	scarcity_arm(nth);
+	if (monitor_new(&config, &monitor))
+		return scarcity_disarm();
+	for (int poll = 0; poll < 2; poll++) {
+		if (monitor_poll(monitor, false, &report))
+			continue;
+		compare(truth, report);
+		if (poll)
+			print_in_every_format(monitor, report);
+	}
+
+	bool has_failed = scarcity_disarm();
+
+	assert_int_equal(monitor_poll(monitor, false, &report), 0);
+	if (compare(truth, report) != truth->count)
+		fail_msg("after call %ld failed, the next poll is not whole", nth);
+	monitor_free(monitor);
+	return has_failed;
+}
+
+TEST(no_crash_no_leak_no_wrong_value_and_the_next_poll_is_whole)
+{
+	struct map truth = { 0 };
+	size_t descriptors = open_descriptors();
+	long nth = 0;
+
+	while (live_through(nth, &truth))
+		nth++;
+	print_message("%ld calls failed in turn, with %zu readings\n", nth - 1, truth.count);
+	assert_true(nth > 100 && truth.count > 20);
+	map_free(&truth);
+
+	/* On a busy machine the last worker may still be on its way out. */
+	for (int tries = 0; tries < 3000 && scarcity_blocks(); tries++)
+		usleep(10000);
+	assert_int_equal(scarcity_blocks(), 0);
+	assert_int_equal(open_descriptors(), descriptors);
+}
+
+int main(int argc, char **argv)
+{
+	const struct CMUnitTest tests[] = { CASE(
+		no_crash_no_leak_no_wrong_value_and_the_next_poll_is_whole) };
+	static char root[] = "/tmp/rdma-shortage-XXXXXX";
+	static const char *const on_tree[] = { "Root",	       root, "Device", "*:[12]",
+					       "PeakInterval", "1h", NULL };
+
+	lines = argc > 1 ? (const char *const *)argv + 1 : on_tree;
+	if (!mkdtemp(root))
+		return 1;
+	write_tree(root);
+
+	int failed = cmocka_run_group_tests_name("shortage", tests, NULL, NULL);
+
+	nftw(root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+	return failed;
+}

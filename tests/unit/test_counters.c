@@ -1,0 +1,200 @@
+#include <math.h>
+
+#include "base/clock.h"
+#include "configure.h"
+#include "job/peaks.h"
+#include "report/history.h"
+
+static struct counters counters;
+static struct arena arena;
+static struct samples samples;
+
+static void open_port(const char *const *lines)
+{
+	struct config config = configured(lines, false);
+
+	counters = (struct counters){ .env = env_new(&config) };
+}
+
+static void close_port(void)
+{
+	counters_free(&counters);
+	env_free(counters.env);
+	arena_free(&arena);
+}
+
+static struct counter *have(const char *name, enum origin origin, uint64_t value)
+{
+	struct counter *counter;
+
+	assert_int_equal(counters_add(&counters, name, origin, &counter), 0);
+	counter_set(counter, value);
+	return counter;
+}
+
+/* Takes a sample of the port, and finds @name in it. */
+static const struct sample *sampled(const char *name)
+{
+	counters_plan(&counters);
+	samples = counters_sample(&counters, &arena);
+	vec_each(sample, &samples)
+		if (strcmp(sample->metric->name, name) == 0)
+			return sample;
+	return NULL;
+}
+
+TEST(every_row_of_the_table_gives_its_sum)
+{
+	for (const struct alias *row = aliases; row < aliases + alias_count; row++) {
+		uint64_t sum = 0;
+
+		open_port(NO_LINES);
+		for (size_t i = 0; i < ALIAS_TERMS && row->terms[i]; i++)
+			sum += have(row->terms[i], FROM_DRIVER, 1000 + i)->value;
+		assert_int_equal(sampled(metrics[row->common].name)->value, sum * row->scale);
+		counters_find(&counters, row->terms[0])->present = false;
+		assert_null(sampled(metrics[row->common].name));
+		close_port();
+	}
+}
+
+TEST(sources_are_preferred_in_order)
+{
+	static const struct {
+		const char *name;
+		enum origin origin;
+		uint64_t bytes;
+	} sources[] = { { "tx_bytes", FROM_DRIVER, 1 },
+			{ "TxWords", FROM_DRIVER, 8 },
+			{ "port_xmit_data_64", FROM_EXTENDED, 12 },
+			{ "port_xmit_data", FROM_STANDARD, 16 },
+			{ "rdma_tx_bytes", FROM_DRIVER, 5 } };
+
+	for (size_t best = 0; best < LENGTH(sources); best++) {
+		open_port(NO_LINES);
+		for (size_t i = best; i < LENGTH(sources); i++)
+			have(sources[i].name, sources[i].origin, i + 1);
+		assert_int_equal(sampled("tx_bytes")->value, sources[best].bytes);
+		close_port();
+	}
+}
+
+TEST(a_source_stays_once_chosen)
+{
+	open_port(NO_LINES);
+	have("port_xmit_data", FROM_STANDARD, 1000);
+	assert_int_equal(sampled("port_xmit_data")->value, 4000);
+	have("tx_bytes_cnt", FROM_DRIVER, 7);
+	assert_int_equal(sampled("tx_bytes")->value, 4000);
+	close_port();
+}
+
+TEST(a_wide_counter_that_is_dead_loses_at_the_first_traffic)
+{
+	for (uint64_t wide = 0; wide < 2; wide++) {
+		open_port(NO_LINES);
+		have("port_xmit_packets_64", FROM_EXTENDED, 0);
+		have("port_xmit_packets", FROM_STANDARD, 0);
+		assert_int_equal(sampled("tx_pkts")->value, 0);
+		have("port_xmit_packets_64", FROM_EXTENDED, wide);
+		have("port_xmit_packets", FROM_STANDARD, 5);
+		assert_int_equal(sampled("tx_pkts")->value, wide ? 1 : 5);
+		have("port_xmit_packets_64", FROM_EXTENDED, 9);
+		assert_int_equal(sampled("tx_pkts")->value, wide ? 9 : 5);
+		close_port();
+	}
+}
+
+TEST(ceilings_are_those_of_the_standard_counters)
+{
+	open_port(NO_LINES);
+	have("link_downed", FROM_DRIVER, 255); /* rxe's own, of 64 bits */
+	have("port_xmit_discards", FROM_STANDARD, 65535);
+	have("symbol_error", FROM_STANDARD, 65534);
+	have("port_rcv_data", FROM_STANDARD, UINT32_MAX);
+	assert_false(sampled("link_downed")->at_ceiling || sampled("symbol_error")->at_ceiling);
+	assert_true(sampled("port_xmit_discards")->flagged && sampled("port_rcv_data")->flagged);
+	assert_true(sampled("tx_drops")->at_ceiling && !sampled("tx_drops")->flagged);
+	have("unicast_xmit_packets", FROM_STANDARD, 1);
+	assert_false(sampled("port_rcv_data")->at_ceiling);
+	close_port();
+}
+
+TEST(only_what_the_selection_needs_is_read)
+{
+	open_port(LINES("Metric", "tx_drops"));
+	have("port_xmit_discards", FROM_STANDARD, 65535);
+	have("symbol_error", FROM_STANDARD, 1);
+	have("out_of_buffer", FROM_DRIVER, 1);
+	assert_true(sampled("tx_drops")->flagged && !sampled("port_xmit_discards")->shown);
+	assert_false(counters.needs_driver || counters_find(&counters, "symbol_error")->needed);
+	close_port();
+}
+
+TEST(names_tell_levels_settings_and_invalid_values)
+{
+	struct counter *lifespan;
+
+	open_port(NO_LINES);
+	have("active_qps", FROM_DRIVER, 3);
+	have("rx_rdma_ucast_bytes", FROM_DRIVER, UINT64_MAX);
+	have("state", FROM_DRIVER, UINT64_MAX);
+	assert_int_equal(counters_add(&counters, "lifespan", FROM_DRIVER, &lifespan), 0);
+	assert_null(lifespan);
+	assert_int_equal(sampled("active_qps")->metric->kind, METRIC_GAUGE);
+	assert_null(sampled("rx_bytes"));
+	assert_string_not_equal(metric_ident(sampled("state")->metric), "state");
+	close_port();
+}
+
+TEST(pause_statistics_by_name)
+{
+	assert_int_equal(alias_of_pause("rx_pause_ctrl_phy"), RX_PAUSE);
+	assert_int_equal(alias_of_pause("rx_prio3_pause"), RX_PAUSE_PRIO0 + 3);
+	assert_int_equal(alias_of_pause("tx_pfc_ena_frames_pri7"), TX_PAUSE_PRIO0 + 7);
+	assert_int_equal(alias_of_pause("tx_priority_0_xoff.nic"), TX_PAUSE_PRIO0);
+	assert_int_equal(alias_of_pause("rx_prio3_pause_duration"), METRIC_COUNT);
+	assert_int_equal(alias_of_pause("rx_prio8_pause"), METRIC_COUNT);
+}
+
+TEST(a_fall_or_a_gap_costs_one_rate)
+{
+	static const struct {
+		uint64_t value; /* 0 for none */
+		double rate;	/* 0 for none */
+	} polls[] = { { 100, 0 }, { 300, 100 }, { 5, 0 },   { 25, 10 },
+		      { 0, 0 },	  { 9000, 0 },	{ 9002, 1 } };
+	struct history history = { 0 };
+	struct reading reading;
+
+	for (size_t i = 0; i < LENGTH(polls); i++) {
+		history_advance(&history, (i + 1) * 2 * SECOND_NS);
+		if (!polls[i].value)
+			continue;
+		history_note(&history,
+			     &(struct sample){ &metrics[TX_BYTES], polls[i].value, .slot = 3 },
+			     &reading);
+		assert_true(polls[i].rate > 0 ? reading.value == polls[i].rate
+					      : isnan(reading.value));
+	}
+	history_free(&history);
+}
+
+TEST(a_read_that_was_held_up_invents_no_burst)
+{
+	/* A byte every nanosecond. The first read took its value at once, and then lost 9 ms. */
+	const struct stamped held_up = { 0, 0, 9 * MS_NS }, prompt = { 0, 0, 0 };
+	const struct stamped later = { 10 * MS_NS, 10 * MS_NS, 10 * MS_NS };
+
+	assert_true(peak_bps(&prompt, &later) == 8e9);
+	assert_true(peak_bps(&held_up, &later) <= 8e9 * 1.0501);
+	assert_true(isnan(peak_bps(&later, &(struct stamped){ 1, 20 * MS_NS, 20 * MS_NS })));
+}
+
+GROUP(counters, CASE(every_row_of_the_table_gives_its_sum), CASE(sources_are_preferred_in_order),
+      CASE(a_source_stays_once_chosen),
+      CASE(a_wide_counter_that_is_dead_loses_at_the_first_traffic),
+      CASE(ceilings_are_those_of_the_standard_counters),
+      CASE(only_what_the_selection_needs_is_read),
+      CASE(names_tell_levels_settings_and_invalid_values), CASE(pause_statistics_by_name),
+      CASE(a_fall_or_a_gap_costs_one_rate), CASE(a_read_that_was_held_up_invents_no_burst))

@@ -1,0 +1,65 @@
+#include "base/vec.h"
+#include "escape.h"
+#include "grid.h"
+#include "unit.h"
+
+static void assert_holds(struct buffer *buffer, const char *text, size_t more)
+{
+	assert_int_equal(buffer->length, strlen(text) + more);
+	assert_memory_equal(buffer->bytes, text, strlen(text));
+	buffer_free(buffer);
+}
+
+TEST(any_name_stays_text)
+{
+	const size_t hash = 11;
+	const char *name = "a \"b\",\\\n\x1b\xff\xc3\xa9=";
+	struct buffer out = { 0 };
+
+	put_json_string(&out, name);
+	assert_holds(&out, "\"a \\\"b\\\",\\\\\\u000a\\u001b\xef\xbf\xbd\xc3\xa9=\"", 0);
+	put_influx_tag(&out, name);
+	assert_holds(&out, "a\\ \"b\"\\,____\xc3\xa9\\=", hash);
+	put_prometheus_value(&out, name);
+	assert_holds(&out, "a \\\"b\\\",\\\\\\n__\xc3\xa9=", hash);
+	put_prometheus_value(&out, "a b\n");
+	assert_holds(&out, "a b\\n", 0);
+	assert_int_equal(put_printable(&out, name, 100), 12);
+	assert_holds(&out, "a \"b\",\\???\xc3\xa9=", 0);
+	assert_int_equal(put_printable(&out, name, 4), 4);
+	assert_holds(&out, "a \"+", 0);
+}
+
+TEST(a_grid_fits_the_page_whatever_it_holds)
+{
+	static const struct column columns[] = { { "A", LEFT, 0, 18, false },
+						 { .title = "N" },
+						 { "B", LEFT, 0, 40, true },
+						 { "C", LEFT, 20, PAGE_COLUMNS, false } };
+	uint64_t seed = 1;
+
+	for (int round = 0; round < 500; round++) {
+		struct grid grid = { .columns = columns, .count = LENGTH(columns) };
+		struct buffer out = { 0 };
+		size_t width = 0;
+
+		for (size_t cell = 0; cell < 3 * LENGTH(columns); cell++) {
+			char text[200] = "";
+
+			memset(text, 'x', random_below(&seed, cell % 4 == 1 ? 20 : 199));
+			if (cell % LENGTH(columns) == 0)
+				grid_row(&grid);
+			grid_text(&grid, text);
+			grid_remark(&grid, "%s", text);
+		}
+		grid_finish(&grid, &out);
+		for (size_t i = 0; i < out.length; i++) {
+			width = out.bytes[i] == '\n' ? 0 : width + 1;
+			assert_true(width <= PAGE_COLUMNS);
+		}
+		assert_true(out.length && !width);
+		buffer_free(&out);
+	}
+}
+
+GROUP(escape, CASE(any_name_stays_text), CASE(a_grid_fits_the_page_whatever_it_holds))

@@ -1,0 +1,37 @@
+/* What every file of unit tests needs. Each has one function that runs its group. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#define TEST(name) static void name(__attribute__((unused)) void **state)
+#define CASE cmocka_unit_test
+#define GROUP(name, ...)                                                                           \
+	int test_##name(void)                                                                      \
+	{                                                                                          \
+		const struct CMUnitTest tests[] = { __VA_ARGS__ };                                 \
+                                                                                                   \
+		return cmocka_run_group_tests_name(#name, tests, NULL, NULL);                      \
+	}
+
+/* A number below @bound. The sequence follows from @seed alone, so a failure can be repeated. */
+static inline uint32_t random_below(uint64_t *seed, uint32_t bound)
+{
+	*seed = *seed * UINT64_C(6364136223846793005) + 1;
+	return (uint32_t)(*seed >> 33) % bound;
+}
+
+int test_base(void);
+int test_counters(void);
+int test_docs(void);
+int test_escape(void);
+int test_groups(void);
+int test_netlink(void);
+int test_options(void);
+int test_parsers(void);
+int test_pool(void);
+int test_ring(void);
