@@ -35,17 +35,18 @@ formats of collectd, Graphite, InfluxDB and Prometheus.
 %setup -q
 
 %build
-%configure --with-plugindir=%{_libdir}/collectd %{?collectd_source:--with-collectd=%{collectd_source}}
+%if %{with plugin}
+%configure --with-plugindir=%{_libdir}/collectd --with-collectd%{?collectd_source:=%{collectd_source}}
+%else
+%configure --without-collectd
+%endif
 %make_build
 
 %install
 %make_install
 install -Dpm 644 contrib/rdmastat.service %{buildroot}%{_unitdir}/rdmastat.service
 %if %{with plugin}
-rm -f %{buildroot}%{_libdir}/collectd/rdma.la
 install -Dpm 644 contrib/collectd/rdma.conf %{buildroot}%{_sysconfdir}/collectd.d/rdma.conf
-%else
-rm -rf %{buildroot}%{_libdir}/collectd %{buildroot}%{_mandir}/man5
 %endif
 
 %post -n rdmastat
