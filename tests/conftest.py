@@ -1,5 +1,6 @@
 """Fixtures of the system tests. A test that uses a guest runs once on each kernel."""
 
+import shutil
 import tempfile
 from pathlib import Path
 from typing import Iterator
@@ -9,7 +10,7 @@ import pytest
 from support.guest import Guest
 from support.kernel import FLAVOURS
 from support.machine import Host
-from support.product import PLUGIN
+from support.product import BUILD, MEASURES_COVERAGE, PLUGIN
 from support.standin import StandIns
 from support.tree import Tree
 
@@ -47,6 +48,11 @@ def booted_guest(request: pytest.FixtureRequest) -> Iterator[Guest]:
     with Guest(request.param, host_network=True, memory_mib=3072) as guest:
         guest.open_to_all(PLUGIN.parent)
         yield guest
+        if MEASURES_COVERAGE:
+            # The guest has added its counts to the host's, but only in its own memory.
+            archive = guest.shared / "coverage.tar"
+            guest.run(f"cd '{BUILD}' && find . -name '*.gcda' | tar -c -T - -f '{archive}'")
+            shutil.unpack_archive(archive, BUILD)
 
 
 @pytest.fixture

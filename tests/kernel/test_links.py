@@ -90,6 +90,19 @@ def test_a_chosen_source_that_fails_is_absent_and_is_logged_once(guest, standins
         assert len(poller.log) == 2 * len(complaints)
 
 
+@pytest.mark.parametrize("source", ["auto", "sysfs"])
+def test_a_source_that_fails_at_start_up_is_not_passed_over(guest, standins, source):
+    """hfi1's standard counters count flits, so falling back to them would halve the traffic."""
+    standins.add(Adapter("a0", hw={"TxWords": 100}, pma={"port_xmit_data": 50}))
+    standins.do("a0 fail hw")
+    with Poller(guest, "-d", "a0", "--source", source) as poller:
+        poller.next()
+        standins.do("a0 fail none")
+        poller.until(lambda result: result.port("a0")["counters"]["TxWords"])
+        poller.next()
+    assert {r.port("a0")["counters"].get("tx_bytes") for r in poller.history} - {None} == {400}
+
+
 def test_failing_standard_counters_are_retried_rarely(guest, standins):
     standins.add(Adapter("a0", hw={"x": 1}, pma={"port_xmit_data": 5, "symbol_error": 6}))
     standins.do("a0 fail pma")
@@ -170,3 +183,24 @@ def test_link_downs_on_ethernet_are_the_netdev_s(guest, standins):
         standins.do("a0:1 ethtool rx_pause_ctrl_phy 9")
         counters = collectd.fresh().under("rdma-a0-1")
     assert (before, counters["link_downs"], counters["rx_pause"]) == (0, 3, 9)
+
+
+def test_a_renamed_netdev_keeps_its_counters(guest, standins):
+    standins.add(Adapter("a0", ethtool={"rx_pause_ctrl_phy": 5}))
+    with Poller(guest, "-d", "a0") as poller:
+        poller.next()
+        guest.run(["ip", "link", "set", "a0p1", "name", "uplink"])
+        port = poller.fresh().port("a0")
+    assert (port["netdev"], port["counters"]) == ("uplink", {"rx_pause": 5, "link_downs": 0})
+
+
+def test_another_netdev_s_totals_give_no_spike(guest, standins):
+    standins.add(Adapter("a0", ethtool={"rx_pause_ctrl_phy": 5}, ports=2))
+    standins.do("a0:2 ethtool rx_pause_ctrl_phy 1000000000")
+    with Poller(guest, "-d", "a0:1") as poller:
+        poller.fresh()
+        standins.do("a0:1 attach a0p2")
+        before = poller.fresh().port("a0")["counters"]["rx_pause"]
+        assert not any(r.port("a0").get("rates", {}).get("rx_pause") for r in poller.history)
+        standins.do("a0:2 ethtool rx_pause_ctrl_phy 1000000003")
+        assert poller.fresh().port("a0")["counters"]["rx_pause"] == before + 3

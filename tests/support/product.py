@@ -16,6 +16,7 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("RDMA_BUILD") or CHECKOUT / "build").resolve()
 RDMASTAT = BUILD / "rdmastat"
 PLUGIN = BUILD / ".libs/rdma.so"
+MEASURES_COVERAGE = any(BUILD.glob("src/**/*.gcno"))
 COLLECTD = "/usr/sbin/collectd"
 HOSTNAME = "node1"
 
@@ -118,6 +119,9 @@ class FrontEnd(ABC, Generic[Poll]):
         return self
 
     def __exit__(self, *exception: object) -> None:
+        if MEASURES_COVERAGE:  # a killed process writes no counts
+            with suppress(TimeoutError):
+                self.process.stop(timeout=5)
         self.process.__exit__()
 
 
