@@ -173,7 +173,7 @@ def unchanged(bench: Bench) -> Figures:
 
 
 def churn(bench: Bench) -> Figures:
-    """10,000 QPs of which five are replaced a second, polled every second"""
+    """10,000 QPs whose number changes five times a second, polled every second"""
     owner = bench.with_qps(QPS)
     resting = resting_poller(bench)
     owner.do("churn 200000")

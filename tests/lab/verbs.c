@@ -9,7 +9,7 @@
  *   qp N STATE TYPE DEPTH  queue pairs, by default "reset rc 1"; answers the last one's number
  *   move STATE             the newest queue pair goes on to that state
  *   destroy N              the oldest queue pairs go
- *   churn MICROSECONDS     from now on, replace the oldest queue pair this often; 0 stops
+ *   churn MICROSECONDS     add a queue pair this often, and destroy the oldest 8 with every 8th
  *   name HEX               the process takes these bytes as its name
  *   thread                 a new thread takes over; answers its id
  *   leave                  that thread exits, and the main thread goes on
@@ -34,6 +34,7 @@
 
 #define MAX_WORDS 5
 #define MAX_PARKED 64
+#define CHURN_BATCH 8
 
 /* Only the thread that reads commands touches these. */
 static struct objects objects;
@@ -160,13 +161,18 @@ static long run(const char *const *word)
 	return -EINVAL;
 }
 
+/* In batches, so that the device's totals keep changing. A period of 0 stops it. */
 static void churn_until_input(void)
 {
 	struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
 
-	while (churning && ppoll(&input, 1, &churn_period, NULL) == 0)
-		churning = objects_add_qps(&objects, 1, "reset", "rc", 1) >= 0 &&
-			   objects_destroy_oldest_qps(&objects, 1) == 0;
+	for (long added = 1; churning && ppoll(&input, 1, &churn_period, NULL) == 0; added++) {
+		long surplus = added % CHURN_BATCH ? 0 : CHURN_BATCH;
+
+		if (objects_add_qps(&objects, 1, "reset", "rc", 1) < 0 ||
+		    objects_destroy_oldest_qps(&objects, surplus))
+			churning = false;
+	}
 }
 
 /* Runs commands until "park" (true) or "leave" (false). */

@@ -1,0 +1,29 @@
+"""Fixtures for tests of the owners of RDMA objects."""
+
+import pytest
+
+from support.owners import HookedDevice
+
+
+@pytest.fixture
+def add_hooked(guest):
+    """Makes the next hooked Soft-RoCE device: hook0, hook1 and so on."""
+    devices = []
+
+    def add():
+        devices.append(HookedDevice(guest, len(devices)))
+        return devices[-1]
+
+    earlier = list(guest.processes)
+    yield add
+    # A process in a held dump can't die, and rxe waits for its users before it goes.
+    if devices:
+        guest.run("; ".join(f"echo 0 > {device.folder}/hold_from" for device in devices))
+    guest.kill_processes(keep=earlier)
+    for device in devices:
+        device.remove()
+
+
+@pytest.fixture
+def hook0(add_hooked):
+    return add_hooked()

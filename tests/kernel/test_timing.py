@@ -1,0 +1,265 @@
+"""Promises about time: deadlines, bursts and the spacing of dumps.
+
+They run as scenarios, on a clock that the host's load can't bend.
+"""
+
+import pytest
+
+from support.either import both_front_ends, by_key, start
+from support.guest import Guest
+from support.owners import HookedDevice, Verbs
+from support.scenario import Scenario
+from support.standin import Adapter, StandIns
+
+pytestmark = pytest.mark.kernel("6.12")
+
+GB = 10**9
+SICK = [f"a{i}" for i in range(16)]
+WELL = [f"b{i}" for i in range(4)]
+
+
+@pytest.fixture(scope="module")
+def counting_guest(booted_guest):
+    with Guest(booted_guest.kernel.version, icount=True) as guest:
+        guest.run("rdma link delete rxe0")
+        yield guest
+
+
+@pytest.fixture
+def guest(counting_guest):
+    yield counting_guest
+    StandIns(counting_guest).remove_all()
+    counting_guest.kill_processes()
+
+
+def play(front_end, guest, script, interval=1, **options):
+    scenario = Scenario(guest, script)
+    watcher = start(front_end, scenario, interval=interval, **options)
+    return watcher, *scenario.play(watcher)
+
+
+def tell(names, command):
+    return f"for name in {' '.join(names)}; do echo $name {command}; done > /proc/standin"
+
+
+def answering(poll):
+    return {name for name in SICK + WELL if f"rdma-{name}-1/derive-tx_bytes" in poll}
+
+
+def responding(poll):
+    return {name for name in SICK + WELL if poll[f"rdma_device-{name}/gauge-responding"]}
+
+
+def gaps(polls):
+    return [later.time - poll.time for poll, later in zip(polls, polls[1:])]
+
+
+@both_front_ends
+@pytest.mark.parametrize("when", ["at start-up", "later"])
+def test_16_adapters_hung_for_a_minute_cost_only_their_own_readings(
+    guest, standins, front_end, when
+):
+    standins.add(*(Adapter(name, hw={"tx_bytes": 1}) for name in SICK + WELL))
+    well_polls = 2 if when == "later" else 0
+    if when == "later":
+        begin = f"sleep 3.9; {tell(SICK, 'hang all')}; sleep 0.1"
+    else:
+        begin = ""
+        guest.run(tell(SICK, "hang all"))
+    script = f"""{begin}
+        sleep 0.6; look deadline
+        sleep 10; look early
+        sleep 50; look late
+        {tell(SICK, "hang none")}
+        sleep 8
+    """
+
+    watcher, polls, looks = play(front_end, guest, script, interval=2, deadline=0.5)
+
+    assert looks["deadline"].polls == well_polls + 1
+    hung = polls[well_polls : looks["late"].polls]
+    assert len(hung) == 31
+    assert all(answering(poll) == responding(poll) == set(WELL) for poll in hung)
+    for poll in polls[:well_polls] + polls[-2:]:
+        assert answering(poll) == responding(poll) == set(SICK + WELL)
+    assert looks["late"].threads <= looks["early"].threads
+    if front_end == "plugin":
+        for name in SICK + WELL:
+            told = [n.severity for n in watcher.notifications if n.plugin_instance == name]
+            assert [severity == "OKAY" for severity in told] == [False, True] * (name in SICK)
+
+
+@both_front_ends
+def test_an_adapter_that_takes_200_ms_a_command_stretches_no_poll(guest, standins, front_end):
+    standins.add(*(Adapter(name, hw={"tx_bytes": 1}, pma={}) for name in ["a0", *WELL]))
+    standins.do("a0 delay 200")
+
+    _, polls, looks = play(front_end, guest, "sleep 0.6; look first; sleep 12", deadline=0.5)
+
+    assert looks["first"].polls == 1
+    assert len(polls) >= 12
+    assert gaps(polls) == pytest.approx([1] * (len(polls) - 1), abs=0.05)
+    assert all(answering(poll) >= set(WELL) for poll in polls)
+    assert not any(poll["rdma_device-a0/gauge-responding"] for poll in polls)
+
+
+@both_front_ends
+@pytest.mark.parametrize("peak_interval", ["10ms", "100ms"])
+def test_a_200_ms_burst_shows_at_its_true_rate(guest, standins, front_end, peak_interval):
+    standins.add(Adapter("b0", hw={"tx_bytes": 0, "rx_bytes": 0}), Adapter("b1", pma={}))
+    standins.do("b0:1 rate rx_bytes 1000000")
+    # The standard counter counts words of four bytes.
+    script = f"""
+        sleep 4.73
+        echo b0:1 burst tx_bytes {5 * GB} 0 200 0 > /proc/standin
+        echo b1:1 burst port_rcv_data {GB} 0 200 0 > /proc/standin
+        sleep 8
+    """
+
+    _, polls, _ = play(front_end, guest, script, interval=2, peak_interval=peak_interval)
+
+    def peaks(port, way):
+        return [poll[f"rdma_port-{port}-1/gauge-{way}_peak_bps"] for poll in polls[2:6]]
+
+    assert peaks("b0", "tx") == pytest.approx([0, 40 * GB, 0, 0], rel=0.15)
+    assert peaks("b1", "rx") == pytest.approx([0, 32 * GB, 0, 0], rel=0.15)
+    assert peaks("b0", "rx") == pytest.approx([8_000_000] * 4, rel=0.02)
+    assert polls[-1]["rdma-collector/derive-dropped_samples"] == 0
+
+
+def test_samples_keep_their_schedule_and_their_own_time_on_a_slow_adapter(guest, standins):
+    standins.add(Adapter("b0", hw={"tx_bytes": 0, "rx_bytes": 0}, pma={}))
+    standins.do(f"b0:1 rate tx_bytes {GB}")
+    tally = r"$(sed 's/.* hw=\([0-9]*\).*/\1/' /proc/standin)"
+    script = f"""
+        sleep 5; echo b0 delay 30 > /proc/standin
+        sleep 10; look before {tally}
+        sleep 20; look after {tally}
+    """
+
+    _, polls, looks = play(
+        "poller", guest, script, interval=10, peak_interval="100ms", metric="tx_peak_bps"
+    )
+
+    # A sampler that slept a whole period after each read would take 150.
+    assert 196 <= looks["after"].number - looks["before"].number <= 204
+    # One that took the time of the tick would see a spike where the delay began.
+    peaks = [poll["rdma_port-b0-1/gauge-tx_peak_bps"] for poll in polls[1:]]
+    assert peaks == pytest.approx([8 * GB] * 3, rel=0.15)
+
+
+def test_a_hung_adapter_does_not_stop_the_sampling_of_others(guest, standins):
+    standins.add(*(Adapter(name, hw={"tx_bytes": 0}) for name in SICK + WELL))
+    standins.do(*(f"{name}:1 burst tx_bytes {GB} 0 200 1000" for name in WELL))
+    script = f"sleep 3; {tell(SICK, 'hang all')}; sleep 10; {tell(SICK, 'hang none')}"
+
+    _, polls, _ = play("poller", guest, script, interval=2, peak_interval="50ms", deadline=0.5)
+
+    for poll in polls[3:6]:
+        peaks = [poll[f"rdma_port-{name}-1/gauge-tx_peak_bps"] for name in WELL]
+        assert peaks == pytest.approx([8 * GB] * len(WELL), rel=0.15)
+        assert "rdma_port-a0-1/gauge-tx_peak_bps" not in poll
+
+
+def test_a_stalled_reader_costs_counted_samples_and_no_memory(guest, standins):
+    standins.add(*(Adapter(name, hw={"tx_bytes": 0}) for name in WELL))
+    resident = "$(awk '/RssAnon/ { print $2 }' /proc/$pid/status)"
+    # The output is a full pipe for as long as the program that empties it stands still.
+    script = f"""
+        sleep 2; kill -STOP $reader
+        sleep 30; look early {resident}
+        sleep 30; look late {resident}
+        kill -CONT $reader; sleep 3
+    """
+
+    _, polls, looks = play("poller", guest, script, interval=0.25, peak_interval="25ms")
+
+    assert looks["late"].polls == looks["early"].polls
+    assert looks["late"].number <= looks["early"].number
+    dropped = [poll["rdma-collector/derive-dropped_samples"] for poll in polls]
+    assert dropped[0] == 0 < dropped[-3] == dropped[-1]
+    assert all(answering(poll) == set(WELL) for poll in polls[1:])
+
+
+@pytest.fixture
+def hook0(guest):
+    device = HookedDevice(guest, 0)
+    yield device
+    guest.kill_processes()
+    device.remove()
+
+
+def job(name, qps):
+    """Shell commands that start a verbs program, and wait until it has its queue pairs."""
+    return f"""
+        : > /run/{name}
+        {{ printf 'name {name.encode().hex()}\\nopen hook0\\nqp {qps}\\n'; sleep 9999; }} 2>&- |
+            verbs > /run/{name} 2>&1 &
+        {name}=$!
+        until [ "$(wc -l < /run/{name})" = 4 ]; do sleep 0.1; done
+    """
+
+
+def queries(device):
+    return f"$(cat {device.folder}/queries)"
+
+
+@both_front_ends
+def test_unchanged_qps_are_queried_only_every_qp_interval(guest, hook0, front_end):
+    Verbs(guest, "open hook0", "qp 9")
+    script = f"""
+        sleep 20.5; look settled {queries(hook0)}
+        sleep 15; look resting {queries(hook0)}
+        sleep 15; look refreshed {queries(hook0)}
+    """
+
+    _, polls, looks = play(front_end, guest, script, group_by="name", qp_interval=40)
+
+    assert looks["resting"].number == looks["settled"].number
+    assert looks["refreshed"].number == looks["settled"].number + 10
+    resting = polls[looks["settled"].polls : looks["resting"].polls]
+    assert all(by_key(poll, "name", "qp")["verbs"] == 9 for poll in resting)
+    ages = [poll["rdma_device-hook0/gauge-owners_age_seconds"] for poll in resting]
+    assert ages[-1] - ages[0] == pytest.approx(len(resting) - 1, abs=0.1)
+
+
+@both_front_ends
+def test_the_next_poll_shows_a_job_that_replaced_its_twin(guest, hook0, front_end):
+    script = f"""
+        {job("old", 9)}
+        sleep 20; kill -STOP $pid; look before
+        kill $old; while [ -e /proc/$old/exe ]; do sleep 0.1; done
+        {job("new", 9)}
+        kill -CONT $pid; look replaced; sleep 5
+    """
+
+    _, polls, looks = play(front_end, guest, script, group_by="name", qp_interval=3600)
+
+    assert by_key(polls[looks["before"].polls - 1], "name", "qp") == {"old": 9, "_kernel": 1}
+    assert by_key(polls[looks["before"].polls], "name", "qp") == {"new": 9, "_kernel": 1}
+
+
+def test_slow_dumps_are_spaced_out_to_a_twentieth_of_the_time(guest, hook0):
+    Verbs(guest, "open hook0", "qp 9", "churn 300000")
+    hook0.set(query_ms=20)
+    script = f"""
+        sleep 10; look before {queries(hook0)}
+        sleep 100; look after {queries(hook0)}
+    """
+
+    _, polls, looks = play("poller", guest, script, group_by="name", qp_interval=1)
+
+    # A sleep of 20 ms lasts up to two ticks of 4 ms longer.
+    seconds_in_dumps = (looks["after"].number - looks["before"].number) * 0.02
+    assert 2.5 <= seconds_in_dumps <= 5
+    assert all(9 <= by_key(poll, "name", "qp")["verbs"] <= 17 for poll in polls[10:])
+
+
+def test_group_by_none_queries_no_qp(guest, standins, hook0):
+    standins.add(Adapter("b0", hw={"tx_bytes": 0}))
+    Verbs(guest, "open hook0", "qp 9")
+
+    _, polls, _ = play("poller", guest, "sleep 3", group_by="none")
+
+    assert polls and not [name for poll in polls for name in poll if "rdma_by_" in name]
+    assert hook0.queries == 0
