@@ -33,15 +33,14 @@ AC_ARG_WITH([collectd],
 AS_CASE([$with_collectd],
   [no], [],
   [yes|auto], [
-    collectd_header=collectd/core/daemon/plugin.h
-    for dir in /usr/local/include /usr/include; do
-      AS_IF([test -f "$dir/$collectd_header"], [COLLECTD_CPPFLAGS="-isystem $dir/collectd"; break])
+    for dir in /usr/local/include/collectd /usr/include/collectd; do
+      AS_IF([test -f "$dir/core/daemon/plugin.h"],
+        [COLLECTD_CPPFLAGS="-isystem $dir -isystem $dir/core"; break])
     done],
   [
     collectd_tree=$(cd "$with_collectd" 2>/dev/null && pwd)
     AS_IF([test ! -f "$collectd_tree/src/daemon/plugin.h"],
       [AC_MSG_ERROR([--with-collectd: $with_collectd has no src/daemon/plugin.h])])
-    collectd_header=daemon/plugin.h
     COLLECTD_CPPFLAGS="-isystem $collectd_tree/src -isystem $collectd_tree/src/daemon"
     AS_IF([test -f "$collectd_tree/src/config.h"],
       [COLLECTD_CPPFLAGS="$COLLECTD_CPPFLAGS -DHAVE_CONFIG_H"])])
@@ -51,13 +50,13 @@ AS_IF([test "$with_collectd" != no], [
   AC_MSG_CHECKING([for collectd's plugin.h])
   saved_CPPFLAGS=$CPPFLAGS
   CPPFLAGS="$CPPFLAGS -D_GNU_SOURCE $COLLECTD_CPPFLAGS"
-  AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <$collectd_header>]], [[value_list_t list;]])],
+  AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <daemon/plugin.h>]], [[value_list_t list;]])],
     [have_collectd=yes])
   CPPFLAGS=$saved_CPPFLAGS
   AC_MSG_RESULT([$have_collectd])
   AS_IF([test "$have_collectd" = no && test "$with_collectd" != auto],
     [AC_MSG_ERROR([collectd's plugin.h does not compile; in a source tree, run its ./configure first])])])
-AC_SUBST([COLLECTD_CPPFLAGS], ["$COLLECTD_CPPFLAGS -DCOLLECTD_PLUGIN_H='<$collectd_header>'"])
+AC_SUBST([COLLECTD_CPPFLAGS])
 AM_CONDITIONAL([HAVE_COLLECTD], [test "$have_collectd" = yes])
 
 # collectd looks in one folder, whatever our prefix. But a prefix that was given is to be kept to.

@@ -2,7 +2,7 @@
  * The collectd plugin. It keeps to the calls that collectd 5.8 had, and it is the only file that
  * sees collectd's headers.
  */
-#include COLLECTD_PLUGIN_H
+#include <daemon/plugin.h>
 
 #include "base/clock.h"
 #include "base/failure.h"

@@ -321,19 +321,17 @@ static void report_owners(struct monitor *monitor)
 
 	/* Owners that we failed to look up are not unknown ones, so the groups sit this poll out.
 	 */
-	if (lost_lookup(monitor, BATCH_PROCESSES) ||
+	if (monitor->report.arena.failed || lost_lookup(monitor, BATCH_PROCESSES) ||
 	    (config_groups_by(config, BY_USER) && lost_lookup(monitor, BATCH_USERS))) {
 		vec_each(device, &scene->devices.all)
 			memset(device->sole_group, 0, sizeof(device->sole_group));
-	} else {
-		for (enum grouping grouping = 0; grouping < GROUPING_COUNT; grouping++)
-			if (config_groups_by(config, grouping))
-				report_groups(&monitor->report, scene, grouping,
-					      &monitor->groups[grouping]);
-		report_qps(&monitor->report, scene);
+		return;
 	}
-	vec_each(device, &scene->devices.all)
-		device->gains.count = 0;
+	for (enum grouping grouping = 0; grouping < GROUPING_COUNT; grouping++)
+		if (config_groups_by(config, grouping))
+			report_groups(&monitor->report, scene, grouping,
+				      &monitor->groups[grouping]);
+	report_qps(&monitor->report, scene);
 }
 
 static void raise_unmatched(struct monitor *monitor, const struct patterns *patterns,

@@ -25,13 +25,16 @@ static inline void *vec_grow(void *items, size_t *room, size_t item_size)
 	return grown;
 }
 
+#define vec_item_size(vec) sizeof(__typeof__(*(vec)->at))
+#define vec_has_room(vec) ((vec)->at && (vec)->count < (vec)->room)
+#define vec_make_room(vec)                                                                         \
+	((vec)->at = vec_grow((vec)->at, &(vec)->room, vec_item_size(vec)), vec_has_room(vec))
+
 /* Appends a value. Gives 0, or -ENOMEM with the array unchanged. */
 #define vec_add(vec, ...)                                                                          \
-	((vec)->count == (vec)->room &&                                                            \
-			 ((vec)->at = vec_grow((vec)->at, &(vec)->room, sizeof(*(vec)->at)),       \
-			  (vec)->count == (vec)->room)                                             \
-		 ? -ENOMEM                                                                         \
-		 : ((vec)->at[(vec)->count] = (__VA_ARGS__), (vec)->count++, 0))
+	(vec_has_room(vec) || vec_make_room(vec)                                                   \
+		 ? ((vec)->at[(vec)->count] = (__VA_ARGS__), (vec)->count++, 0)                    \
+		 : -ENOMEM)
 
 #define vec_last(vec) (&(vec)->at[(vec)->count - 1])
 
@@ -41,7 +44,7 @@ static inline void *vec_grow(void *items, size_t *room, size_t item_size)
 	     (item) && (item) < (vec)->at + (vec)->count; (item)++)
 
 #define vec_sort(vec, compare)                                                                     \
-	((vec)->count > 1 ? qsort((vec)->at, (vec)->count, sizeof(*(vec)->at), compare) : (void)0)
+	((vec)->count > 1 ? qsort((vec)->at, (vec)->count, vec_item_size(vec), compare) : (void)0)
 
 #define vec_free(vec) (free((vec)->at), (vec)->at = NULL, (vec)->count = (vec)->room = 0)
 

@@ -198,7 +198,7 @@ static int scan_port(struct adapter *adapter, struct port *port)
 static int read_text(struct adapter *adapter, const struct port *port, struct counter *counter,
 		     char *text, size_t size)
 {
-	if (counter->origin != FROM_NETDEV)
+	if (!port || counter->origin != FROM_NETDEV)
 		return adapter_read(adapter, port, origin_folder(counter->origin),
 				    counter->metric->name, &counter->file, text, size);
 
@@ -212,7 +212,16 @@ static int read_text(struct adapter *adapter, const struct port *port, struct co
 	return result;
 }
 
-static void read_files(struct adapter *adapter, const struct port *port, struct counters *counters,
+/* A port in a bond changes its netdev on a failover. The other's past must not look like flaps. */
+static uint64_t carry_on(struct port *port, const struct counter *counter, uint64_t value)
+{
+	if (port->carrier_netdev[0] && strcmp(port->carrier_netdev, port->link.netdev) != 0)
+		port->carrier_offset = counter->value - value;
+	memcpy(port->carrier_netdev, port->link.netdev, sizeof(port->carrier_netdev));
+	return value + port->carrier_offset;
+}
+
+static void read_files(struct adapter *adapter, struct port *port, struct counters *counters,
 		       bool driver_done)
 {
 	vec_each(counter, &counters->all) {
@@ -229,7 +238,9 @@ static void read_files(struct adapter *adapter, const struct port *port, struct 
 		int length = read_text(adapter, port, counter, text, sizeof(text));
 
 		if (length >= 0 && text_to_u64(text, &value))
-			counter_set(counter, value);
+			counter_set(counter, port && counter->origin == FROM_NETDEV
+						     ? carry_on(port, counter, value)
+						     : value);
 		else
 			counter->error = length < 0 ? length : -EBADMSG;
 		if (adapter->gone)

@@ -17,7 +17,9 @@ struct port {
 	bool scanned;
 	bool names_known; /* else only STAT_GET can tell whether there are hardware counters */
 	struct backoff netlink_retry;
-	int netlink_error; /* of the last STAT_GET */
+	int netlink_error;		       /* of the last STAT_GET */
+	char carrier_netdev[NETDEV_NAME_SIZE]; /* whose link downs were last read */
+	uint64_t carrier_offset;
 };
 
 /* Set .env, .id and .purpose; the rest starts as zeros. */

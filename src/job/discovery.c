@@ -23,6 +23,7 @@ struct discovery_job {
 	int class; /* the folder or its error, during a run */
 	bool is_live;
 	size_t broken_entries;
+	char broken_name[DEVICE_NAME_SIZE];
 	int broken_error;
 };
 
@@ -121,6 +122,7 @@ static int on_class_entry(void *context, const char *name)
 	if (fstatat(self->class, name, &status, 0) != 0) {
 		self->broken_entries++;
 		self->broken_error = -errno;
+		text_copy(self->broken_name, sizeof(self->broken_name), name);
 		return 0;
 	}
 	if (!S_ISDIR(status.st_mode))
@@ -192,9 +194,9 @@ static void note_faults(const struct discovery_job *self, struct batch *batch, i
 			   error_text(netlink_error));
 	if (self->broken_entries)
 		batch_note(batch, NOTE_FAULT,
-			   "%zu entries of %s/" CLASS_FOLDER
-			   " are dangling links (%s): mount all of /sys, not only that folder",
-			   self->broken_entries, root, error_text(self->broken_error));
+			   "dangling links in %s/" CLASS_FOLDER
+			   ", such as %s (%s): mount all of /sys, not only that folder",
+			   root, self->broken_name, error_text(self->broken_error));
 	if (self->over_limit)
 		batch_note(batch, NOTE_FAULT,
 			   "more than the limit of %d devices: the rest are left out",

@@ -101,7 +101,6 @@ static bool explain_common(struct batch *batch, const struct counters *counters,
 	} else if (terms[0]->optional) {
 		gap(batch, "%-16s = %s, an optional counter that is off", metrics[id].name,
 		    formula);
-		remedy(batch, "rdma statistic set link DEV/PORT optional-counters %s", formula);
 	} else {
 		gap(batch, "%-16s = %s, which cannot be read", metrics[id].name, formula);
 		remedy(batch, "see the cause below, and the kernel's log");
@@ -124,6 +123,38 @@ static void explain_commons(struct batch *batch, const struct counters *counters
 	if (*missing) {
 		gap(batch, "no source for %s", missing);
 		remedy(batch, "a newer driver may count these; docs/vendors.md says which do");
+	}
+}
+
+static bool feeds_common(const struct counters *counters, const struct counter *counter)
+{
+	for (enum metric_id id = 0; id < COMMON_COUNT; id++)
+		if (counters->common[id].row && counters->common[id].terms[0] == counter)
+			return true;
+	return false;
+}
+
+/* The command replaces the whole list, so it must name those that are on already too. */
+static void explain_optional(struct batch *batch, const struct adapter *adapter,
+			     const struct port *port)
+{
+	char names[MESSAGE_SIZE / 2] = "";
+	bool any_off = false;
+
+	vec_each(counter, &port->counters.all) {
+		size_t length = strlen(names);
+
+		if (!counter->optional ||
+		    !(counter->present || feeds_common(&port->counters, counter)))
+			continue;
+		snprintf(names + length, sizeof(names) - length, "%s%s", length ? "," : "",
+			 counter->metric->name);
+		any_off |= !counter->present;
+	}
+	if (any_off) {
+		gap(batch, "optional counters that would feed common names are off");
+		remedy(batch, "rdma statistic set link %s/%" PRIu32 " optional-counters %s",
+		       adapter->id.name, port->number, names);
 	}
 }
 
@@ -203,6 +234,7 @@ void explain_adapter(struct batch *batch, const struct adapter *adapter, const s
 			continue;
 		explain_sources(batch, adapter, port);
 		explain_commons(batch, &port->counters, own);
+		explain_optional(batch, adapter, port);
 		explain_sets(batch, adapter, port);
 	}
 	if (!own->all.count || !own->planned)

@@ -26,6 +26,8 @@ struct owners_job {
 	struct list lists[RES_QP + 1];
 	struct sets sets;
 	bool wants_sets;
+	struct gains gains;
+	uint64_t first_gain;
 
 	struct fingerprint dumped;
 	uint64_t dumped_ns, not_before_ns;
@@ -127,9 +129,17 @@ static void dump(struct owners_job *self, struct fingerprint now, bool changed)
 
 	self->dumped_ns = now_ns();
 	for (enum resource_kind kind = RES_CTX; kind <= RES_QP; kind++) {
-		if (wants_list(config, kind))
+		struct list *list = &self->lists[kind];
+
+		if (!wants_list(config, kind))
+			continue;
+		/* Without the lists before it, this one would lose the owners of departed threads.
+		 */
+		if (is_shortage(error))
+			list->error = error;
+		else
 			dump_list(self, kind);
-		error = error ? error : self->lists[kind].error;
+		error = list->error ? list->error : error;
 	}
 
 	uint64_t took_ns = now_ns() - self->dumped_ns;
@@ -208,8 +218,7 @@ static void read_sets(struct owners_job *self)
 	struct sets_request request = { self->socket, &self->device, &self->attribution,
 					holds_anything, self };
 	struct batch *batch = &self->batch->batch;
-	struct gains gains = { 0 };
-	int err = sets_read(&self->sets, &request, &gains);
+	int err = sets_read(&self->sets, &request, &self->gains);
 
 	if (err == -E2BIG)
 		batch_note(batch, NOTE_FAULT,
@@ -218,9 +227,6 @@ static void read_sets(struct owners_job *self)
 	else if (err)
 		batch_note(batch, NOTE_FAULT, "%s: cannot list counter sets: %s", self->device.name,
 			   error_text(err));
-	else
-		slice_copy(&batch->arena, &self->batch->gains, &gains);
-	vec_free(&gains);
 }
 
 static void survey(struct owners_job *self)
@@ -237,6 +243,8 @@ static void survey(struct owners_job *self)
 	describe_lists(self);
 	if (!err && self->wants_sets)
 		read_sets(self);
+	slice_copy(&batch->arena, &self->batch->gains, &self->gains);
+	self->batch->first_gain = self->first_gain;
 	slice_copy(&batch->arena, &self->batch->qps, &self->qps);
 
 	if (err)
@@ -280,6 +288,7 @@ static void release(struct job *job)
 		tally_free(&self->lists[kind].tally);
 	attribution_free(&self->attribution);
 	sets_free(&self->sets);
+	vec_free(&self->gains);
 	free(self);
 }
 
@@ -297,7 +306,15 @@ struct job *owners_job_new(struct env *env, const struct device_id *device)
 	return &self->job;
 }
 
-void owners_job_rename(struct job *job, const struct device_id *device)
+void owners_job_update(struct job *job, const struct device_id *device, uint64_t first_gain)
 {
-	((struct owners_job *)job)->device = *device;
+	struct owners_job *self = (struct owners_job *)job;
+	size_t done = (size_t)(first_gain - self->first_gain);
+
+	self->device = *device;
+	self->first_gain = first_gain;
+	self->gains.count -= done;
+	if (self->gains.count)
+		memmove(self->gains.at, self->gains.at + done,
+			self->gains.count * sizeof(*self->gains.at));
 }

@@ -14,11 +14,14 @@ struct owners_batch {
 	unsigned known;			/* the counts that hold for every owner */
 	uint64_t listed_ns; /* when the oldest of the lists was made; 0 if there is none */
 	bool is_current;    /* nobody has come or left since */
+	/* Gains are numbered, and come again until they are acknowledged, so none gets lost. */
 	SLICE(struct gain) gains;
+	uint64_t first_gain;
 	SLICE(struct listed_qp) qps;
 };
 
 /* For a device with netlink. */
 struct job *owners_job_new(struct env *env, const struct device_id *device);
-/* While the job is not busy. */
-void owners_job_rename(struct job *job, const struct device_id *device);
+/* While the job is not busy: the device's name now, and the number of the first gain still needed.
+ */
+void owners_job_update(struct job *job, const struct device_id *device, uint64_t first_gain);

@@ -132,14 +132,14 @@ static void read_watch(const struct pause_job *self, struct watch *watch, struct
 	if (err || !slice_reserve(&batch->batch.arena, &reading.samples, PAUSE_COUNT))
 		return;
 	reading.time_ns = now_ns();
-	for (uint16_t i = 0; i < PAUSE_COUNT; i++) {
+	for (unsigned i = 0; i < PAUSE_COUNT; i++) {
 		if (!sum.terms[i] || sum.terms[i] != sum.members)
 			continue;
 		watch->last[i] = sum.value[i] + watch->offset[i];
 		if (self->job.env->config.wanted[TX_PAUSE + i])
 			reading.samples.at[reading.samples.count++] =
-				(struct sample){ &metrics[TX_PAUSE + i], watch->last[i], i,
-						 .shown = true };
+				(struct sample){ &metrics[TX_PAUSE + i], watch->last[i],
+						 (uint16_t)i, .shown = true };
 	}
 	batch->readings.at[batch->readings.count++] = reading;
 }

@@ -9,6 +9,7 @@ struct track {
 	uint32_t port;
 	struct stamped last[DIRECTIONS]; /* .after_ns is 0 until there is one */
 	double highest_bps[DIRECTIONS];
+	uint64_t quickest_ns; /* of its reads; 0 before the first */
 };
 
 struct peaks_job {
@@ -19,20 +20,22 @@ struct peaks_job {
 	uint64_t publish_ns;
 };
 
-double peak_bps(const struct stamped *earlier, const struct stamped *later)
+double peak_bps(const struct stamped *earlier, const struct stamped *later, uint64_t quickest_ns)
 {
 	/*
-	 * The true time between the readings is about that between the middles of the reads. But a
-	 * read that was held up blurs it, and taking too little would invent a burst.
+	 * What every read takes shifts both readings alike. Any delay beyond that may lie before or
+	 * after the value was taken, and assuming too short a time would invent a burst: so this
+	 * takes the middles of the reads, unless that could be over 5% too little.
 	 */
-	double longest = (double)(later->after_ns - earlier->before_ns);
-	double shortest = (double)(later->before_ns - earlier->after_ns);
-	double likely = (longest + shortest) / 2;
+	double middles = (double)(later->before_ns - earlier->before_ns + later->after_ns -
+				  earlier->after_ns) /
+			 2;
+	double longest = (double)(later->after_ns - earlier->before_ns - quickest_ns);
 
-	if (later->value < earlier->value || likely <= 0)
+	if (later->value < earlier->value || middles <= 0)
 		return NAN;
 	return (double)(later->value - earlier->value) * 8e9 /
-	       (likely > longest / 1.05 ? likely : longest / 1.05);
+	       (middles > longest / 1.05 ? middles : longest / 1.05);
 }
 
 static void track_sample(struct track *track, enum direction direction, struct stamped now,
@@ -44,7 +47,7 @@ static void track_sample(struct track *track, enum direction direction, struct s
 	if (last->after_ns && now.before_ns - last->before_ns < tick_ns / 2)
 		return;
 
-	double bps = last->after_ns ? peak_bps(last, &now) : NAN;
+	double bps = last->after_ns ? peak_bps(last, &now, track->quickest_ns) : NAN;
 
 	if (bps > track->highest_bps[direction] || isnan(track->highest_bps[direction]))
 		track->highest_bps[direction] = bps;
@@ -59,6 +62,8 @@ static void sample_port(struct peaks_job *self, struct port *port, struct track 
 
 	if (track->port != port->number)
 		*track = (struct track){ .port = port->number, .highest_bps = { NAN, NAN } };
+	if (samples.count && (!track->quickest_ns || after_ns - before_ns < track->quickest_ns))
+		track->quickest_ns = after_ns - before_ns;
 	vec_each(sample, &samples)
 		for (enum direction direction = TX; direction < DIRECTIONS; direction++)
 			if (sample->metric == &metrics[TX_BYTES + direction] &&

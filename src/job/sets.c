@@ -182,6 +182,7 @@ static int add_gains(struct reading *reading, struct set *set, struct gains *gai
 int sets_read(struct sets *sets, const struct sets_request *request, struct gains *gains)
 {
 	struct reading reading = { .sets = sets, .request = request };
+	size_t gains_before = gains->count;
 	int err = device_each_port(request->device, ask_mode, &reading);
 
 	/* A port keeps its mode while it has sets, so one wrong answer must not end them. */
@@ -192,7 +193,9 @@ int sets_read(struct sets *sets, const struct sets_request *request, struct gain
 		if (!err)
 			err = add_gains(&reading, set, gains);
 	list_free(err ? &reading.now : &sets->last);
-	if (!err)
+	if (err)
+		gains->count = gains_before;
+	else
 		sets->last = reading.now;
 	return err;
 }

@@ -40,6 +40,6 @@ struct sets_request {
 	const void *context;
 };
 
-/* Appends to @gains, which the caller frees. After a failure they count for nothing. */
+/* Appends to @gains. A failure changes nothing, so the next call makes up for it. */
 int sets_read(struct sets *sets, const struct sets_request *request, struct gains *gains);
 void sets_free(struct sets *sets);

@@ -11,7 +11,6 @@ static void device_free(struct device *device, struct pool *pool)
 	batch_free((struct batch *)device->ports);
 	batch_free((struct batch *)device->owners);
 	batch_free((struct batch *)device->next_owners);
-	vec_free(&device->gains);
 	vec_each(past, &device->pasts) {
 		history_free(&past->counters);
 		history_free(&past->pause);
@@ -98,10 +97,6 @@ void devices_receive(struct devices *devices, struct batch *batch)
 	} else if (device && batch->kind == BATCH_OWNERS) {
 		spent = (struct batch *)device->next_owners;
 		device->next_owners = (struct owners_batch *)batch;
-		/* Gains add up, so those of a batch that is overtaken still count. */
-		if (spent)
-			vec_each(gain, &((struct owners_batch *)spent)->gains)
-				vec_add(&device->gains, *gain);
 	} else if (device) {
 		receive_peaks(device, (struct peaks_batch *)batch);
 	}
@@ -115,8 +110,6 @@ void device_adopt_owners(struct device *device)
 	batch_free((struct batch *)device->owners);
 	device->owners = device->next_owners;
 	device->next_owners = NULL;
-	vec_each(gain, &device->owners->gains)
-		vec_add(&device->gains, *gain);
 }
 
 void device_start_ports(struct device *device, struct pool *pool, struct env *env)
@@ -142,12 +135,22 @@ void device_start_ports(struct device *device, struct pool *pool, struct env *en
 	}
 }
 
+static uint64_t first_needed_gain(const struct device *device, const struct config *config)
+{
+	uint64_t first = config->groupings ? UINT64_MAX : 0;
+
+	for (enum grouping grouping = 0; grouping < GROUPING_COUNT; grouping++)
+		if (config_groups_by(config, grouping) && device->next_gain[grouping] < first)
+			first = device->next_gain[grouping];
+	return first;
+}
+
 void device_start_owners(struct device *device, struct pool *pool, struct env *env)
 {
 	if (!device->owners_job && device->id.has_netlink)
 		device->owners_job = owners_job_new(env, &device->id);
 	if (!device->owners_job || pool_is_busy(pool, device->owners_job))
 		return;
-	owners_job_rename(device->owners_job, &device->id);
+	owners_job_update(device->owners_job, &device->id, first_needed_gain(device, &env->config));
 	pool_start(pool, device->owners_job);
 }

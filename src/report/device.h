@@ -25,8 +25,8 @@ struct device {
 
 	struct ports_batch *ports;
 	struct owners_batch *owners;
-	struct owners_batch *next_owners; /* waits until its processes can be looked up */
-	struct gains gains;		  /* since the last report */
+	struct owners_batch *next_owners;   /* waits until its processes can be looked up */
+	uint64_t next_gain[GROUPING_COUNT]; /* the first that has not been credited */
 
 	VEC(struct port_past) pasts;
 	struct history own;

@@ -219,15 +219,15 @@ static int credit(const struct census *census, const struct device *device, stru
 
 	if (!group)
 		return 0;
+	if (census->config->group_devices == YES) {
+		struct row *row = device_row(group, device->id.name);
 
-	int err = row_add_gain(&group->total, gain.metric, gain.amount);
-
-	if (err || census->config->group_devices != YES)
-		return err;
-
-	struct row *row = device_row(group, device->id.name);
-
-	return row ? row_add_gain(row, gain.metric, gain.amount) : -ENOMEM;
+		/* Making room in the total first, so that both get the gain or neither does. */
+		if (!row || row_add_gain(&group->total, gain.metric, 0) ||
+		    row_add_gain(row, gain.metric, gain.amount))
+			return -ENOMEM;
+	}
+	return row_add_gain(&group->total, gain.metric, gain.amount);
 }
 
 static int credit_bytes(const struct census *census, const struct device *device, owner_id owner,
@@ -286,8 +286,9 @@ static int add_device(const struct census *census, struct device *device)
 		if (!err && scene_process(census->scene, holding->owner))
 			err = credit_bytes(census, device, holding->owner, false);
 	}
-	for (size_t i = 0; !err && i < device->gains.count; i++)
-		err = credit(census, device, device->gains.at[i]);
+	for (uint64_t *next = &device->next_gain[census->grouping];
+	     !err && *next < owners->first_gain + owners->gains.count; *next += !err)
+		err = credit(census, device, owners->gains.at[*next - owners->first_gain]);
 
 	owner_id sole = sole_owner(census, device);
 	uint64_t serial = sole ? own_group(census, sole)->serial : 0;

@@ -102,7 +102,7 @@ void cgroup_parse(char *text, struct cgroup *out)
 		const char *controllers = strchr(line, ':');
 		const char *path = controllers ? strchr(controllers + 1, ':') : NULL;
 
-		if (!path++ || *path != '/')
+		if (!path || !text_take(&path, ":") || *path != '/')
 			continue;
 		if (find_ids(path, out))
 			rank = WITH_ID;

@@ -43,9 +43,9 @@ static const char *const levels[] = {
 
 /* Drivers name their error counters freely, but from few words. Letter case is ignored. */
 static const char *const troubles[] = {
-	"*err*",      "*drop*",	      "*discard*", "*nak*",    "*timeout*", "*retrans*",
-	"*exceed*",   "*out_of_*",    "*outof*",   "*outouf*", "*_oos*",    "*dup*",
-	"*overflow*", "*link_downed", "*invalid*", "*flush*",  "?q_num_*",
+	"*err",	     "*err[!e]*",  "*drop*",	   "*discard*", "*nak*",    "*timeout*",
+	"*retrans*", "*exceed*",   "*out_of_*",	   "*outof*",	"*outouf*", "*_oos*",
+	"*dup*",     "*overflow*", "*link_downed", "*invalid*", "*flush*",  "?q_num_*",
 };
 
 static const char *const all_ones_is_absent[] = {

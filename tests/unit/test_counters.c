@@ -4,6 +4,7 @@
 #include "configure.h"
 #include "job/peaks.h"
 #include "report/history.h"
+#include "tables/traits.h"
 
 static struct counters counters;
 static struct arena arena;
@@ -141,6 +142,8 @@ TEST(names_tell_levels_settings_and_invalid_values)
 	have("state", FROM_DRIVER, UINT64_MAX);
 	assert_int_equal(counters_add(&counters, "lifespan", FROM_DRIVER, &lifespan), 0);
 	assert_null(lifespan);
+	assert_true(trait_is_trouble("RxICrcErr,32") && trait_is_trouble("send_err"));
+	assert_false(trait_is_trouble("ack_deferred") || trait_is_trouble("rdma_sends"));
 	assert_int_equal(sampled("active_qps")->metric->kind, METRIC_GAUGE);
 	assert_null(sampled("rx_bytes"));
 	assert_string_not_equal(metric_ident(sampled("state")->metric), "state");
@@ -185,10 +188,13 @@ TEST(a_read_that_was_held_up_invents_no_burst)
 	/* A byte every nanosecond. The first read took its value at once, and then lost 9 ms. */
 	const struct stamped held_up = { 0, 0, 9 * MS_NS }, prompt = { 0, 0, 0 };
 	const struct stamped later = { 10 * MS_NS, 10 * MS_NS, 10 * MS_NS };
+	const struct stamped slow = { 10 * MS_NS, 10 * MS_NS, 19 * MS_NS };
 
-	assert_true(peak_bps(&prompt, &later) == 8e9);
-	assert_true(peak_bps(&held_up, &later) <= 8e9 * 1.0501);
-	assert_true(isnan(peak_bps(&later, &(struct stamped){ 1, 20 * MS_NS, 20 * MS_NS })));
+	assert_true(peak_bps(&prompt, &later, 0) == 8e9);
+	assert_true(peak_bps(&held_up, &later, 0) <= 8e9 * 1.0501);
+	/* Where every read is that slow, nothing is blurred. */
+	assert_true(peak_bps(&held_up, &slow, 9 * MS_NS) == 8e9);
+	assert_true(isnan(peak_bps(&later, &(struct stamped){ 1, 20 * MS_NS, 20 * MS_NS }, 0)));
 }
 
 GROUP(counters, CASE(every_row_of_the_table_gives_its_sum), CASE(sources_are_preferred_in_order),
