@@ -1,0 +1,34 @@
+/* Options: each line of the input is tried as the value of every one. */
+#include "config/options.h"
+#include "fuzz.h"
+
+/* glibc's regcomp() takes exponential time over stacked repeats. That is not our parser. */
+static bool would_stall_libc(const char *value)
+{
+	size_t repeats = 0;
+
+	for (const char *at = value; (at = strpbrk(at, "*+?{\\")); at++)
+		repeats += *at == '{' ? 4 : 1;
+	return repeats > 3;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	char *text = as_text(data, size), *rest = NULL;
+	struct config config = { 0 };
+	char error[MESSAGE_SIZE];
+
+	for (const char *value = strtok_r(text, "\n", &rest); value;
+	     value = strtok_r(NULL, "\n", &rest))
+		for (size_t i = 0; i < option_count && !would_stall_libc(value); i++)
+			if (option_set(&config, &options[i], "NAME", value, error))
+				require(strstr(error, "NAME") &&
+					strstr(error, option_allowed(&options[i])));
+	config_finish(&config, size % 2);
+	require(config.deadline_ns && config.max_groups && config.qp_interval_ns);
+	require(!config_wants_port(&config, "mlx5_0", 1) ||
+		config_may_want_device(&config, "mlx5_0"));
+	config_free(&config);
+	free(text);
+	return 0;
+}
