@@ -33,7 +33,8 @@ def free_ports(count: int, kind: int = socket.SOCK_STREAM) -> list[int]:
         sockets = [stack.enter_context(socket.socket(type=kind)) for _ in range(count)]
         for unused in sockets:
             unused.bind((LOOPBACK, 0))
-        return [unused.getsockname()[1] for unused in sockets]
+        ports = [unused.getsockname()[1] for unused in sockets]
+    return ports
 
 
 def write_graphite(port: int, address: str = LOOPBACK, options: str = "") -> str:

@@ -1,0 +1,106 @@
+"""How the poller ends when its reader leaves, its disk fills or a signal comes."""
+
+import fcntl
+import os
+import signal
+import struct
+import termios
+
+import pytest
+
+from support.machine import eventually
+from support.product import RDMASTAT, rdmastat
+
+FORMATS = ["table", "json", "putval", "graphite", "influx", "prometheus"]
+PIPE_BYTES = 4096
+
+
+@pytest.fixture
+def poller(tree):
+    """A command line whose reports are larger than PIPE_BYTES in every format."""
+    for number in range(64):
+        tree.add_port(f"mlx5_{number}", hw_counters={f"counter_{i}": i for i in range(8)})
+    return f"{RDMASTAT} --root {tree.root}"
+
+
+def start_into_pipe(host, command):
+    """Returns the process, stuck in the middle of a report, and the pipe's reading end."""
+    path = host.folder() / "pipe"
+    os.mkfifo(path)
+    pipe = open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb")
+    fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
+    process = host.start(f"exec {command} > {path}")
+
+    def unread():
+        return struct.unpack("i", fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)))[0]
+
+    eventually(unread, "output")
+    os.set_blocking(pipe.fileno(), True)
+    return process, pipe
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("sigpipe", ["default", "ignore"])
+def test_a_closed_pipe_ends_it_quietly(host, poller, format, sigpipe):
+    process, pipe = start_into_pipe(host, f"env --{sigpipe}-signal=PIPE {poller} -f {format} 0.05")
+    pipe.close()
+    result = process.wait()
+    assert result.status in (0, -signal.SIGPIPE)
+    assert result.stderr == ""
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_leaves_no_half_line(host, poller, format, number):
+    process, pipe = start_into_pipe(host, f"env --default-signal {poller} -f {format} 0.05")
+    process.signal(number)
+    with pipe:
+        output = pipe.read()
+    assert len(output) > PIPE_BYTES and output.endswith(b"\n")
+    assert process.wait().status in (0, -number)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_full_disk_is_an_error(host, poller, format):
+    result = host.run(f"{poller} -f {format} 0.05 > /dev/full", check=False)
+    assert result.status == 1
+    assert "No space left on device" in result.stderr
+
+
+def test_a_full_disk_leaves_the_old_file_whole(host, poller):
+    folder = host.folder()
+    script = f"""
+        mount -t tmpfs -o size=8k none {folder} && cd {folder} && echo old > rdma.prom || exit
+        {poller} -f prometheus -o rdma.prom
+        echo $? $(ls -A) $(cat rdma.prom)
+    """
+    result = host.run(["unshare", "--map-root-user", "--mount", "sh", "-c", script])
+    assert result.stdout == "1 rdma.prom old\n"
+    assert "rdma.prom" in result.stderr and "No space left on device" in result.stderr
+
+
+def test_a_missing_folder_is_an_error(host, tree):
+    tree.add_port("mlx5_0")
+    path = tree.root / "missing/rdma.prom"
+    result = rdmastat(host, "--root", tree.root, "-f", "prometheus", "-o", path, check=False)
+    assert result.status == 1
+    assert str(path) in result.stderr and "No such file or directory" in result.stderr
+
+
+def test_a_reader_of_the_output_file_sees_only_whole_reports(host, poller):
+    path = host.folder() / "rdma.prom"
+    process = host.start(f"umask 022; exec {poller} -f prometheus -o {path} -m 'counter_*' 0.02")
+    eventually(path.exists, "the first report")
+    whole = path.read_text()
+    assert whole.count("_total{") == 64 * 8
+    versions = set()
+
+    def read_again():
+        versions.add(path.stat().st_mtime_ns)
+        assert all(path.read_text() == whole for _ in range(200))
+        return len(versions) >= 20
+
+    eventually(read_again, "twenty reports")
+    assert process.stop().stdout == ""
+    assert os.listdir(path.parent) == [path.name]
+    assert path.stat().st_mode & 0o777 == 0o644, "node_exporter runs as another user"
