@@ -1,0 +1,104 @@
+"""The shipped configurations, in the programs that read them."""
+
+import re
+import socket
+
+from support.machine import eventually
+from support.product import COLLECTD, Collectd, collectd_config
+from support.receivers import LOOPBACK, PRINT_VALUES, Carbon, free_ports, stock_collectd
+from support.shipped import CONTRIB, sample_config
+from support.tree import Tree, write
+
+AGENTS = 50
+
+
+def printed(process):
+    """Each value of the plugin that a collectd has printed, as (identifier, time, value)."""
+    return set(re.findall(r"PUTVAL (\S+/rdma\S+) \S+ ([\d.]+):(\S+)\n", process.stderr.text))
+
+
+def test_fifty_nodes_reach_graphite_through_one_aggregator(host):
+    (port,) = free_ports(1, socket.SOCK_DGRAM)
+    carbon = Carbon(host)
+    site = {
+        '"0.0.0.0" "25826"': f'"{LOOPBACK}" "{port}"',
+        '"localhost"': f'"{LOOPBACK}"',
+        '"2003"': f'"{carbon.port}"',
+    }
+    aggregator = stock_collectd(host, sample_config("aggregator.conf", site) + PRINT_VALUES)
+    aggregator.stderr.until("Initialization complete")
+
+    node = sample_config(
+        "node.conf", {'"aggregator.example.com" "25826"': f'"{LOOPBACK}" "{port}"'}
+    )
+    agents = []
+    for number in range(AGENTS):
+        tree = Tree(host.folder())
+        for device in "mlx5_0", "mlx5_1":
+            counters = {"port_xmit_data": number, "port_rcv_data": 7, "symbol_error": 1}
+            tree.add_port(device, counters=counters, rate=f"{number + 1} Gb/sec (4X EDR)")
+        extra = f'Hostname "n{number}"\n{node}'
+        agents.append(Collectd(host, f'Root "{tree.root}"', interval=2, extra=extra))
+    for agent in agents:
+        agent.next(), agent.next()
+    for agent in agents:
+        agent.stop()
+
+    sent = set().union(*(printed(agent.process) for agent in agents))
+    series = {name.replace("/", ".") for name, _, _ in sent}
+    assert {f"n{number}.rdma-mlx5_1-1.derive-tx_bytes" for number in range(AGENTS)} <= series
+    eventually(lambda: len(printed(aggregator)) >= len(sent), f"all {len(sent)} values")
+    assert printed(aggregator) == sent
+    assert re.search(r"/collectd-write_queue/derive-dropped \S+ \S+:0\n", aggregator.stderr.text)
+
+    aggregator.stop()
+    eventually(lambda: series <= set(carbon.series()), f"all {len(series)} series")
+    stored = carbon.series()
+    for number in range(AGENTS):
+        assert (
+            stored[f"n{number}.rdma_port-mlx5_1-1.gauge-link_speed_bps"][-1] == (number + 1) * 1e9
+        )
+
+
+def test_the_commented_configuration_works_as_it_is_and_with_every_key(host, tree):
+    tree.add_port("mlx5_0")
+    shipped = sample_config("rdma.conf")
+    # The GPU address is not one of this test's.
+    every_key = re.sub(r"#(?!GPUAddress)(?=[A-Z])", "", shipped)
+    for config in shipped, every_key:
+        path = collectd_config(
+            host.folder(), f'{config}<Plugin rdma>\nRoot "{tree.root}"\n</Plugin>'
+        )
+        assert "[error]" not in host.run([COLLECTD, "-T", "-C", path]).stderr
+
+
+def test_thresholds_are_quiet_until_a_link_fails(host, tree):
+    errors = {"symbol_error": 0, "port_rcv_errors": 0, "link_downed": 0}
+    retries = "req_transport_retries_exceeded"
+    port = tree.add_port("mlx5_0", counters=errors, hw_counters={retries: 0})
+    # Timeout: on a busy machine a late poll would count as a missing value.
+    extra = "Timeout 100\n" + sample_config("thresholds.conf")
+    collectd = Collectd(host, f'Root "{tree.root}"', extra=extra)
+
+    def alarms():
+        return {
+            (match[1], alarm.severity)
+            for alarm in collectd.notifications
+            if (match := re.search(r"\(instance (\w+)\): Data source", alarm.message))
+        }
+
+    collectd.next(), collectd.next()
+    assert alarms() == set()
+    write(port, {"state": "1: DOWN", f"hw_counters/{retries}": 1})
+    write(port / "counters", {"symbol_error": 9000, "port_rcv_errors": 9000, "link_downed": 1})
+    write(port / "counters", {"port_rcv_errors": 65535})
+    failures = ["state", "symbol_error", "port_rcv_errors", "retries_exceeded"]
+    expected = {(name, "FAILURE") for name in failures}
+    expected |= {("link_downs", "WARNING"), ("counters_at_ceiling", "WARNING")}
+    eventually(lambda: alarms() >= expected, "every alarm")
+
+
+def test_systemd_rates_the_unit_as_hardened(host):
+    unit = CONTRIB / "rdmastat.service"
+    # It fails above this exposure, of 100.
+    host.run(["systemd-analyze", "security", "--offline=true", "--threshold=20", unit])

@@ -1,0 +1,175 @@
+"""Every query of the dashboards and recipes finds the trouble that a guest is given."""
+
+import json
+import re
+from types import SimpleNamespace
+
+import pytest
+
+from support.guest import HOST_LOOPBACK
+from support.machine import Host, eventually
+from support.owners import HookedDevice, Verbs
+from support.product import HOSTNAME, RDMASTAT, Collectd
+from support.receivers import Carbon, GraphiteWeb, InfluxDB, write_graphite, write_network
+from support.shipped import CONTRIB, code_blocks, sample_config
+from support.standin import Adapter, StandIns
+
+pytestmark = pytest.mark.kernel("6.1")
+
+JOB_CGROUP = "/sys/fs/cgroup/system.slice/slurmstepd.scope/job_4711/step_0"
+MEMLOCK = 4 << 20
+# mlx5's, and two common names that it lacks.
+ERRORS = """
+    retransmits rx_drops local_ack_timeout_err req_transport_retries_exceeded out_of_sequence
+    rnr_nak_retry_err np_ecn_marked_roce_packets np_cnp_sent rp_cnp_handled
+""".split()
+STANDARD = """
+    port_xmit_data port_rcv_data port_xmit_wait port_xmit_discards symbol_error port_rcv_errors
+    link_downed link_error_recovery
+""".split()
+
+
+def troubled_ports(standins):
+    pauses = {"rx_pause_ctrl_phy": 0, "tx_pause_ctrl_phy": 0, "rx_prio3_pause": 0}
+    pauses |= {"tx_prio3_pause": 0, "tx_pause_storm_error_events": 0}
+    errors = dict.fromkeys(ERRORS, 0)
+    standins.add(
+        Adapter("mlx5_0", hw=errors, pma={"VL15_dropped": 65535}),
+        Adapter("mlx5_1", hw=errors, pma={}, ethtool=pauses),
+    )
+    standins.do(*(f"mlx5_{n}:1 rate {name} 2" for n in (0, 1) for name in ERRORS + STANDARD))
+    return pauses
+
+
+def troubled_job(guest, device):
+    device.bind_sets_by_pid()
+    enter = f'mkdir -p {JOB_CGROUP} && echo $$ > {JOB_CGROUP}/cgroup.procs && exec "$@"'
+    under = ["sh", "-c", enter, "sh", "prlimit", f"--memlock={MEMLOCK}"]
+    under += ["setpriv", "--reuid=nobody", "--inh-caps=-all"]
+    commands = f"open {device.name}", f"mr {MEMLOCK * 7 // 8}", "qp 2 rts", "qp 1 err"
+    return Verbs(guest, *commands, under=under)
+
+
+@pytest.fixture(scope="module")
+def site(booted_guest, tmp_path_factory):
+    """The stores, after a few seconds in which every kind of error counted up."""
+    guest, host = booted_guest, Host(tmp_path_factory.mktemp("site"))
+    earlier = list(guest.processes)
+    standins, device = StandIns(guest), HookedDevice(guest, 0)
+    try:
+        carbon, influxdb = Carbon(host), InfluxDB(host)
+        pauses = troubled_ports(standins)
+        job = troubled_job(guest, device)
+        extra = sample_config("thresholds.conf")
+        extra += write_graphite(carbon.port, HOST_LOOPBACK)
+        extra += write_network(influxdb.collectd_port, HOST_LOOPBACK)
+        extra += write_network(influxdb.udp_port, HOST_LOOPBACK, "write_influxdb_udp")
+        keys = 'GroupBy "name" "job"\nPeakInterval 0.2\nQPInterval 1\nExcludeDevice "rxe0"'
+        collectd = Collectd(guest, keys, interval=1, extra=extra)
+        collectd.until(lambda values: values["rdma_by_job-4711/gauge-qp"])
+        for step in range(1, 4):
+            standins.do(*(f"mlx5_1:1 ethtool {name} {100 * step}" for name in pauses))
+            device.count(job.pid, sent_bytes=10**6, rcvd_bytes=10**6, retry_exceeded_err=1)
+            collectd.next()
+        collectd.fresh()
+        collectd.stop()
+        yield SimpleNamespace(
+            graphite=GraphiteWeb(host, carbon), influxdb=influxdb, alarms=collectd.notifications
+        )
+    finally:
+        host.kill_processes()
+        guest.kill_processes(keep=earlier)
+        standins.remove_all()
+        device.remove()
+        guest.run(f"rmdir -p {JOB_CGROUP}", check=False)
+
+
+def dashboard(name):
+    return json.loads((CONTRIB / f"grafana/{name}.json").read_text())
+
+
+def queries(name, key):
+    return [
+        pytest.param(target[key], id=panel["title"])
+        for panel in dashboard(name)["panels"]
+        if panel["type"] != "row"
+        for target in panel["targets"]
+    ]
+
+
+def variable(name, wanted):
+    return next(v for v in dashboard(name)["templating"]["list"] if v["name"] == wanted)
+
+
+def expand(query, **variables):
+    """Put in Grafana's variables, as Grafana would."""
+    variables |= {"prefix": "", "timeFilter": "time > now() - 10m", "__interval": "1s"}
+    return re.sub(r"\$(?:\{(\w+)\}|(\w+))", lambda m: variables[m[1] or m[2]], query)
+
+
+def require_data(query, alternatives, run):
+    """Also for each name in a list of alternatives, where a wrong one would go unnoticed."""
+    match = re.search(alternatives, query)
+    names = re.split("[,|]", match[1]) if match else []
+    for variant in [query, *(query.replace(match[0], name) for name in names)]:
+        eventually(lambda: any(n > 0 for n in run(variant)), f"data from {variant}", timeout=30)
+
+
+def require_graphite_data(site, query):
+    require_data(query, r"\{(.*?)\}", lambda q: map(max, site.graphite.query(q).values()))
+
+
+def require_influxdb_data(site, database, query):
+    def numbers(variant):
+        for row in site.influxdb.query(database, variant):
+            yield from (v for k, v in row.items() if k != "time" and not isinstance(v, str))
+
+    require_data(query, r"\(([\w.*]+\|[\w.*|]+)\)", numbers)
+
+
+@pytest.mark.parametrize("query", queries("graphite", "target"))
+def test_graphite_panel(site, query):
+    for group, hosts in ("name", variable("graphite", "host")["allValue"]), ("job", HOSTNAME):
+        require_graphite_data(site, expand(query, group=group, host=hosts))
+
+
+@pytest.mark.parametrize("query", queries("influxdb", "query"))
+def test_influxdb_panel(site, query):
+    for database in "collectd", "udp":
+        for group, hosts in ("name", variable("influxdb", "host")["allValue"]), ("job", HOSTNAME):
+            require_influxdb_data(site, database, expand(query, group=group, host=hosts))
+
+
+def test_both_dashboards_list_the_hosts(site):
+    assert site.graphite.find(expand(variable("graphite", "host")["query"])) == [HOSTNAME]
+    for database in "collectd", "udp":
+        rows = site.influxdb.query(database, variable("influxdb", "host")["query"])
+        assert [row["value"] for row in rows] == [HOSTNAME]
+
+
+def recipes(language, separator):
+    text = "".join(code_blocks("recipes.md", language))
+    found = [" ".join(query.split()) for query in text.split(separator) if query.strip()]
+    assert found, f"no {language} recipes"
+    return found
+
+
+@pytest.mark.parametrize("query", recipes("graphite", "\n"))
+def test_graphite_recipe(site, query):
+    require_graphite_data(site, query)
+
+
+@pytest.mark.parametrize("query", recipes("sql", ";"))
+def test_influxdb_recipe(site, query):
+    require_influxdb_data(site, "collectd", query)
+
+
+@pytest.mark.parametrize("command", recipes("sh", "\n"))
+def test_poller_recipe(site, guest, command):
+    output = guest.run(command.replace("rdmastat", str(RDMASTAT), 1)).stdout
+    assert re.search(r"mlx5_[01]|4711|verbs", output)
+
+
+def test_the_memlock_threshold_names_the_job(site):
+    found = {(a.plugin, a.plugin_instance) for a in site.alarms if "memlock_percent" in a.message}
+    assert found == {("rdma_by_job", "4711"), ("rdma_by_name", "verbs")}
