@@ -14,14 +14,17 @@ libcore_la_SOURCES = \
 	src/base/clock.h \
 	src/base/failure.h \
 	src/base/ident.c src/base/ident.h \
+	src/base/keys.h \
 	src/base/limits.h \
 	src/base/map.c src/base/map.h \
+	src/base/maybe.h \
 	src/base/text.c src/base/text.h \
 	src/base/vec.h \
 	src/config/config.c src/config/config.h \
 	src/config/options.c src/config/options.h \
 	src/config/pattern.c src/config/pattern.h \
 	src/config/values.c src/config/values.h \
+	src/gather.c src/gather.h \
 	src/job/adapter.c src/job/adapter.h \
 	src/job/attribution.c src/job/attribution.h \
 	src/job/cmdlines.c \

@@ -63,6 +63,9 @@ void config_finish(struct config *config, bool detailed)
 	for (enum metric_id id = 0; id < METRIC_COUNT; id++)
 		config->wanted[id] = selects(config, metrics[id].name, metrics[id].lean) &&
 				     is_switched_on(config, id);
+	config->wants_owners = config->list_qps || config->wanted[DEVICE_OWNERS_AGE_SECONDS] ||
+			       config_wants_any(config, GROUP_QP, GROUP_EXCLUSIVE_RX_BYTES) ||
+			       config_may_want_sets(config);
 }
 
 void config_free(struct config *config)
@@ -109,13 +112,6 @@ bool config_may_want_sets(const struct config *config)
 			return true;
 	}
 	return !config->metrics.count && !config->lean;
-}
-
-bool config_wants_owners(const struct config *config)
-{
-	return config->list_qps || config->wanted[DEVICE_OWNERS_AGE_SECONDS] ||
-	       config_wants_any(config, GROUP_QP, GROUP_EXCLUSIVE_RX_BYTES) ||
-	       config_may_want_sets(config);
 }
 
 bool config_may_want_device(const struct config *config, const char *device)

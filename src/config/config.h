@@ -55,6 +55,7 @@ struct config {
 
 	/* Set by config_finish(). */
 	bool detailed;
+	bool wants_owners; /* something needs the lists of resources */
 	bool wanted[METRIC_COUNT];
 };
 
@@ -72,8 +73,6 @@ bool config_wants_counter(const struct config *config, const struct metric *metr
 bool config_wants_set_counter(const struct config *config, const struct metric *metric);
 /* False where the selection cannot match any counter of a set. */
 bool config_may_want_sets(const struct config *config);
-/* Does anything need the lists of resources and their owners? */
-bool config_wants_owners(const struct config *config);
 
 /* False rules a device out. True is final unless config_names_ports(): then its ports decide. */
 bool config_may_want_device(const struct config *config, const char *device);

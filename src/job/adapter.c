@@ -174,7 +174,6 @@ static int scan_folder(struct adapter *adapter, const struct port *port, struct 
 static int scan_port(struct adapter *adapter, struct port *port)
 {
 	struct counters *counters = &port->counters;
-	struct counter *carrier;
 	int err = -ENOENT;
 
 	if (adapter->socket)
@@ -189,8 +188,6 @@ static int scan_port(struct adapter *adapter, struct port *port)
 		err = scan_folder(adapter, port, counters, FROM_STANDARD);
 	if (!err)
 		err = scan_folder(adapter, port, counters, FROM_EXTENDED);
-	if (!err && link_is_ethernet(&port->link) && port->link.netdev[0])
-		err = counters_add(counters, CARRIER_DOWN_COUNT, FROM_NETDEV, &carrier);
 	port->scanned = !err;
 	return err;
 }
@@ -272,8 +269,13 @@ static bool ask_netlink(struct adapter *adapter, struct port *port)
 struct samples adapter_sample_port(struct adapter *adapter, struct port *port, struct arena *arena)
 {
 	struct counters *counters = &port->counters;
+	struct counter *carrier;
 
 	if (!port->scanned && scan_port(adapter, port))
+		return (struct samples){ 0 };
+	/* The netdev may come later than the port. */
+	if (link_is_ethernet(&port->link) && port->link.netdev[0] &&
+	    counters_add(counters, CARRIER_DOWN_COUNT, FROM_NETDEV, &carrier))
 		return (struct samples){ 0 };
 	counters_forget_values(counters);
 	if (port->names_known)

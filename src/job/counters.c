@@ -3,6 +3,9 @@
 #include "base/text.h"
 #include "tables/traits.h"
 
+/* The choice of a source lasts, so one failed read must not decide it. */
+#define FAILURES_OF_THE_DEAD 3
+
 struct counter *counters_find(const struct counters *counters, const char *name)
 {
 	uint64_t position = map_get(&counters->by_name, hash_text(name));
@@ -189,14 +192,20 @@ void counters_forget_values(struct counters *counters)
 		counter->present = false;
 }
 
+static bool has_moved(const struct counter *counter)
+{
+	return counter->present && counter->value;
+}
+
 /* While both read 0 either is right, so the choice waits for the first traffic. */
 static void settle(struct counters *counters, struct derivation *common)
 {
 	const struct counter *first = common->terms[0];
 
-	if (!(first->present && first->value)) {
-		if (!(common->fallback->present && common->fallback->value) ||
-		    is_shortage(first->error))
+	if (!has_moved(first)) {
+		bool is_dead = first->present || first->retry.failures >= FAILURES_OF_THE_DEAD;
+
+		if (!is_dead || !has_moved(common->fallback))
 			return;
 		common->row++;
 		common->terms[0] = common->fallback;
@@ -204,11 +213,6 @@ static void settle(struct counters *counters, struct derivation *common)
 	common->settled = true;
 	common->fallback = NULL;
 	counters->planned = false;
-}
-
-static bool is_at_ceiling(const struct counter *counter)
-{
-	return counter->ceiling && counter->value == counter->ceiling;
 }
 
 static bool derive(const struct derivation *common, enum metric_id id, struct sample *out)
@@ -220,8 +224,8 @@ static bool derive(const struct derivation *common, enum metric_id id, struct sa
 		if (!term->present)
 			return false;
 		out->value += term->value * common->row->scale;
-		out->at_ceiling |= is_at_ceiling(term);
-		out->flagged |= is_at_ceiling(term) && !term->shown;
+		out->at_ceiling |= counter_at_ceiling(term);
+		out->flagged |= counter_at_ceiling(term) && !term->shown;
 	}
 	return true;
 }
@@ -246,7 +250,7 @@ struct samples counters_sample(struct counters *counters, struct arena *arena)
 		samples.count += derive(common, id, &samples.at[samples.count]);
 	}
 	vec_each(counter, &counters->all) {
-		bool at_ceiling = is_at_ceiling(counter);
+		bool at_ceiling = counter_at_ceiling(counter);
 
 		if (counter->present && counter->needed)
 			samples.at[samples.count++] =

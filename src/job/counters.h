@@ -83,6 +83,11 @@ struct counter *counters_find(const struct counters *counters, const char *name)
 int counters_take(void *counters, const struct nldev_counter *counter);
 void counter_set(struct counter *counter, uint64_t value);
 
+static inline bool counter_at_ceiling(const struct counter *counter)
+{
+	return counter->present && counter->ceiling && counter->value == counter->ceiling;
+}
+
 /* Chooses sources and marks what is needed. Call it only with all counters added: choices last. */
 void counters_plan(struct counters *counters);
 void counters_forget_values(struct counters *counters);

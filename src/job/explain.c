@@ -188,7 +188,7 @@ static void explain_sources(struct batch *batch, const struct adapter *adapter,
 			      "--root");
 	}
 	vec_each(counter, &port->counters.all) {
-		if (counter->present && counter->ceiling && counter->value == counter->ceiling) {
+		if (counter_at_ceiling(counter)) {
 			gap(batch, "%s is at its ceiling and counts no more",
 			    counter->metric->name);
 			remedy(batch, "clear it: perfquery -R -C %s -P %" PRIu32, adapter->id.name,

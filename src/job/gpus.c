@@ -5,8 +5,10 @@
 
 #include "base/clock.h"
 #include "base/failure.h"
-#include "job/lookup.h"
+#include "base/keys.h"
+#include "base/maybe.h"
 #include "source/gpud.h"
+#include "source/proc.h"
 
 /* The daemon scans once a second. Its scanner can die while the last figures keep being served. */
 #define FROZEN_AFTER_NS (5 * SECOND_NS)
@@ -111,12 +113,6 @@ static struct tracked track(const struct gpus_job *self, const struct gpud_use *
 	return now;
 }
 
-static void add_known(double *sum, double term)
-{
-	if (!isnan(term))
-		*sum = isnan(*sum) ? term : *sum + term;
-}
-
 static void add_process(struct gpus_batch *batch, const struct tracked *tracked)
 {
 	const struct gpud_use *use = &tracked->use;
@@ -131,9 +127,9 @@ static void add_process(struct gpus_batch *batch, const struct tracked *tracked)
 	if (process->gpus >> use->gpu & 1)
 		return;
 	process->gpus |= UINT64_C(1) << use->gpu;
-	add_known(&process->figures.busy_percent, tracked->figures.busy_percent);
-	add_known(&process->figures.memory_busy_percent, tracked->figures.memory_busy_percent);
-	add_known(&process->figures.used_bytes, tracked->figures.used_bytes);
+	maybe_add(&process->figures.busy_percent, tracked->figures.busy_percent);
+	maybe_add(&process->figures.memory_busy_percent, tracked->figures.memory_busy_percent);
+	maybe_add(&process->figures.used_bytes, tracked->figures.used_bytes);
 }
 
 static void add_gpu(const struct gpus_job *self, struct gpus_batch *batch,

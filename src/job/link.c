@@ -133,7 +133,8 @@ int link_read(struct adapter *adapter, struct port *port)
 
 	bool needs_state = config_wants_any(config, PORT_STATE, PORT_RX_PERCENT);
 	bool needs_netdev =
-		link_is_ethernet(link) && config_wants_any(config, LINK_DOWNS, PAUSE_STORMS);
+		link_is_ethernet(link) &&
+		(config->wanted[LINK_DOWNS] || config_wants_any(config, TX_PAUSE, PAUSE_STORMS));
 
 	if (!needs_state && !needs_netdev)
 		return 0;

@@ -4,16 +4,12 @@
  */
 #pragma once
 
+#include "base/keys.h"
 #include "job/attribution.h"
 #include "source/cgroup.h"
 #include "source/proc.h"
 
-struct keys {
-	uint64_t *at; /* ascending, none twice */
-	size_t count, room;
-};
-
-/* All three start so. Fill .keys while the job is not busy. */
+/* All three start so. Fill and sort .keys while the job is not busy. */
 struct lookup_job {
 	struct job job;
 	struct keys keys;
@@ -44,18 +40,10 @@ struct texts_batch {
 	SLICE(struct keyed_text) texts; /* in the order of the keys */
 };
 
-/* Keys are owners for the first two, and uids for the third. A uid without a name has "". */
+/*
+ * Keys are owners for the first two, and uids for the third. A uid without a name has "";
+ * one that NSS could not answer for is left out.
+ */
 struct job *processes_job_new(struct env *env);
 struct job *cmdlines_job_new(struct env *env);
 struct job *users_job_new(struct env *env);
-
-/* For bsearch() and qsort() on keys, and on anything that starts with one. */
-static inline int compare_keys(const void *a, const void *b)
-{
-	return ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
-#define find_keyed(slice, key)                                                                     \
-	((slice)->count ? bsearch(&(uint64_t){ key }, (slice)->at, (slice)->count,                 \
-				  sizeof(*(slice)->at), compare_keys)                              \
-			: NULL)

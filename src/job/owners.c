@@ -4,6 +4,8 @@
 
 /* A dump that takes more than this share of the interval waits until it is less of the time. */
 #define DUMP_SHARE 20
+/* A dump that would earn more was hung or suspended, not busy. */
+#define LONGEST_REST_NS (3600 * SECOND_NS)
 /* While a list keeps failing, the last complete one stands this long. */
 #define LONGEST_STAND_IN_NS (300 * SECOND_NS)
 
@@ -59,12 +61,10 @@ static int take_fingerprint(const struct owners_job *self, struct fingerprint *o
 	*out = (struct fingerprint){ 0 };
 	for (size_t i = 0; !err && i < LENGTH(telling); i++)
 		out->totals = hash_mix(out->totals, totals.count[telling[i] - DEVICE_QP]);
-	if (!err && totals.known[DEVICE_CTX - DEVICE_QP])
-		err = resource_list(self->socket, self->device.index, RES_CTX, add_to_hash,
+	for (enum resource_kind kind = RES_CTX; !err && kind <= RES_PD; kind++)
+		err = resource_list(self->socket, self->device.index, kind, add_to_hash,
 				    &out->owners);
-	return err ? err
-		   : resource_list(self->socket, self->device.index, RES_PD, add_to_hash,
-				   &out->owners);
+	return err;
 }
 
 static int keep_qp(struct owners_job *self, const struct resource *qp, owner_id owner)
@@ -118,8 +118,7 @@ static void dump_list(struct owners_job *self, enum resource_kind kind)
 		self->qps.count = 0;
 	}
 	self->counting = (struct tally){ 0 };
-	/* Kernels before 5.14 do not list contexts. */
-	list->error = kind == RES_CTX && err == -EINVAL ? 0 : err;
+	list->error = err;
 }
 
 static void dump(struct owners_job *self, struct fingerprint now, bool changed)
@@ -143,9 +142,11 @@ static void dump(struct owners_job *self, struct fingerprint now, bool changed)
 	}
 
 	uint64_t took_ns = now_ns() - self->dumped_ns;
+	uint64_t rest_ns = took_ns * DUMP_SHARE;
 
-	if (took_ns > config->interval_ns / DUMP_SHARE)
-		self->not_before_ns = self->dumped_ns + took_ns * (DUMP_SHARE + 1);
+	if (rest_ns > config->interval_ns)
+		self->not_before_ns = self->dumped_ns + took_ns +
+				      (rest_ns < LONGEST_REST_NS ? rest_ns : LONGEST_REST_NS);
 	self->dumped = now;
 	self->must_settle = changed;
 	self->failed = error;
@@ -220,6 +221,7 @@ static void read_sets(struct owners_job *self)
 	struct batch *batch = &self->batch->batch;
 	int err = sets_read(&self->sets, &request, &self->gains);
 
+	self->batch->has_read_sets = !err;
 	if (err == -E2BIG)
 		batch_note(batch, NOTE_FAULT,
 			   "%s: more than the limit of %d counter sets: none is reported",
@@ -245,6 +247,7 @@ static void survey(struct owners_job *self)
 		read_sets(self);
 	slice_copy(&batch->arena, &self->batch->gains, &self->gains);
 	self->batch->first_gain = self->first_gain;
+	self->batch->has_sets = self->sets.last.all.count;
 	slice_copy(&batch->arena, &self->batch->qps, &self->qps);
 
 	if (err)

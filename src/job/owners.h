@@ -17,6 +17,7 @@ struct owners_batch {
 	/* Gains are numbered, and come again until they are acknowledged, so none gets lost. */
 	SLICE(struct gain) gains;
 	uint64_t first_gain;
+	bool has_sets, has_read_sets;
 	SLICE(struct listed_qp) qps;
 };
 

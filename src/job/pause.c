@@ -13,7 +13,7 @@
 struct watch {
 	uint64_t device;
 	uint32_t port;
-	char netdev[NETDEV_NAME_SIZE];
+	char netdev[NETDEV_NAME_SIZE]; /* empty while it is not to be read */
 	bool is_ours, is_asked;
 
 	uint64_t members; /* a hash of the netdevs that were added up */
@@ -46,8 +46,8 @@ void pause_job_add(struct job *job, uint64_t device, uint32_t port, const struct
 		found = vec_last(&self->watches);
 	if (!found)
 		return;
-	memcpy(found->netdev, link->netdev, sizeof(found->netdev));
-	found->is_ours = link->netdev_is_ours;
+	text_copy(found->netdev, sizeof(found->netdev), link ? link->netdev : "");
+	found->is_ours = link && link->netdev_is_ours;
 	found->is_asked = true;
 }
 
@@ -176,7 +176,8 @@ static void run(struct job *job)
 	else if (!is_shortage(self->netdevs) &&
 		 slice_reserve(&batch->batch.arena, &batch->readings, self->watches.count))
 		vec_each(watch, &self->watches)
-			read_watch(self, watch, batch);
+			if (watch->netdev[0])
+				read_watch(self, watch, batch);
 	if (self->socket >= 0)
 		close(self->socket);
 	if (self->netdevs >= 0)

@@ -20,5 +20,8 @@ struct pause_batch {
 };
 
 struct job *pause_job_new(struct env *env);
-/* While the job is not busy: has its next run read this port. */
+/*
+ * While the job is not busy: has its next run read this port, or with a NULL @link only remember
+ * it. A port that is not added is forgotten.
+ */
 void pause_job_add(struct job *job, uint64_t device, uint32_t port, const struct link *link);

@@ -3,7 +3,12 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "base/maybe.h"
 #include "job/adapter.h"
+
+/* sysfs serves a driver's counters from a cache: by default for 10 ms, rounded up to a jiffy. */
+#define CACHE_NS (20 * MS_NS)
+#define SHORTEST_CACHED_WINDOW_NS (10 * CACHE_NS)
 
 struct track {
 	uint32_t port;
@@ -39,38 +44,44 @@ double peak_bps(const struct stamped *earlier, const struct stamped *later, uint
 }
 
 static void track_sample(struct track *track, enum direction direction, struct stamped now,
-			 uint64_t tick_ns)
+			 uint64_t shortest_ns)
 {
 	struct stamped *last = &track->last[direction];
 
-	/* After a late tick the next comes early, and so short a window shows only noise. */
-	if (last->after_ns && now.before_ns - last->before_ns < tick_ns / 2)
+	if (last->after_ns && now.before_ns < last->before_ns + shortest_ns)
 		return;
-
-	double bps = last->after_ns ? peak_bps(last, &now, track->quickest_ns) : NAN;
-
-	if (bps > track->highest_bps[direction] || isnan(track->highest_bps[direction]))
-		track->highest_bps[direction] = bps;
+	if (last->after_ns)
+		maybe_raise(&track->highest_bps[direction],
+			    peak_bps(last, &now, track->quickest_ns));
 	*last = now;
 }
 
 static void sample_port(struct peaks_job *self, struct port *port, struct track *track)
 {
+	const struct adapter *adapter = &self->adapter;
 	uint64_t before_ns = now_ns();
 	struct samples samples = adapter_sample_port(&self->adapter, port, &self->scratch);
 	uint64_t after_ns = now_ns();
+	/* After a late tick the next comes early, and so short a window shows only noise. */
+	uint64_t shortest_ns = self->job.env->config.peak_interval_ns / 2;
 
 	if (track->port != port->number)
 		*track = (struct track){ .port = port->number, .highest_bps = { NAN, NAN } };
 	if (samples.count && (!track->quickest_ns || after_ns - before_ns < track->quickest_ns))
 		track->quickest_ns = after_ns - before_ns;
+	if (adapter->id.is_live && port->counters.needs_driver &&
+	    (!adapter->socket || port->netlink_error)) {
+		before_ns -= CACHE_NS;
+		shortest_ns = shortest_ns > SHORTEST_CACHED_WINDOW_NS ? shortest_ns
+								      : SHORTEST_CACHED_WINDOW_NS;
+	}
 	vec_each(sample, &samples)
 		for (enum direction direction = TX; direction < DIRECTIONS; direction++)
 			if (sample->metric == &metrics[TX_BYTES + direction] &&
-			    !sample->at_ceiling && !self->adapter.gone)
+			    !sample->at_ceiling && !adapter->gone)
 				track_sample(track, direction,
 					     (struct stamped){ sample->value, before_ns, after_ns },
-					     self->job.env->config.peak_interval_ns);
+					     shortest_ns);
 	arena_reset(&self->scratch);
 }
 

@@ -84,7 +84,8 @@ static int read_process(const struct config *config, int proc, struct arena *are
 
 	if (!err && config_wants_any(config, GROUP_MEMLOCK_LIMIT_BYTES, GROUP_MEMLOCK_PERCENT))
 		err = read_memlock(proc, tid, out);
-	if (!err && (config->detailed || config->groupings >> BY_JOB))
+	if (!err && (config->detailed || config_groups_by(config, BY_JOB) ||
+		     config_groups_by(config, BY_POD) || config_groups_by(config, BY_CGROUP)))
 		err = read_cgroup(proc, tid, arena, out);
 
 	/* This comes last: if the start time is still right, all before it was of this process. */

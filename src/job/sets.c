@@ -1,9 +1,14 @@
 #include "job/sets.h"
 
+/* A dump skips live sets when others die during it, so a missing one is remembered for a while. */
+#define MOST_MISSES 8
+
 struct set {
 	uint32_t id, port, tid;
-	uint32_t witness; /* one of its QPs */
-	bool continues;	  /* it holds the witness of the last set with this id */
+	uint32_t witness;  /* one of its QPs */
+	bool continues;	   /* it holds the witness of the last set with this id */
+	bool owes_history; /* it is older than our first look, and has not been reported yet */
+	unsigned misses;
 	owner_id owner;
 	struct samples samples;
 };
@@ -27,6 +32,14 @@ static const struct set *list_find(const struct set_list *list, uint32_t id)
 	uint64_t position = map_get(&list->by_id, id);
 
 	return position ? &list->all.at[position - 1] : NULL;
+}
+
+/* Its samples must be in the list's arena. */
+static int list_add(struct set_list *list, struct set set)
+{
+	if (list->arena.failed || vec_add(&list->all, set))
+		return -ENOMEM;
+	return map_put(&list->by_id, set.id, list->all.count);
 }
 
 static int ask_mode(void *context, uint32_t port)
@@ -95,9 +108,7 @@ static int on_set(void *context, const struct resource *resource)
 		return err;
 	counters_plan(counters);
 	set.samples = counters_sample(counters, &now->arena);
-	if (now->arena.failed || vec_add(&now->all, set))
-		return -ENOMEM;
-	return map_put(&now->by_id, set.id, now->all.count);
+	return list_add(now, set);
 }
 
 struct qp_lookup {
@@ -148,7 +159,8 @@ static const struct set *predecessor(const struct set_list *last, const struct s
 {
 	const struct set *before = list_find(last, set->id);
 
-	if (!before || before->port != set->port || (set->tid && set->tid != before->tid))
+	if (!before || before->port != set->port || (set->tid && set->tid != before->tid) ||
+	    (before->misses && !set->continues))
 		return NULL;
 	for (size_t i = 0; !set->continues && i < set->samples.count; i++)
 		if (set->samples.at[i].value < value_before(before, &set->samples.at[i], i))
@@ -162,7 +174,9 @@ static int add_gains(struct reading *reading, struct set *set, struct gains *gai
 	const struct set *before = predecessor(&reading->sets->last, set);
 	int err = find_owner(request, set, before);
 	bool is_reported = request->is_reported(request->context, set->owner);
+	bool is_history = before ? before->owes_history : !reading->sets->has_looked;
 
+	set->owes_history = is_history && !is_reported;
 	for (size_t i = 0; !err && i < set->samples.count; i++) {
 		struct sample *sample = &set->samples.at[i];
 		uint64_t earlier = before ? value_before(before, sample, i) : 0;
@@ -174,7 +188,23 @@ static int add_gains(struct reading *reading, struct set *set, struct gains *gai
 			err = vec_add(gains, (struct gain){ set->owner, sample->metric,
 							    sample->value - (sample->value < earlier
 										     ? 0
-										     : earlier) });
+										     : earlier),
+							    is_history });
+	}
+	return err;
+}
+
+static int remember_missing(struct set_list *now, const struct set_list *last)
+{
+	int err = 0;
+
+	vec_each(before, &last->all) {
+		struct set set = *before;
+
+		if (err || list_find(now, set.id) || ++set.misses > MOST_MISSES)
+			continue;
+		slice_copy(&now->arena, &set.samples, &before->samples);
+		err = list_add(now, set);
 	}
 	return err;
 }
@@ -192,6 +222,9 @@ int sets_read(struct sets *sets, const struct sets_request *request, struct gain
 	vec_each(set, &reading.now.all)
 		if (!err)
 			err = add_gains(&reading, set, gains);
+	if (!err)
+		err = remember_missing(&reading.now, &sets->last);
+	sets->has_looked |= !err;
 	list_free(err ? &reading.now : &sets->last);
 	if (err)
 		gains->count = gains_before;

@@ -12,6 +12,7 @@ struct gain {
 	owner_id owner;
 	const struct metric *metric;
 	uint64_t amount;
+	bool is_history; /* from before we first looked, and so no rise of this interval */
 };
 
 struct gains {
@@ -29,6 +30,7 @@ struct set_list {
 struct sets {
 	struct counters counters;
 	struct set_list last;
+	bool has_looked;
 };
 
 struct sets_request {

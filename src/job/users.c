@@ -3,6 +3,7 @@
 #include <pwd.h>
 
 #include "base/clock.h"
+#include "base/failure.h"
 #include "base/text.h"
 
 #define NAME_LIFETIME_NS (600 * SECOND_NS)
@@ -12,6 +13,7 @@
 struct user {
 	uint64_t uid;
 	uint64_t expires_ns;
+	bool is_known; /* its name, or that it has none */
 	char name[256];
 };
 
@@ -24,12 +26,15 @@ static void refresh(struct user *user)
 {
 	char buffer[ENTRY_SIZE];
 	struct passwd entry, *found = NULL;
-	int err = getpwuid_r((uid_t)user->uid, &entry, buffer, sizeof(buffer), &found);
+	int err = -getpwuid_r((uid_t)user->uid, &entry, buffer, sizeof(buffer), &found);
+	/* Besides 0, these are how NSS modules say "no such user". */
+	bool is_answer = !err || err == -ENOENT || err == -ESRCH;
 
 	/* A directory that is down must not turn a name into a number, and so into a new series. */
 	if (found)
 		text_copy(user->name, sizeof(user->name), found->pw_name);
-	if (err != ENOMEM && err != EMFILE && err != ENFILE)
+	user->is_known |= is_answer;
+	if (!is_shortage(err))
 		user->expires_ns = now_ns() + (err ? RETRY_NS : NAME_LIFETIME_NS);
 }
 
@@ -73,7 +78,7 @@ static void run(struct job *job)
 
 		if (user && now_ns() >= user->expires_ns)
 			refresh(user);
-		if (user)
+		if (user && user->is_known)
 			batch->texts.at[batch->texts.count++] =
 				(struct keyed_text){ user->uid, arena_text(arena, user->name) };
 		arena->failed |= !user;

@@ -19,6 +19,7 @@ __attribute__((format(printf, 2, 3))) const char *report_text(struct report *rep
 void report_event(struct report *report, enum severity severity, const struct entity *entity,
 		  const struct metric *metric, const char *text);
 
+void add_label(struct entity *entity, struct label label);
 /* An empty or NULL text adds nothing. */
 void add_text(struct entity *entity, const char *name, const char *text);
 void add_number(struct entity *entity, const char *name, enum label_type type, uint64_t number);

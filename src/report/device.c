@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/maybe.h"
+
 static void device_free(struct device *device, struct pool *pool)
 {
 	pool_retire(pool, device->ports_job);
@@ -80,9 +82,7 @@ static void receive_peaks(struct device *device, const struct peaks_batch *batch
 		struct port_past *past = device_port(device, peak->port);
 
 		for (enum direction direction = TX; past && direction < DIRECTIONS; direction++)
-			if (peak->bps[direction] > past->peak_bps[direction] ||
-			    isnan(past->peak_bps[direction]))
-				past->peak_bps[direction] = peak->bps[direction];
+			maybe_raise(&past->peak_bps[direction], peak->bps[direction]);
 	}
 }
 
@@ -112,30 +112,7 @@ void device_adopt_owners(struct device *device)
 	device->next_owners = NULL;
 }
 
-void device_start_ports(struct device *device, struct pool *pool, struct env *env)
-{
-	if (device->ports_job && pool_is_busy(pool, device->ports_job))
-		return;
-	/* These jobs know the device by name. Replacing stuck ones would pile up threads. */
-	if (device->renamed) {
-		pool_retire(pool, device->ports_job);
-		pool_retire(pool, device->peaks_job);
-		device->ports_job = device->peaks_job = NULL;
-		device->renamed = false;
-	}
-	if (!device->ports_job)
-		device->ports_job = ports_job_new(env, &device->id);
-	if (device->ports_job)
-		pool_start(pool, device->ports_job);
-	if (!device->peaks_job &&
-	    config_wants_any(&env->config, PORT_TX_PEAK_BPS, PORT_RX_PEAK_BPS)) {
-		device->peaks_job = peaks_job_new(env, &device->id);
-		if (device->peaks_job)
-			pool_repeat(pool, device->peaks_job);
-	}
-}
-
-static uint64_t first_needed_gain(const struct device *device, const struct config *config)
+uint64_t device_first_needed_gain(const struct device *device, const struct config *config)
 {
 	uint64_t first = config->groupings ? UINT64_MAX : 0;
 
@@ -143,14 +120,4 @@ static uint64_t first_needed_gain(const struct device *device, const struct conf
 		if (config_groups_by(config, grouping) && device->next_gain[grouping] < first)
 			first = device->next_gain[grouping];
 	return first;
-}
-
-void device_start_owners(struct device *device, struct pool *pool, struct env *env)
-{
-	if (!device->owners_job && device->id.has_netlink)
-		device->owners_job = owners_job_new(env, &device->id);
-	if (!device->owners_job || pool_is_busy(pool, device->owners_job))
-		return;
-	owners_job_update(device->owners_job, &device->id, first_needed_gain(device, &env->config));
-	pool_start(pool, device->owners_job);
 }

@@ -22,6 +22,8 @@ struct device {
 	struct device_id id;
 	struct job *ports_job, *owners_job, *peaks_job;
 	bool renamed; /* and its jobs have not been told */
+	bool ports_are_late, owners_are_overdue;
+	uint64_t owners_started_ns;
 
 	struct ports_batch *ports;
 	struct owners_batch *owners;
@@ -52,9 +54,8 @@ void devices_free(struct devices *devices, struct pool *pool);
 /* Takes over a batch of one device. */
 void devices_receive(struct devices *devices, struct batch *batch);
 
-/* Each starts those of the device's jobs that are not busy. */
-void device_start_ports(struct device *device, struct pool *pool, struct env *env);
-void device_start_owners(struct device *device, struct pool *pool, struct env *env);
 void device_adopt_owners(struct device *device);
+/* The number of the first gain that some grouping has not credited yet. */
+uint64_t device_first_needed_gain(const struct device *device, const struct config *config);
 /* Finds or adds it. NULL when memory is short. */
 struct port_past *device_port(struct device *device, uint32_t number);

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "report/build.h"
+#include "report/scene.h"
 
 /* All zeros is an empty book. */
 struct faults {
@@ -14,9 +14,6 @@ struct faults {
 	struct map by_text; /* to the position in .standing, from 1 */
 };
 
-void faults_raise(struct faults *faults, const char *text);
-/* Raises the batch's faults, and gives its other notes to the report. Accepts NULL. */
-void faults_collect(struct faults *faults, struct report *report, const struct batch *batch);
-/* Ends a poll: adds the messages, and forgets the faults that were not raised in it. */
-void faults_tell(struct faults *faults, struct report *report);
+/* Adds the messages, and the batches' findings for --check. */
+void report_faults(struct report *report, const struct scene *scene, struct faults *faults);
 void faults_free(struct faults *faults);

@@ -223,11 +223,11 @@ static int credit(const struct census *census, const struct device *device, stru
 		struct row *row = device_row(group, device->id.name);
 
 		/* Making room in the total first, so that both get the gain or neither does. */
-		if (!row || row_add_gain(&group->total, gain.metric, 0) ||
-		    row_add_gain(row, gain.metric, gain.amount))
+		if (!row || row_add_gain(&group->total, (struct gain){ .metric = gain.metric }) ||
+		    row_add_gain(row, gain))
 			return -ENOMEM;
 	}
-	return row_add_gain(&group->total, gain.metric, gain.amount);
+	return row_add_gain(&group->total, gain);
 }
 
 static int credit_bytes(const struct census *census, const struct device *device, owner_id owner,
@@ -241,9 +241,15 @@ static int credit_bytes(const struct census *census, const struct device *device
 		if (census->config->wanted[id] && device->counts_bytes[direction])
 			err = credit(census, device,
 				     (struct gain){ owner, &metrics[id],
-						    is_sole ? device->moved_bytes[direction] : 0 });
+						    is_sole ? device->moved_bytes[direction] : 0,
+						    false });
 	}
 	return err;
+}
+
+static bool is_fresh(const struct census *census, const struct owners_batch *owners)
+{
+	return owners->batch.started_ns >= census->scene->began_ns;
 }
 
 /* A member of the one group that user space has on the device right now, or 0 if in doubt. */
@@ -252,8 +258,7 @@ static owner_id sole_owner(const struct census *census, const struct device *dev
 	const struct owners_batch *owners = device->owners;
 	owner_id sole = 0;
 
-	if (!owners->is_current || owners->batch.started_ns < census->scene->began_ns ||
-	    !scene_ports(census->scene, device))
+	if (!owners->is_current || !is_fresh(census, owners) || !scene_ports(census->scene, device))
 		return 0;
 	vec_each(holding, &owners->holdings) {
 		if (holding->owner == OWNER_KERNEL)
@@ -266,29 +271,42 @@ static owner_id sole_owner(const struct census *census, const struct device *dev
 	return sole;
 }
 
+static int add_holding(const struct census *census, const struct device *device,
+		       const struct holding *holding)
+{
+	const struct owners_batch *owners = device->owners;
+	struct group *group = shown_group(census, holding->owner);
+	bool sets_lag = owners->has_sets && !(owners->has_read_sets && is_fresh(census, owners));
+
+	row_add_holding(&group->total, holding, owners->known);
+	group->total.sets_lag |= sets_lag;
+	if (census->config->group_devices == YES) {
+		struct row *row = device_row(group, device->id.name);
+
+		if (!row)
+			return -ENOMEM;
+		row_add_holding(row, holding, owners->known);
+		row->sets_lag = sets_lag;
+	}
+	/* Its exclusive bytes are a series from the start, even while they stay at 0. */
+	return scene_process(census->scene, holding->owner)
+		       ? credit_bytes(census, device, holding->owner, false)
+		       : 0;
+}
+
 static int add_device(const struct census *census, struct device *device)
 {
 	const struct owners_batch *owners = device->owners;
+	uint64_t *next_gain = &device->next_gain[census->grouping];
 	int err = 0;
 
-	for (size_t i = 0; !err && i < owners->holdings.count; i++) {
-		const struct holding *holding = &owners->holdings.at[i];
-		struct group *group = shown_group(census, holding->owner);
-		struct row *row = census->config->group_devices == YES
-					  ? device_row(group, device->id.name)
-					  : NULL;
-
-		row_add_holding(&group->total, holding, owners->known);
-		if (row)
-			row_add_holding(row, holding, owners->known);
-		else if (census->config->group_devices == YES)
-			err = -ENOMEM;
-		if (!err && scene_process(census->scene, holding->owner))
-			err = credit_bytes(census, device, holding->owner, false);
+	for (size_t i = 0; !err && i < owners->holdings.count; i++)
+		err = add_holding(census, device, &owners->holdings.at[i]);
+	while (!err && *next_gain < owners->first_gain + owners->gains.count) {
+		err = credit(census, device, owners->gains.at[*next_gain - owners->first_gain]);
+		if (!err)
+			++*next_gain;
 	}
-	for (uint64_t *next = &device->next_gain[census->grouping];
-	     !err && *next < owners->first_gain + owners->gains.count; *next += !err)
-		err = credit(census, device, owners->gains.at[*next - owners->first_gain]);
 
 	owner_id sole = sole_owner(census, device);
 	uint64_t serial = sole ? own_group(census, sole)->serial : 0;
@@ -336,8 +354,7 @@ static void describe(struct report *report, const struct census *census, const s
 
 	if (census->grouping != BY_PID) {
 		add_text(entity, "group_by", grouping_names[census->grouping]);
-		entity->labels.at[entity->labels.count++] =
-			(struct label){ .name = "key", .text = entity->keys[0] };
+		add_label(entity, (struct label){ .name = "key", .text = entity->keys[0] });
 	} else if (process) {
 		member_describe(entity, report, census->scene, process, group->total.gpus);
 	} else {

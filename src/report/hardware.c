@@ -139,8 +139,12 @@ static void report_port(struct report *report, const struct scene *scene, struct
 	if (link->has_lid)
 		add_number(entity, "lid", LABEL_UNSIGNED, link->lid);
 
+	/* If we were suspended between two ports, this one's totals belong to another moment. */
+	struct samples samples = port->time_ns <= scene->time_ns + config->deadline_ns
+					 ? port->samples
+					 : (struct samples){ 0 };
 	struct summary summary =
-		add_samples(report, entity, &past->counters, &port->samples, port->time_ns);
+		add_samples(report, entity, &past->counters, &samples, port->time_ns);
 
 	add_pause(scene, entity, device->id.key, past);
 	add_gauge(entity, config, PORT_STATE, link->has_state ? (double)link->state : NAN);
@@ -150,7 +154,7 @@ static void report_port(struct report *report, const struct scene *scene, struct
 		  link->speed_bps ? (double)link->speed_bps : NAN);
 	add_traffic(config, entity, link, past, &summary);
 	add_gauge(entity, config, PORT_COUNTERS_AT_CEILING,
-		  port->samples.count && !port->cut_short ? (double)summary.at_ceiling : NAN);
+		  samples.count && !port->cut_short ? (double)summary.at_ceiling : NAN);
 	note_link_changes(report, entity, link, past);
 
 	for (enum direction direction = TX; direction < DIRECTIONS; direction++) {
@@ -177,11 +181,10 @@ static void add_responding(struct report *report, const struct scene *scene, str
 			   struct device *device)
 {
 	bool responds = scene_ports(scene, device);
-	bool is_late = device->ports && device->ports->batch.started_ns >= scene->began_ns;
+	bool has_answered = device->ports && device->ports->batch.started_ns >= scene->began_ns;
 
 	/* A job that ended without a word ran out of memory, which is not the device's doing. */
-	if (!is_late && !(device->ports_job && pool_is_busy(scene->pool, device->ports_job)) &&
-	    !device->is_silent)
+	if (!has_answered && !device->ports_are_late && !device->is_silent)
 		return;
 	add_gauge(entity, &scene->env->config, DEVICE_RESPONDING, responds);
 	if (responds == device->is_silent)

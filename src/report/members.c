@@ -40,7 +40,7 @@ const char *member_key(const struct scene *scene, enum grouping grouping, owner_
 		text_put_u64(buffer, owner_pid(owner));
 		return buffer;
 	}
-	if (grouping >= BY_JOB) {
+	if (grouping != BY_NAME && grouping != BY_USER) {
 		const char *id = grouping == BY_JOB   ? process->job
 				 : grouping == BY_POD ? process->pod
 						      : process->cgroup;
@@ -66,8 +66,7 @@ void member_describe(struct entity *entity, struct report *report, const struct 
 
 	add_number(entity, "pid", LABEL_UNSIGNED, owner_pid(process->owner));
 	/* Even an empty name is one. */
-	entity->labels.at[entity->labels.count++] =
-		(struct label){ .name = "name", .text = process->stat.name };
+	add_label(entity, (struct label){ .name = "name", .text = process->stat.name });
 	add_number(entity, "uid", LABEL_UNSIGNED, process->status.uid);
 	add_text(entity, "user", user ? arena_text(&report->arena, user) : NULL);
 	add_text(entity, "job", process->job);

@@ -1,7 +1,7 @@
 /* The listing of queue pairs, with the fields that `rdma res show qp -dd` has. */
 #include <string.h>
 
-#include "report/scene.h"
+#include "report/members.h"
 #include "tables/states.h"
 
 #define QP_LABELS 14
@@ -38,13 +38,10 @@ static int add_attribute(void *context, const struct driver_attribute *attribute
 	/* cxgb4 repeats its keys for each queue. */
 	for (unsigned n = 2; has_attribute(entity, key) && !listing->report->arena.failed; n++)
 		key = report_text(listing->report, "%.200s_%u", attribute->key, n);
-	entity->labels.at[entity->labels.count++] =
-		(struct label){ key,
-				attribute->text,
-				attribute->number,
-				types[attribute->type],
-				(uint8_t)(attribute->hex ? attribute->bits : 0),
-				.from_driver = true };
+	add_label(entity,
+		  (struct label){ key, attribute->text, attribute->number, types[attribute->type],
+				  (uint8_t)(attribute->hex ? attribute->bits : 0),
+				  .from_driver = true });
 	return 0;
 }
 
@@ -85,7 +82,7 @@ static void report_qp(struct report *report, const struct scene *scene, const ch
 	add_text(entity, "name",
 		 process	   ? process->stat.name
 		 : qp->kernel_name ? qp->kernel_name
-				   : "_unknown");
+				   : KEY_UNKNOWN);
 	resource_walk_driver(qp, add_attribute, &(struct listing){ report, entity });
 }
 

@@ -80,18 +80,21 @@ void report_event(struct report *report, enum severity severity, const struct en
 		report->arena.failed = true;
 }
 
+void add_label(struct entity *entity, struct label label)
+{
+	if (entity)
+		entity->labels.at[entity->labels.count++] = label;
+}
+
 void add_text(struct entity *entity, const char *name, const char *text)
 {
-	if (entity && text && *text)
-		entity->labels.at[entity->labels.count++] =
-			(struct label){ .name = name, .text = text };
+	if (text && *text)
+		add_label(entity, (struct label){ .name = name, .text = text });
 }
 
 void add_number(struct entity *entity, const char *name, enum label_type type, uint64_t number)
 {
-	if (entity)
-		entity->labels.at[entity->labels.count++] =
-			(struct label){ .name = name, .number = number, .type = type };
+	add_label(entity, (struct label){ .name = name, .number = number, .type = type });
 }
 
 void add_gauge(struct entity *entity, const struct config *config, enum metric_id id, double value)

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "base/maybe.h"
 #include "job/gpus.h"
 #include "job/host.h"
 
@@ -10,7 +11,7 @@ _Static_assert(GROUP_GAUGE_COUNT <= 32, "row.sent needs a bit for each");
 
 void row_begin(struct row *row)
 {
-	row->present = false;
+	row->present = row->sets_lag = false;
 	row->gpus = 0;
 	for (size_t i = 0; i < GROUP_GAUGE_COUNT; i++)
 		row->gauges[i] = NAN;
@@ -18,10 +19,7 @@ void row_begin(struct row *row)
 
 static void add(struct row *row, enum metric_id id, double term)
 {
-	double *sum = &row->gauges[HELD(id)];
-
-	if (!isnan(term))
-		*sum = isnan(*sum) ? term : *sum + term;
+	maybe_add(&row->gauges[HELD(id)], term);
 }
 
 void row_add_holding(struct row *row, const struct holding *holding, unsigned known)
@@ -82,16 +80,35 @@ void row_add_process(struct row *row, const struct scene *scene, const struct pr
 		add_gpus(row, gpus, owner_pid(process->owner));
 }
 
-int row_add_gain(struct row *row, const struct metric *metric, uint64_t amount)
+int row_add_gain(struct row *row, struct gain gain)
 {
 	vec_each(counter, &row->counters) {
-		if (counter->metric == metric) {
-			counter->total += amount;
-			counter->rise += amount;
-			return 0;
+		if (counter->metric != gain.metric)
+			continue;
+		if (!gain.is_history || !counter->reported_ns) {
+			counter->total += gain.amount;
+			counter->rise += gain.amount;
 		}
+		return 0;
 	}
-	return vec_add(&row->counters, (struct row_counter){ .metric = metric, .total = amount });
+	return vec_add(&row->counters,
+		       (struct row_counter){ .metric = gain.metric, .total = gain.amount });
+}
+
+static void report_counter(struct entity *entity, struct row_counter *counter, uint64_t time_ns)
+{
+	struct reading reading = { .metric = counter->metric,
+				   .value = NAN,
+				   .total = counter->total };
+
+	if (counter->reported_ns && counter->reported_ns < time_ns) {
+		reading.rise = counter->rise;
+		reading.value =
+			(double)counter->rise / ns_to_seconds(time_ns - counter->reported_ns);
+	}
+	add_reading(entity, reading);
+	counter->reported_ns = time_ns;
+	counter->rise = 0;
 }
 
 struct entity *row_report(struct row *row, struct report *report, const struct scene *scene,
@@ -110,19 +127,10 @@ struct entity *row_report(struct row *row, struct report *report, const struct s
 		add_gauge(entity, &scene->env->config, id, value);
 		row->sent |= (uint32_t)!isnan(value) << HELD(id);
 	}
-	for (size_t i = 0; row->present && i < row->counters.count; i++) {
-		struct row_counter *counter = &row->counters.at[i];
-		double rate = counter->has_past
-				      ? (double)counter->rise / ns_to_seconds(scene->elapsed_ns)
-				      : NAN;
-
-		add_reading(entity, (struct reading){ .metric = counter->metric,
-						      .value = rate,
-						      .total = counter->total,
-						      .rise = counter->rise });
-		counter->has_past = true;
-		counter->rise = 0;
-	}
+	/* A total that is not up to date would show a lull now, and a spike when it catches up. */
+	vec_each(counter, &row->counters)
+		if (row->present && (!row->sets_lag || counter->metric->scope == SCOPE_GROUP))
+			report_counter(entity, counter, scene->time_ns);
 	return entity;
 }
 

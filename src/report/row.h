@@ -6,13 +6,14 @@
 struct row_counter {
 	const struct metric *metric;
 	uint64_t total, rise;
-	bool has_past;
+	uint64_t reported_ns; /* 0 until it has been */
 };
 
 /* Starts as zeros and a call to row_begin(). */
 struct row {
 	char *device;			  /* NULL for the total */
 	bool present;			  /* in this poll */
+	bool sets_lag;			  /* a device's counter sets were not read in this poll */
 	double gauges[GROUP_GAUGE_COUNT]; /* by HELD() of the metric; NAN for none */
 	uint64_t gpus;			  /* a bit for each index */
 	uint32_t sent;			  /* a bit for each gauge that was ever reported */
@@ -24,7 +25,8 @@ void row_begin(struct row *row);
 void row_add_holding(struct row *row, const struct holding *holding, unsigned known);
 /* Call once for each member, however many devices it uses. */
 void row_add_process(struct row *row, const struct scene *scene, const struct process *process);
-int row_add_gain(struct row *row, const struct metric *metric, uint64_t amount);
+/* History counts only towards a counter's first report: later it would pass for a spike. */
+int row_add_gain(struct row *row, struct gain gain);
 
 /* Adds its entity, or returns NULL. A row that is no longer present gives its final zeros. */
 struct entity *row_report(struct row *row, struct report *report, const struct scene *scene,

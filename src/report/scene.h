@@ -5,17 +5,23 @@
 #include "report/build.h"
 #include "report/device.h"
 
+/* How long a single report waits for a dump, and after which any other says that it is missing. */
+#define DUMP_PATIENCE_SECONDS 30
+
 struct scene {
 	struct env *env;
-	struct pool *pool;
 	struct devices devices;
 	struct batch *latest[BATCH_KINDS]; /* of the host's jobs */
 	struct keys owners;		   /* the processes that hold anything */
 	const char *pmem_flush;
 
 	uint64_t began_ns, deadline_ns;
-	uint64_t elapsed_ns; /* since the poll before began; 0 in the first */
-	uint64_t dropped_before;
+	uint64_t time_ns;	   /* when the counters were read */
+	bool is_late[BATCH_KINDS]; /* a job of the host's is still busy */
+	bool lost_owners;	   /* a shortage kept us from looking them up */
+	bool too_many_processes;
+
+	struct history dropped;
 };
 
 /* The latest batch of a host's job if it is from this poll, else NULL. */
@@ -51,7 +57,7 @@ static inline const struct process *scene_process(const struct scene *scene, own
 	return batch ? find_keyed(&batch->processes, owner) : NULL;
 }
 
-/* In the order of the entities. report_groups() of report/groups.h comes after the second. */
+/* In the order of the entities. The steps that have a past of their own have their own headers. */
 void report_ports(struct report *report, struct scene *scene);
 void report_devices(struct report *report, struct scene *scene);
 void report_qps(struct report *report, const struct scene *scene);

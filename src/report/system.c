@@ -2,7 +2,6 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "job/gpus.h"
 #include "job/host.h"
 #include "report/scene.h"
@@ -35,25 +34,19 @@ static void report_host(struct report *report, struct scene *scene, const struct
 {
 	const struct config *config = &scene->env->config;
 	struct entity *entity = report_add(report, ENTITY_HOST, 1, 4);
-	uint64_t dropped = ring_dropped(scene->env->ring), rise = dropped - scene->dropped_before;
+	struct sample sample = { .metric = &metrics[HOST_DROPPED_SAMPLES],
+				 .value = ring_dropped(scene->env->ring) };
+	struct reading dropped;
 
 	add_text(entity, "pmem_flush", scene->pmem_flush);
 	add_gauge(entity, config, HOST_MEMORY_TOTAL_BYTES, host ? host->memory_total_bytes : NAN);
 	add_gauge(entity, config, HOST_PAGE_BYTES, (double)sysconf(_SC_PAGESIZE));
 	add_gauge(entity, config, HOST_HUGEPAGE_DEFAULT_BYTES,
 		  host ? host->hugepage_default_bytes : NAN);
+	history_advance(&scene->dropped, scene->time_ns);
+	history_note(&scene->dropped, &sample, &dropped);
 	if (config->wanted[HOST_DROPPED_SAMPLES])
-		add_reading(
-			entity,
-			(struct reading){
-				.metric = &metrics[HOST_DROPPED_SAMPLES],
-				.value = scene->elapsed_ns
-						 ? (double)rise / ns_to_seconds(scene->elapsed_ns)
-						 : NAN,
-				.total = dropped,
-				.rise = rise,
-			});
-	scene->dropped_before = dropped;
+		add_reading(entity, dropped);
 }
 
 void report_system(struct report *report, struct scene *scene)

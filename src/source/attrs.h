@@ -11,7 +11,7 @@
 
 #include "source/netlink.h"
 
-/* Newer than Debian 12's headers. Older kernels ignore the first and never send the second. */
+/* Newer than Debian 12's headers. */
 #define ATTR_DRIVER_DETAILS 97
 #define ATTR_RES_SUBTYPE 98
 #define ATTR_TYPES 99

@@ -64,7 +64,8 @@ static bool find_ids(const char *path, struct cgroup *out)
 	char copy[PATH_MAX];
 	const char *grandparent = "", *parent = "";
 	char *rest = NULL;
-	bool had_id = out->job[0] || out->pod[0];
+	char job[CGROUP_ID_SIZE] = "";
+	bool had_id = out->job[0] || out->pod[0], in_kubernetes = false;
 
 	text_copy(copy, sizeof(copy), path);
 	for (const char *name = strtok_r(copy, "/", &rest); name;
@@ -72,13 +73,19 @@ static bool find_ids(const char *path, struct cgroup *out)
 		/* systemd hands this one to its user, who could pose as any job there. */
 		if (is_like(name, "user@*.service"))
 			break;
-		if (!out->job[0])
-			find_job(grandparent, parent, name, out->job);
-		if (!out->pod[0])
+		in_kubernetes |= is_like(name, "*kubepods*") || is_like(name, "..");
+		if (in_kubernetes && !out->pod[0])
 			find_pod(name, out->pod);
+		/* Slurm can run in a pod, but what looks like a pod inside a job is the job's
+		 * doing. */
+		find_job(grandparent, parent, name, job);
+		if (*job)
+			break;
 		grandparent = parent;
 		parent = name;
 	}
+	if (!out->job[0])
+		memcpy(out->job, job, sizeof(job));
 	return !had_id && (out->job[0] || out->pod[0]);
 }
 

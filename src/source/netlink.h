@@ -21,14 +21,16 @@ static inline size_t netlink_align(size_t size)
 	return (size + 3) & ~(size_t)3;
 }
 
+struct request_attr {
+	uint16_t type; /* 0 ends the list */
+	uint8_t size;  /* 1 or 4 */
+	uint32_t value;
+};
+
 struct request {
 	uint16_t command;
 	bool dump;
-	struct {
-		uint16_t type; /* 0 ends the list */
-		uint8_t size;  /* 1 or 4 */
-		uint32_t value;
-	} attrs[4];
+	struct request_attr attrs[4];
 };
 
 /* Returns 0, or a negative errno that ends the request. */

@@ -124,12 +124,20 @@ int resource_list(struct netlink *socket, uint32_t device, enum resource_kind ki
 		.command = kinds[kind].command,
 		.dump = true,
 		.attrs = { { RDMA_NLDEV_ATTR_DEV_INDEX, 4, device },
-			   { ATTR_DRIVER_DETAILS, 1, 1 },
-			   { kind == RES_SET ? RDMA_NLDEV_ATTR_STAT_RES : 0, 4,
-			     RDMA_NLDEV_ATTR_RES_QP } },
+			   { ATTR_DRIVER_DETAILS, 1, 1 } },
 	};
 
-	return netlink_ask(socket, &request, on_round, &(struct walk){ kind, visit, context, 0 });
+	/* Unlike the others, this request is refused if it has an attribute that the kernel lacks.
+	 */
+	if (kind == RES_SET)
+		request.attrs[1] = (struct request_attr){ RDMA_NLDEV_ATTR_STAT_RES, 4,
+							  RDMA_NLDEV_ATTR_RES_QP };
+
+	int err =
+		netlink_ask(socket, &request, on_round, &(struct walk){ kind, visit, context, 0 });
+
+	/* Kernels before 5.14 cannot list contexts, which only ever help to find an owner. */
+	return kind == RES_CTX && err == -EINVAL ? 0 : err;
 }
 
 int resource_get_qp(struct netlink *socket, uint32_t device, uint32_t port, uint32_t lqpn,

@@ -40,6 +40,7 @@ enum direction {
 
 #define PRIORITIES 8
 
+/* Code asks for runs of neighbours by their first and last, so a new id goes beside its kin. */
 enum metric_id {
 	TX_BYTES,
 	RX_BYTES,

@@ -49,6 +49,8 @@ TEST(every_row_of_the_table_gives_its_sum)
 	for (const struct alias *row = aliases; row < aliases + alias_count; row++) {
 		uint64_t sum = 0;
 
+		assert_true(!row->may_be_dead ||
+			    (row[1].common == row->common && !row[1].terms[1]));
 		open_port(NO_LINES);
 		for (size_t i = 0; i < ALIAS_TERMS && row->terms[i]; i++)
 			sum += have(row->terms[i], FROM_DRIVER, 1000 + i)->value;
@@ -104,6 +106,17 @@ TEST(a_wide_counter_that_is_dead_loses_at_the_first_traffic)
 		assert_int_equal(sampled("tx_pkts")->value, wide ? 9 : 5);
 		close_port();
 	}
+}
+
+TEST(one_failed_read_does_not_choose_the_source)
+{
+	open_port(NO_LINES);
+	have("port_xmit_data_64", FROM_EXTENDED, 0)->present = false;
+	have("port_xmit_data", FROM_STANDARD, UINT32_MAX);
+	assert_null(sampled("tx_bytes"));
+	have("port_xmit_data_64", FROM_EXTENDED, UINT64_C(1) << 40);
+	assert_int_equal(sampled("tx_bytes")->value, UINT64_C(1) << 42);
+	close_port();
 }
 
 TEST(ceilings_are_those_of_the_standard_counters)
@@ -200,6 +213,7 @@ TEST(a_read_that_was_held_up_invents_no_burst)
 GROUP(counters, CASE(every_row_of_the_table_gives_its_sum), CASE(sources_are_preferred_in_order),
       CASE(a_source_stays_once_chosen),
       CASE(a_wide_counter_that_is_dead_loses_at_the_first_traffic),
+      CASE(one_failed_read_does_not_choose_the_source),
       CASE(ceilings_are_those_of_the_standard_counters),
       CASE(only_what_the_selection_needs_is_read),
       CASE(names_tell_levels_settings_and_invalid_values), CASE(pause_statistics_by_name),

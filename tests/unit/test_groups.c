@@ -1,7 +1,6 @@
 /* Groups over random hosts, whose processes come and go from poll to poll. */
 #include <stdio.h>
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "configure.h"
 #include "report/groups.h"
@@ -76,7 +75,7 @@ static void open_host(struct host *host)
 {
 	struct config config = configured(LINES("MaxGroups", "4"), false);
 
-	*host = (struct host){ .scene = { .env = env_new(&config), .elapsed_ns = SECOND_NS } };
+	*host = (struct host){ .scene = { .env = env_new(&config) } };
 	host->lookup.processes.at = host->processes;
 	host->scene.latest[BATCH_PROCESSES] = &host->lookup.batch;
 	for (size_t i = 0; i < DEVICES; i++) {

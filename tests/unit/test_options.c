@@ -75,7 +75,7 @@ TEST(lists_add_up_and_the_last_value_wins)
 	assert_int_equal(config.groupings, 1U << BY_JOB | 1U << BY_USER | 1U << BY_POD);
 	assert_int_equal(config.max_groups, 7);
 	config = configured(LINES("GroupBy", "none"), false);
-	assert_false(config_wants_owners(&config));
+	assert_false(config.wants_owners);
 }
 
 TEST(devices_and_ports_are_selected)
@@ -115,7 +115,7 @@ TEST(metrics_are_selected)
 	config_free(&config);
 
 	config = configured(LINES("Metric", "symbol_error", "Metric", "state"), false);
-	assert_false(config_wants_owners(&config) || config.wanted[TX_BYTES]);
+	assert_false(config.wants_owners || config.wanted[TX_BYTES]);
 	config_free(&config);
 }
 

@@ -107,6 +107,9 @@ TEST(jobs_and_pods_in_cgroup_paths)
 		{ "/kubepods/pod0123456789abcdef0123456789abcdef/x", "",
 		  "0123456789abcdef0123456789abcdef" },
 		{ "/machine.slice/podman/pod12", "", "" },
+		{ "/batch/pod" UID, "", "" },
+		{ "/slurm/uid_1/job_5/kubepods/pod" UID, "5", "" },
+		{ "/kubepods/pod" UID "/abc/slurmstepd.scope/job_5", "5", UID },
 	};
 
 	for (size_t i = 0; i < 2 * LENGTH(cases); i++) {
