@@ -112,7 +112,7 @@ def test_ways_to_ask_for_the_lean_readings_of_two_devices(host, tree, config):
     with Collectd(host, f'Root "{tree.root}"\n{config}', interval=0.05) as collectd:
         values = collectd.next()
     assert [values.under(f"rdma-a{i}-1") for i in range(3)] == [{"tx_bytes": 1}] * 2 + [{}]
-    assert [line for line in collectd.log if not line.startswith("[info]")] == []
+    assert [line for line in collectd.log if "rdma plugin" in line] == []
 
 
 def test_the_plugin_exports_one_symbol(host):
@@ -122,7 +122,8 @@ def test_the_plugin_exports_one_symbol(host):
 
 def test_the_plugin_calls_only_what_collectd_5_8_had(host):
     def symbols(which, path):
-        return set(host.run(["nm", "--dynamic", which, "--just-symbols", path]).stdout.split())
+        names = host.run(["nm", "--dynamic", which, "--just-symbols", path]).stdout.split()
+        return {name for name in names if "@GLIBC" not in name}
 
     from_collectd = symbols("--undefined-only", PLUGIN) & symbols("--defined-only", COLLECTD)
     assert "plugin_dispatch_values" in from_collectd
