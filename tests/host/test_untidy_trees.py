@@ -263,3 +263,12 @@ def test_a_thousand_polls_leave_no_descriptor_open(host, tree):
         for _ in range(1000):
             poller.next()
         assert descriptors() == first
+
+
+def test_each_port_finds_its_netdev_among_those_of_the_pci_function(host, tree):
+    tree.add_port("mlx4_0", 1)
+    tree.add_port("mlx4_0", 2)
+    dev_ports = {"ib0/dev_port": 0, "ib0.8001/dev_port": 0, "ib1/dev_port": 1}
+    write(tree.devices / "mlx4_0/device/net", dev_ports)
+    ports = report(host, "--root", tree.root)["ports"]
+    assert [(port["netdev"], port["lid"]) for port in ports] == [("ib0", 12), ("ib1", 12)]
