@@ -19,7 +19,7 @@ libcore_la_SOURCES = \
 	src/base/map.c src/base/map.h \
 	src/base/maybe.h \
 	src/base/text.c src/base/text.h \
-	src/base/vec.h \
+	src/base/vec.c src/base/vec.h \
 	src/config/config.c src/config/config.h \
 	src/config/options.c src/config/options.h \
 	src/config/pattern.c src/config/pattern.h \

@@ -14,16 +14,7 @@
 	}
 
 /* Returns @items with room for more, or unchanged, as *room then is, when memory is short. */
-static inline void *vec_grow(void *items, size_t *room, size_t item_size)
-{
-	size_t wanted = *room ? *room * 2 : 4;
-	void *grown = realloc(items, wanted * item_size);
-
-	if (!grown)
-		return items;
-	*room = wanted;
-	return grown;
-}
+void *vec_grow(void *items, size_t *room, size_t item_size);
 
 #define vec_item_size(vec) sizeof(__typeof__(*(vec)->at))
 #define vec_has_room(vec) ((vec)->at && (vec)->count < (vec)->room)

@@ -14,7 +14,7 @@ struct track {
 	uint32_t port;
 	struct stamped last[DIRECTIONS]; /* .after_ns is 0 until there is one */
 	double highest_bps[DIRECTIONS];
-	uint64_t quickest_ns; /* of its reads; 0 before the first */
+	uint64_t quickest_ns; /* of its recent reads; 0 before the first */
 };
 
 struct peaks_job {
@@ -56,6 +56,15 @@ static void track_sample(struct track *track, enum direction direction, struct s
 	*last = now;
 }
 
+/* It falls at once and rises slowly: one delay proves nothing, but an adapter can turn slow. */
+static void note_duration(struct track *track, uint64_t took_ns)
+{
+	if (!track->quickest_ns || took_ns < track->quickest_ns)
+		track->quickest_ns = took_ns;
+	else
+		track->quickest_ns += (took_ns - track->quickest_ns) / 8;
+}
+
 static void sample_port(struct peaks_job *self, struct port *port, struct track *track)
 {
 	const struct adapter *adapter = &self->adapter;
@@ -67,8 +76,8 @@ static void sample_port(struct peaks_job *self, struct port *port, struct track 
 
 	if (track->port != port->number)
 		*track = (struct track){ .port = port->number, .highest_bps = { NAN, NAN } };
-	if (samples.count && (!track->quickest_ns || after_ns - before_ns < track->quickest_ns))
-		track->quickest_ns = after_ns - before_ns;
+	if (samples.count)
+		note_duration(track, after_ns - before_ns);
 	if (adapter->id.is_live && port->counters.needs_driver &&
 	    (!adapter->socket || port->netlink_error)) {
 		before_ns -= CACHE_NS;
