@@ -17,8 +17,8 @@ def add_hooked(guest):
     earlier = list(guest.processes)
     yield add
     # A process in a held dump can't die, and rxe waits for its users before it goes.
-    if devices:
-        guest.run("; ".join(f"echo 0 > {device.folder}/hold_from" for device in devices))
+    for device in devices:
+        device.set(hold_from=0, hold_set=0)
     guest.kill_processes(keep=earlier)
     for device in devices:
         device.remove()

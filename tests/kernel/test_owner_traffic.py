@@ -95,6 +95,35 @@ def test_a_departed_threads_set_stays_with_its_process(guest, hook0):
     assert not group(poll, "name", "_unknown").get("retransmits")
 
 
+@pytest.mark.kernel("6.12")
+def test_a_live_set_that_a_dump_skipped_is_not_counted_again(guest, hook0):
+    def owner_of_sets(name, count):
+        owner, threads = named(guest, name, "open hook0"), []
+        for _ in range(count):
+            with owner.thread("park") as thread:
+                owner.do("qp 1 init")
+            threads.append(thread)
+        guest.run("; ".join(f"echo {t} completer_retry_err 1000 > {counts}" for t in threads))
+        return owner
+
+    counts = hook0.folder / "count"
+    hook0.bind_sets_by_pid()
+    leaver = owner_of_sets("leaver", 20)
+    owner_of_sets("stayer", 60)
+    watcher = start("poller", guest, group_by="name", deadline=1)
+    watcher.until(lambda poll: group(poll, "name", "stayer")["retransmits"] == 60_000)
+
+    # A round holds about 45 sets. The kernel resumes by position, so the second skips 20.
+    hook0.set(hold_set=30)
+    watcher.fresh()
+    leaver.exit()
+    hook0.set(hold_set=0)
+
+    for _ in range(4):
+        poll = watcher.until(lambda poll: group(poll, "name", "stayer")["retransmits"])
+    assert group(poll, "name", "stayer")["retransmits"] == 60_000
+
+
 def test_sets_that_are_not_bound_by_pid_belong_to_nobody(guest, hook0):
     guest.run("rdma statistic qp set link hook0/1 auto type on")
     first = named(guest, "first", "open hook0", "qp 1 init")

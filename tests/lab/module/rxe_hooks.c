@@ -10,6 +10,7 @@
  *   queries      tally of QP queries, each of which would be a firmware command
  *   query_ms     how long a query takes
  *   hold_from    queries block, uninterruptibly, while the tally is at least this (0: off)
+ *   hold_set     reading the counter set with this id blocks likewise (0: off)
  *   fail_from    queries of QPs with at least this number fail (0: off)
  *   attributes   1: QPs carry a driver table with hns's keys and a value of every type
  *   driver_type  1: new UD QPs get the type that EFA's have, hidden from a plain dump
@@ -38,6 +39,7 @@ struct hooked {
 	atomic_t queries;
 	u32 query_ms;
 	u32 hold_from;
+	u32 hold_set;
 	u32 fail_from;
 	bool attributes;
 	bool driver_type;
@@ -59,9 +61,8 @@ static struct hooked *find(const struct ib_device *device)
 {
 	struct hooked *hooked;
 
-	llist_for_each_entry(hooked, READ_ONCE(all_hooked.first), node)
-		if (hooked->device == device)
-			return hooked;
+	llist_for_each_entry(hooked, READ_ONCE(all_hooked.first),
+			     node) if (hooked->device == device) return hooked;
 	return NULL;
 }
 
@@ -188,6 +189,8 @@ static int counter_dealloc(struct rdma_counter *set)
 /* count_write() keeps the values current. */
 static int counter_update_stats(struct rdma_counter *set)
 {
+	while (READ_ONCE(find(set->device)->hold_set) == set->id)
+		msleep(20);
 	return 0;
 }
 
@@ -198,7 +201,8 @@ static int add_to_set(struct hooked *hooked, pid_t tid, int counter, u64 amount)
 	int err = -ESRCH;
 
 	xa_lock(&hooked->sets);
-	xa_for_each(&hooked->sets, id, set) {
+	xa_for_each(&hooked->sets, id, set)
+	{
 		if (set->res.task && task_pid_nr(set->res.task) == tid) {
 			set->stats->value[counter] += amount;
 			err = 0;
@@ -280,6 +284,7 @@ static int add_folder(struct ib_device *device)
 	debugfs_create_atomic_t("queries", 0600, folder, &hooked->queries);
 	debugfs_create_u32("query_ms", 0600, folder, &hooked->query_ms);
 	debugfs_create_u32("hold_from", 0600, folder, &hooked->hold_from);
+	debugfs_create_u32("hold_set", 0600, folder, &hooked->hold_set);
 	debugfs_create_u32("fail_from", 0600, folder, &hooked->fail_from);
 	debugfs_create_bool("attributes", 0600, folder, &hooked->attributes);
 	debugfs_create_bool("driver_type", 0600, folder, &hooked->driver_type);
@@ -294,6 +299,7 @@ static void remove_folder(struct ib_device *device, void *unused)
 	struct hooked *hooked = find(device);
 
 	WRITE_ONCE(hooked->hold_from, 0);
+	WRITE_ONCE(hooked->hold_set, 0);
 	debugfs_remove(hooked->folder);
 }
 
