@@ -135,16 +135,16 @@ def growth(unit: str, own_share: dict[int, float]) -> Figures:
 
 
 def device_growth(bench: Bench) -> Figures:
-    """rdmastat's cost above the floor, from 8 to 256 devices"""
+    """rdmastat's cost above the floor, from 8 to 256 devices, reopened files included"""
     own_share = {}
     for count in PORTS, 64, 256:
         bench.with_ports(count)
         cost = poller(bench, "-g none")
         own_share[count] = cost.instructions - floor(bench, "ports").instructions
     yield from growth("device", own_share)
-    yield instructions("256 devices, all files kept open", cost)
+    yield instructions("256 devices, the floor included", cost)
     limited = poller(bench, "-g none", "with 1024 descriptors", descriptors=1024)
-    yield instructions("256 devices, ulimit -n 1024", limited)
+    yield instructions("  under ulimit -n 1024", limited)
 
 
 def dump(bench: Bench) -> Figures:
