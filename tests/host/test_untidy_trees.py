@@ -272,14 +272,3 @@ def test_each_port_finds_its_netdev_among_those_of_the_pci_function(host, tree):
     write(tree.devices / "mlx4_0/device/net", dev_ports)
     ports = report(host, "--root", tree.root)["ports"]
     assert [(port["netdev"], port["lid"]) for port in ports] == [("ib0", 12), ("ib1", 12)]
-
-
-def test_each_port_finds_its_netdev_among_those_of_the_pci_function(host, tree):
-    for number in 1, 2:
-        device = tree.add_port("mlx4_0", number).parents[1]
-    dev_ports = {"ib0.8001": 0, "ib0": 0, "ib1": 1}
-    write(device, {f"device/net/{name}/dev_port": port for name, port in dev_ports.items()})
-
-    ports = report(host, "--root", tree.root)["ports"]
-
-    assert [port["netdev"] for port in ports] == ["ib0", "ib1"]
