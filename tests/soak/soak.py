@@ -20,7 +20,9 @@ from support.kernel import FLAVOURS, build_program
 from support.machine import TIMEOUT
 from support.product import PLUGIN, Collectd
 
-POLLS = {"plain": 20_000, "address": 1_000, "thread": 1_000}
+POLLS = {"plain": 20_000, "address": 300, "thread": 300}
+# A daemon that can't keep up starves the programs that make the chaos.
+INTERVALS = {"plain": 0.025, "address": 0.3, "thread": 0.3}
 RUNTIMES = {"address": "libasan.so", "thread": "libtsan.so"}
 POLLS_PER_ROUND = 2000
 READINGS = 10
@@ -159,7 +161,7 @@ def run_round(chaos: Chaos, collectd: Collectd, until_polls: int) -> None:
 
 
 def soak(
-    guest: Guest, polls: int, mode: str, seed: int, slack: Usage = SLACK, interval: float = 0.025
+    guest: Guest, polls: int, interval: float, mode: str, seed: int, slack: Usage = SLACK
 ) -> Outcome:
     rounds = max(2, polls // POLLS_PER_ROUND)
     outcome, chaos, reports = Outcome(), Chaos(guest, seed), guest.folder()
@@ -209,7 +211,9 @@ def main() -> int:
     with Guest(args.kernel, host_network=True, memory_mib=4096, lifetime=4 * 3600) as guest:
         # The emulator runs its CPUs in turn, so one that spins for the other wastes a whole turn.
         guest.run("echo 0 > /sys/devices/system/cpu/cpu1/online")
-        outcome = soak(guest, args.polls or POLLS[args.mode], args.mode, args.seed)
+        outcome = soak(
+            guest, args.polls or POLLS[args.mode], INTERVALS[args.mode], args.mode, args.seed
+        )
     print(", ".join(f"{what}: {count}" for what, count in sorted(outcome.events.items())))
     print("\n".join(outcome.problems) or "flat and clean")
     return bool(outcome.problems)
