@@ -149,6 +149,10 @@ def test_a_reused_pid_is_never_credited(guest, front_end):
     watcher.process.signal(SIGCONT)
 
     watcher.until(lambda poll: user_qps(poll) == {"_unknown": 3})
+    # That may still be the old dump. One that shows a newcomer is not.
+    newcomer = str(Verbs(guest, "open rxe0", "qp 1").pid)
+    poll = watcher.until(lambda poll: newcomer in user_qps(poll))
+    assert user_qps(poll) == {"_unknown": 3, newcomer: 1}
     names = {name for poll in watcher.history for name in by_key(poll, "name", "qp")}
     assert names == {"verbs", "_kernel", "_unknown"}
 
