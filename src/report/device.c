@@ -43,7 +43,9 @@ void devices_follow(struct devices *devices, struct pool *pool, const struct dis
 	if (found->signature == devices->signature)
 		return;
 	vec_each(id, &found->devices) {
-		if (find(&next, id->key))
+		/* A list made during a rename could hold a device, or a name, twice. */
+		if (find(&next, id->key) ||
+		    (id > found->devices.at && strcmp(id[-1].name, id->name) == 0))
 			continue;
 		if (vec_add(&next.all, (struct device){ .id = *id }) ||
 		    map_put(&next.by_key, id->key, next.all.count)) {
