@@ -3,6 +3,7 @@
 import json
 import os
 import socket
+import struct
 import time
 import urllib.error
 import urllib.parse
@@ -146,7 +147,7 @@ class Carbon(Server):
         for file in (self.storage / top).rglob("*.wsp"):
             try:
                 _, values = whisper.fetch(str(file), time.time() - 600)
-            except whisper.CorruptWhisperFile:  # still being created
+            except (whisper.CorruptWhisperFile, struct.error):  # still being created
                 continue
             if stored := [value for value in values if value is not None]:
                 found[".".join(file.relative_to(self.storage).with_suffix("").parts)] = stored
