@@ -23,6 +23,8 @@ const struct config *monitor_config(const struct monitor *monitor);
  */
 int monitor_poll(struct monitor *monitor, bool patient, const struct report **out);
 
-/* Returns at once, or nearly; false if threads stuck in the kernel were left behind. Accepts NULL.
+/*
+ * Returns at once, or nearly; false if threads stuck in the kernel were left behind.
+ * Accepts NULL.
  */
 bool monitor_free(struct monitor *monitor);

@@ -10,7 +10,9 @@ struct args {
 	size_t count;	/* of reports; SIZE_MAX is until stopped */
 };
 
-/* Fills a zeroed @args and finishes its config. After wrong usage it has said why, and returns
- * false. */
+/*
+ * Fills a zeroed @args and finishes its config. After wrong usage it has said why, and
+ * returns false.
+ */
 bool args_parse(struct args *args, int argc, char **argv);
 void write_help(struct buffer *out);

@@ -35,6 +35,8 @@ __attribute__((format(printf, 2, 3))) void grid_remark(struct grid *grid, const 
 /* Writes the grid after an empty line, unless it has no rows, and frees it. */
 void grid_finish(struct grid *grid, struct buffer *out);
 
-/* Writes @text from column @indent on, which the caller has reached, over as many lines as needed.
+/*
+ * Writes @text from column @indent on, which the caller has reached, over as many lines as
+ * needed.
  */
 void put_wrapped(struct buffer *out, const char *text, size_t indent);

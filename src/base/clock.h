@@ -1,4 +1,6 @@
-/* Time in nanoseconds. Schedules and rates use the monotonic clock, so a clock step moves neither.
+/*
+ * Time in nanoseconds. Schedules and rates use the monotonic clock, so a clock step moves
+ * neither.
  */
 #pragma once
 

@@ -141,8 +141,10 @@ int link_read(struct adapter *adapter, struct port *port)
 	if (!ask_netlink(adapter, port) && needs_state)
 		read_state_files(adapter, port);
 
-	/* A port that is down reads as 2.5 or 40 Gb/s. A tree without a state may still have a
-	 * rate. */
+	/*
+	 * A port that is down reads as 2.5 or 40 Gb/s. A tree without a state may still
+	 * have a rate.
+	 */
 	if (config_wants_any(config, PORT_LINK_SPEED_BPS, PORT_RX_PERCENT) &&
 	    (link->has_state ? link_is_up(link) : link->state_error == -ENOENT)) {
 		link->rate_error =

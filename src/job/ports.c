@@ -159,7 +159,9 @@ static int read_device(struct ports_job *self, struct ports_batch *batch)
 
 		uint64_t took_ns = now_ns() - before;
 
-		/* We were suspended in between, so nobody knows to which moment the values belong.
+		/*
+		 * We were suspended in between, so nobody knows to which moment the values
+		 * belong.
 		 */
 		if (took_ns > adapter->env->config.deadline_ns)
 			samples.count = 0;
@@ -195,7 +197,9 @@ static void run(struct job *job)
 		self->adapter.scans = 0;
 	}
 	batch->gone = self->adapter.gone;
-	/* A rename may have cut the scan short. Should the old name return, it must be made again.
+	/*
+	 * A rename may have cut the scan short. Should the old name return, it must be made
+	 * again.
 	 */
 	if (batch->gone)
 		self->adapter.scans = 0;

@@ -1,4 +1,6 @@
-/* A netdev's pause statistics. The calls take the kernel's RTNL lock and may block: workers only.
+/*
+ * A netdev's pause statistics. The calls take the kernel's RTNL lock and may block: workers
+ * only.
  */
 #pragma once
 

@@ -26,7 +26,9 @@ struct kept_file {
 	atomic_int *budget; /* set while the file is open; all zeros is a closed file */
 };
 
-/* Opens and reads as file_read(). The file stays open if @budget, which may be NULL, is not spent.
+/*
+ * Opens and reads as file_read(). The file stays open if @budget, which may be NULL, is not
+ * spent.
  */
 int kept_open(struct kept_file *file, atomic_int *budget, int folder, const char *path, char *text,
 	      size_t size);

@@ -1,4 +1,6 @@
-/* Parsers for atopgpud's replies. They return 0, -EBADMSG or -ENOMEM; -1 in a field is "unknown".
+/*
+ * Parsers for atopgpud's replies. They return 0, -EBADMSG or -ENOMEM; -1 in a field is
+ * "unknown".
  */
 #pragma once
 

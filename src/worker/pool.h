@@ -38,8 +38,10 @@ struct pool;
  * pool_stop(), on whichever thread is last, and frees what jobs share. Not after a failure here.
  */
 int pool_new(uint64_t tick_ns, void (*release)(void *shared), void *shared, struct pool **out);
-/* Waits a moment for running jobs, then abandons them. Returns false if it had to. Retire all
- * first. */
+/*
+ * Waits a moment for running jobs, then abandons them. Returns false if it had to. Retire
+ * all first.
+ */
 bool pool_stop(struct pool *pool);
 
 /* From here on pool_wait() disregards the jobs started so far. */

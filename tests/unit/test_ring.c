@@ -97,8 +97,10 @@ static void race(uint64_t start)
 		assert_int_equal(pthread_create(&producers[i].thread, NULL, produce, &producers[i]),
 				 0);
 	}
-	/* Relaxed, so that only the ring orders the payloads, and ThreadSanitizer sees if it
-	 * doesn't. */
+	/*
+	 * Relaxed, so that only the ring orders the payloads, and ThreadSanitizer sees if
+	 * it doesn't.
+	 */
 	while (atomic_load_explicit(&finished, memory_order_relaxed) < PRODUCERS ||
 	       !ring_is_empty(ring)) {
 		const struct record *record = ring_pop(ring);
