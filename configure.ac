@@ -17,8 +17,8 @@ AS_IF([test "x$enable_werror" = xyes], [AC_SUBST([WERROR], [-Werror])])
 AC_CHECK_HEADER([libmnl/libmnl.h], [:],
   [AC_MSG_ERROR([libmnl's header is missing: install libmnl-dev or libmnl-devel])])
 AC_CHECK_LIB([mnl], [mnl_socket_open2], [:], [AC_MSG_ERROR([libmnl 1.0.4 or later is needed])])
-AC_CHECK_DECL([RDMA_NLDEV_CMD_STAT_GET_STATUS], [],
-  [AC_MSG_ERROR([the headers of Linux 5.16 or later are needed; the running kernel may be older])],
+AC_CHECK_DECL([RDMA_NLDEV_CMD_STAT_GET], [],
+  [AC_MSG_ERROR([the headers of Linux 5.3 or later are needed; the running kernel may be older])],
   [#include <rdma/rdma_netlink.h>])
 
 AC_CHECK_LIB([cmocka], [_cmocka_run_group_tests], [have_cmocka=yes], [have_cmocka=no])

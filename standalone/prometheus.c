@@ -33,7 +33,7 @@ static const char *family_of(struct lines *lines, const struct entity *entity,
 		 metric->kind == METRIC_COUNTER ? "_total" : "");
 	for (char *at = family; *at; at++) {
 		if (*at >= 'A' && *at <= 'Z')
-			*at += 'a' - 'A';
+			*at = (char)(*at - 'A' + 'a');
 		else if (*at == '-')
 			*at = '_';
 	}

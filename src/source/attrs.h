@@ -11,7 +11,14 @@
 
 #include "source/netlink.h"
 
-/* Newer than Debian 12's headers. */
+/* Newer than Linux 5.3, whose headers are the oldest that we build with. The numbers never change.
+ */
+#define COUNTER_MASK_PID 2
+#define CMD_RES_CTX_GET 22
+#define CMD_STAT_GET_STATUS 24
+#define ATTR_RES_CTX 86
+#define ATTR_RES_CTX_ENTRY 87
+#define ATTR_STAT_HWCOUNTER_DYNAMIC 95
 #define ATTR_DRIVER_DETAILS 97
 #define ATTR_RES_SUBTYPE 98
 #define ATTR_TYPES 99

@@ -6,7 +6,7 @@
 #include "source/attrs.h"
 
 #define PORT_REQUEST(command, device, port, ...)                                                   \
-	(&(struct request){ RDMA_NLDEV_CMD_##command,                                              \
+	(&(struct request){ command,                                                               \
 			    false,                                                                 \
 			    { { RDMA_NLDEV_ATTR_DEV_INDEX, 4, device },                            \
 			      { RDMA_NLDEV_ATTR_PORT_INDEX, 4, port },                             \
@@ -81,7 +81,8 @@ static int on_port(void *out, struct payload payload)
 
 int nldev_get_port(struct netlink *socket, uint32_t device, uint32_t port, struct nldev_port *out)
 {
-	return netlink_ask(socket, PORT_REQUEST(PORT_GET, device, port, { 0 }), on_port, out);
+	return netlink_ask(socket, PORT_REQUEST(RDMA_NLDEV_CMD_PORT_GET, device, port, { 0 }),
+			   on_port, out);
 }
 
 struct counter_walk {
@@ -101,7 +102,7 @@ static int on_counter(void *context, struct payload entry)
 		} else if (attrs.type == RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_VALUE) {
 			counter.value = attr_u64(attr);
 			counter.has_value = true;
-		} else if (attrs.type == RDMA_NLDEV_ATTR_STAT_HWCOUNTER_DYNAMIC) {
+		} else if (attrs.type == ATTR_STAT_HWCOUNTER_DYNAMIC) {
 			counter.optional = true;
 		}
 	}
@@ -123,15 +124,15 @@ int nldev_decode_counters(struct payload payload, counter_visitor visit, void *c
 int nldev_get_counters(struct netlink *socket, uint32_t device, uint32_t port,
 		       counter_visitor visit, void *context)
 {
-	return netlink_ask(socket, PORT_REQUEST(STAT_GET, device, port, { 0 }), on_counters,
-			   &(struct counter_walk){ visit, context });
+	return netlink_ask(socket, PORT_REQUEST(RDMA_NLDEV_CMD_STAT_GET, device, port, { 0 }),
+			   on_counters, &(struct counter_walk){ visit, context });
 }
 
 int nldev_list_counters(struct netlink *socket, uint32_t device, uint32_t port,
 			counter_visitor visit, void *context)
 {
-	return netlink_ask(socket, PORT_REQUEST(STAT_GET_STATUS, device, port, { 0 }), on_counters,
-			   &(struct counter_walk){ visit, context });
+	return netlink_ask(socket, PORT_REQUEST(CMD_STAT_GET_STATUS, device, port, { 0 }),
+			   on_counters, &(struct counter_walk){ visit, context });
 }
 
 static int on_total(void *context, struct payload entry)
@@ -193,7 +194,7 @@ static int on_bind_mode(void *out, struct payload payload)
 	/* The mask comes in auto mode only. */
 	attr_each(attr, &attrs)
 		if (attrs.type == RDMA_NLDEV_ATTR_STAT_AUTO_MODE_MASK)
-			*(bool *)out = attr_u32(attr) & RDMA_COUNTER_MASK_PID;
+			*(bool *)out = attr_u32(attr) & COUNTER_MASK_PID;
 	return attrs.err;
 }
 
@@ -201,7 +202,7 @@ int nldev_binds_by_pid(struct netlink *socket, uint32_t device, uint32_t port, b
 {
 	*out = false;
 	return netlink_ask(socket,
-			   PORT_REQUEST(STAT_GET, device, port,
+			   PORT_REQUEST(RDMA_NLDEV_CMD_STAT_GET, device, port,
 					{ RDMA_NLDEV_ATTR_STAT_RES, 4, RDMA_NLDEV_ATTR_RES_QP },
 					{ RDMA_NLDEV_ATTR_STAT_MODE, 4, RDMA_COUNTER_MODE_AUTO }),
 			   on_bind_mode, out);

@@ -1,12 +1,15 @@
 """The release tarball builds in each way that a packager needs."""
 
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 
 from support.machine import Host
 from support.receivers import PRINT_VALUES, stock_collectd
 from support.shipped import RELEASE, VERSION, build, clone, files_under, unpack
+from support.tree import write
 
 HEADERS = "/usr/include/collectd"
 HIDE = f'mount -t tmpfs none {HEADERS} && exec "$@"'
@@ -44,6 +47,28 @@ def test_without_collectds_headers_the_poller_is_built_alone(host, tarball):
 def test_a_wrong_collectd_tree_stops_configure(host, tarball):
     with pytest.raises(RuntimeError, match="error: .*/nowhere"):
         build(host, unpack(host, tarball), "./configure --with-collectd=/nowhere")
+
+
+def without_what_came_after_linux_5_3(header):
+    """Commands, attributes and masks are only ever added at the end of their enums."""
+    last = "RDMA_NLDEV_CMD_STAT_DEL", "RDMA_NLDEV_ATTR_DEV_DIM", "RDMA_COUNTER_MASK_QP_TYPE"
+    for name in last:
+        header, cuts = re.subn(rf"^(\t{name}\b[^\n]*\n).*?^}};", r"\1};", header, flags=re.M | re.S)
+        assert cuts == 1
+    return header
+
+
+def test_old_kernel_headers_will_do(host, tarball):
+    """Ubuntu 22.04 and 20.04, common on GPU clusters, have those of 5.15 and 5.4."""
+    include, name = host.folder(), "rdma/rdma_netlink.h"
+    write(
+        include, {name: without_what_came_after_linux_5_3(Path("/usr/include", name).read_text())}
+    )
+
+    source = unpack(host, tarball)
+    build(host, source, f"./configure --enable-werror CPPFLAGS=-I{include} && make check")
+
+    assert str(include / name) in (source / "src/source/.deps/nldev.Plo").read_text()
 
 
 def collectd_source_tree(folder):
