@@ -44,14 +44,26 @@ static int write_and_close(int fd, const struct buffer *text)
 	return fd >= 0 && close(fd) != 0 && !err ? -errno : err;
 }
 
+/* A device or a pipe, or a link such as /dev/stdout to a file that we already write to. */
+static bool is_stream(const char *path)
+{
+	struct stat target, link, ours;
+
+	if (stat(path, &target) != 0 || lstat(path, &link) != 0)
+		return false;
+	for (int fd = STDOUT_FILENO; S_ISLNK(link.st_mode) && fd <= STDERR_FILENO; fd++)
+		if (fstat(fd, &ours) == 0 && ours.st_dev == target.st_dev &&
+		    ours.st_ino == target.st_ino)
+			return true;
+	return !S_ISREG(target.st_mode);
+}
+
 int output_replace(const char *path, const struct buffer *text)
 {
 	char draft[PATH_MAX];
-	struct stat status;
 
-	/* As root we could replace /dev/null or /dev/stdout with a file. */
-	if (stat(path, &status) == 0 &&
-	    (!S_ISREG(status.st_mode) || strcmp(path, "/dev/stdout") == 0))
+	/* As root we could replace /dev/null or /dev/stderr with a file. */
+	if (is_stream(path))
 		return write_and_close(open(path, O_WRONLY | O_APPEND | O_CLOEXEC), text);
 	/* The ending keeps node_exporter from taking it for a *.prom file. */
 	if (snprintf(draft, sizeof(draft), "%s.XXXXXX", path) >= (int)sizeof(draft))

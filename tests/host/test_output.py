@@ -87,6 +87,15 @@ def test_a_missing_folder_is_an_error(host, tree):
     assert str(path) in result.stderr and "No such file or directory" in result.stderr
 
 
+@pytest.mark.parametrize("descriptor", [1, 2])
+def test_a_link_like_dev_stdout_is_written_through(host, poller, descriptor):
+    link, log = host.folder() / "stream", host.folder() / "log"
+    link.symlink_to(f"/proc/self/fd/{descriptor}")
+    host.run(f"{poller} -f json -o {link} 0.05 2 {descriptor}> {log}")
+    assert link.is_symlink()
+    assert log.read_text().count('{"time":') == 2
+
+
 def test_a_reader_of_the_output_file_sees_only_whole_reports(host, poller):
     path = host.folder() / "rdma.prom"
     process = host.start(f"umask 022; exec {poller} -f prometheus -o {path} -m 'counter_*' 0.02")
