@@ -138,6 +138,8 @@ int proc_read_cmdline(int proc, uint32_t pid, char *text, size_t size)
 
 	if (length < 0)
 		return length;
+	if ((size_t)length == size - 1 && text[length - 1])
+		memset(text + length - 3, '.', 3);
 	while (length && !text[length - 1])
 		length--;
 	for (int i = 0; i < length; i++)

@@ -31,7 +31,7 @@ int proc_read_stat(int proc, uint32_t pid, struct proc_stat *out);
 int proc_read_status(int proc, uint32_t pid, struct proc_status *out);
 /* The soft RLIMIT_MEMLOCK; UINT64_MAX if there is none. */
 int proc_read_memlock(int proc, uint32_t pid, uint64_t *bytes);
-/* The arguments, joined by spaces. This waits for the process's memory lock. */
+/* The arguments, joined by spaces; "..." ends what is cut. Waits for the process's memory lock. */
 int proc_read_cmdline(int proc, uint32_t pid, char *text, size_t size);
 /* Capabilities lift the memlock limit only there. */
 int proc_in_first_user_namespace(int proc, uint32_t pid, bool *out);

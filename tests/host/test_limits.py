@@ -1,6 +1,7 @@
 """Hosts far larger than usual, and past each limit, under a cap on memory and CPU time."""
 
 import json
+import os
 
 from support.product import PATIENT, rdmastat
 from support.tree import write
@@ -61,6 +62,19 @@ def test_past_the_limit_of_counters_the_common_names_stay_right(host, tree):
     assert (large["tx_bytes"], large["rx_bytes"], small) == (7, 40, {"other": 1})
     assert 4096 <= len(large) <= 4096 + 5
     assert "d0:1: past the limit of 4096 counters" in message
+
+
+def test_past_the_limit_of_names_those_that_are_known_go_on(host, tree):
+    for device in range(9):
+        folder = tree.add_port(f"d{device}", hw_counters={"tx_bytes": 5}) / "hw_counters"
+        for n in range(4000):
+            os.link(folder / "tx_bytes", folder / f"c{device}_{n}")
+
+    report, messages = capped_polls(host, tree)
+
+    assert [port["counters"]["tx_bytes"] for port in report["ports"]] == [5] * 9
+    assert len({name for port in report["ports"] for name in port["counters"]}) == 32768
+    assert messages and all("32768 names on the host" in message for message in messages)
 
 
 def test_as_many_patterns_as_allowed_and_one_more(host, tree):
