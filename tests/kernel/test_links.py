@@ -194,13 +194,24 @@ def test_a_renamed_netdev_keeps_its_counters(guest, standins):
     assert (port["netdev"], port["counters"]) == ("uplink", {"rx_pause": 5, "link_downs": 0})
 
 
-def test_another_netdev_s_totals_give_no_spike(guest, standins):
-    standins.add(Adapter("a0", ethtool={"rx_pause_ctrl_phy": 5}, ports=2))
+def test_another_netdev_s_totals_give_no_spike_not_even_after_a_missed_poll(guest, standins):
+    standins.add(Adapter("a0", hw={"x": 1}, ethtool={"rx_pause_ctrl_phy": 5}, ports=2))
     standins.do("a0:2 ethtool rx_pause_ctrl_phy 1000000000")
-    with Poller(guest, "-d", "a0:1") as poller:
-        poller.fresh()
+    with Poller(guest, "-d", "a0:1", "--deadline", 2) as poller:
+
+        def next_total():
+            poller.fresh()
+            poll = poller.until(lambda result: "rx_pause" in result.port("a0")["counters"])
+            return poll.port("a0")["counters"]["rx_pause"]
+
+        assert next_total() == 5
         standins.do("a0:1 attach a0p2")
-        before = poller.fresh().port("a0")["counters"]["rx_pause"]
+        assert next_total() == 5
+
+        standins.do("a0 hang hw")
+        poller.until(lambda result: result.device("a0")["gauges"]["responding"] == 0)
+        standins.do("a0 hang none")
+        assert next_total() == 5
         assert not any(r.port("a0").get("rates", {}).get("rx_pause") for r in poller.history)
         standins.do("a0:2 ethtool rx_pause_ctrl_phy 1000000003")
-        assert poller.fresh().port("a0")["counters"]["rx_pause"] == before + 3
+        assert next_total() == 8

@@ -100,6 +100,16 @@ def test_a_departed_threads_objects_are_traced_to_its_process(guest, own_objects
     assert not single.find("processes", name="_unknown")
 
 
+def test_a_process_whose_main_thread_has_exited_keeps_its_objects_and_memory(guest):
+    owner = Verbs(guest, "open rxe0", "qp 1", "orphan", "qp 2", f"mr {MIB}")
+    eventually(lambda: ") Z " in guest.run(f"cat /proc/{owner.pid}/stat").stdout, "a zombie")
+
+    single = report(guest)
+
+    assert qps_by_owner(single) == {owner.pid: 3}
+    assert single.process(owner.pid)["gauges"]["pinned_bytes"] >= MIB
+
+
 def test_what_can_not_be_traced_is_unknown_even_with_one_candidate(guest):
     owner = Verbs(guest, "open rxe0", "qp 1")
     with owner.thread("leave"):

@@ -15,6 +15,7 @@
  *   leave                  that thread exits, and the main thread goes on
  *   park                   that thread stays, and the main thread goes on
  *   release                the parked threads exit
+ *   orphan                 a new thread takes over and the main thread exits; answers its id
  *   fork                   a child takes over and the parent sleeps; answers the child's pid
  */
 #define _GNU_SOURCE
@@ -109,7 +110,7 @@ static long hand_over_to_child(void)
 
 static void *serve_in_thread(void *unused);
 
-static long hand_over_to_thread(void)
+static long hand_over_to_thread(bool main_exits)
 {
 	int parked_before = parked_count;
 	pthread_t thread;
@@ -120,6 +121,8 @@ static long hand_over_to_thread(void)
 	if (err)
 		return -err;
 	pthread_detach(thread);
+	if (main_exits)
+		pthread_exit(NULL);
 	sem_wait(&main_resumes);
 	return parked_count > parked_before ? 0 : await_exit(helper);
 }
@@ -135,8 +138,8 @@ static long run(const char *const *word)
 		return objects_open(&objects, word[1]);
 	if (is(word[0], "name"))
 		return set_name(word[1]);
-	if (is(word[0], "thread"))
-		return hand_over_to_thread();
+	if (is(word[0], "thread") || is(word[0], "orphan"))
+		return hand_over_to_thread(is(word[0], "orphan"));
 	if (is(word[0], "release"))
 		return release_parked();
 	if (is(word[0], "fork"))

@@ -129,10 +129,17 @@ Self = TypeVar("Self", bound=FrontEnd)
 
 
 class Poller(FrontEnd[Report]):
-    """`rdmastat -f json ARGS INTERVAL`. The options are those of Machine.start."""
+    """`rdmastat -f json ARGS INTERVAL`, `under` a prefix. The options are those of Machine.start."""
 
-    def __init__(self, machine: Machine, *args: object, interval: float = 0.2, **options: Any):
-        command = [RDMASTAT, "-f", "json", *PATIENT, *args, interval]
+    def __init__(
+        self,
+        machine: Machine,
+        *args: object,
+        interval: float = 0.2,
+        under: Sequence[object] = (),
+        **options: Any,
+    ):
+        command = [*under, RDMASTAT, "-f", "json", *PATIENT, *args, interval]
         super().__init__(machine, machine.start(command, **options))
 
     def _read(self, timeout: float) -> Report:
