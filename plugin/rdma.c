@@ -145,7 +145,8 @@ static int read_values(void)
 {
 	const struct report *report;
 
-	if (!monitor)
+	/* After a suspension or a step of the clock, collectd reads twice in a row. */
+	if (!monitor || monitor_is_too_soon(monitor, now_ns()))
 		return 0;
 
 	bool failed = monitor_poll(monitor, false, &report);

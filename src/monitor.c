@@ -60,6 +60,13 @@ bool monitor_free(struct monitor *monitor)
 	return pool_stop(pool);
 }
 
+bool monitor_is_too_soon(const struct monitor *monitor, uint64_t at_ns)
+{
+	const struct scene *scene = &monitor->scene;
+
+	return scene->time_ns && at_ns < scene->time_ns + scene->env->config.interval_ns / 4;
+}
+
 static void report_owners(struct monitor *monitor)
 {
 	struct scene *scene = &monitor->scene;

@@ -23,6 +23,9 @@ const struct config *monitor_config(const struct monitor *monitor);
  */
 int monitor_poll(struct monitor *monitor, bool patient, const struct report **out);
 
+/* Would a poll at that moment follow the last one's readings too closely for true rates? */
+bool monitor_is_too_soon(const struct monitor *monitor, uint64_t at_ns);
+
 /*
  * Returns at once, or nearly; false if threads stuck in the kernel were left behind.
  * Accepts NULL.

@@ -64,15 +64,14 @@ static void sleep_until(uint64_t until_ns)
 }
 
 /* Keeps to the grid. After a suspension or a stall it starts a new one rather than catch up. */
-static uint64_t next_poll_ns(uint64_t due_ns, uint64_t began_ns, uint64_t interval_ns)
+static uint64_t next_poll_ns(const struct monitor *monitor, uint64_t due_ns)
 {
-	uint64_t now = now_ns();
+	uint64_t interval_ns = monitor_config(monitor)->interval_ns;
+	uint64_t next_ns = due_ns + interval_ns, now = now_ns();
 
-	if (began_ns > due_ns + interval_ns / 2)
-		due_ns = began_ns;
-	return now < due_ns + interval_ns
-		       ? due_ns + interval_ns
-		       : now + (now < due_ns + 2 * interval_ns ? 0 : interval_ns);
+	if (monitor_is_too_soon(monitor, next_ns))
+		return now + interval_ns;
+	return next_ns > now ? next_ns : now;
 }
 
 static void tell(const struct report *report)
@@ -119,14 +118,12 @@ static int run(const struct args *args, struct monitor *monitor, struct buffer *
 	uint64_t due_ns = now_ns();
 
 	for (size_t left = args->count; left; sleep_until(left ? due_ns : 0)) {
-		uint64_t began_ns = now_ns();
-
 		is_polling = true;
 
 		int err = must_stop ? -EINTR : monitor_poll(monitor, args->is_single, &page.report);
 
 		is_polling = false;
-		due_ns = next_poll_ns(due_ns, began_ns, config->interval_ns);
+		due_ns = next_poll_ns(monitor, due_ns);
 		if (err == -EINTR)
 			break;
 		if (err) {

@@ -20,7 +20,8 @@ def poller(tree):
     """A command line whose reports are larger than PIPE_BYTES in every format."""
     for number in range(64):
         tree.add_port(f"mlx5_{number}", hw_counters={f"counter_{i}": i for i in range(8)})
-    return f"{RDMASTAT} --root {tree.root}"
+    # With some lengths of the name, a line would end just where the pipe is full.
+    return f"{RDMASTAT} --root {tree.root} --hostname node1"
 
 
 def start_into_pipe(host, command):

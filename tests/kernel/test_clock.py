@@ -7,12 +7,13 @@ from itertools import pairwise
 
 import pytest
 
+from support.either import both_front_ends, start
 from support.guest import Guest
-from support.product import Collectd, Poller, rdmastat
+from support.product import rdmastat
 from support.standin import GBPS, Adapter, StandIns
 
 BYTES_PER_SECOND = 5 * 10**9  # a tenth of the link
-INTERVAL = 0.25
+INTERVAL = 0.5
 
 
 def add_busy_adapter(standins):
@@ -20,25 +21,18 @@ def add_busy_adapter(standins):
     standins.do(f"a0:1 speed {GBPS[400]}", f"a0:1 rate tx_bytes {BYTES_PER_SECOND}")
 
 
-def assert_steady(totals, percentages):
+def assert_steady(watcher):
     """The counter follows the kernel's steady clock, so it tells when each poll really was.
 
     The bounds leave room for a busy machine: the faults in question are ten times as large.
     """
+    for _ in range(4):
+        watcher.next()
+    totals = [poll["rdma-a0-1/derive-tx_bytes"] for poll in watcher.history]
     gaps = [(b - a) / BYTES_PER_SECOND for a, b in pairwise(totals)]
-    assert all(sum(gaps[i : i + 4]) > INTERVAL for i in range(len(gaps) - 3)), gaps
-    settled = [percent for gap, percent in zip(gaps, percentages[1:]) if gap > INTERVAL / 2]
-    assert settled and all(2 < percent < 50 for percent in settled), percentages
-
-
-def assert_poller_is_steady(poller):
-    for _ in range(6):
-        poller.next()
-    ports = [result.port("a0") for result in poller.history]
-    assert_steady(
-        [port["counters"]["tx_bytes"] for port in ports],
-        [port["gauges"].get("tx_percent") for port in ports],
-    )
+    percentages = [poll["rdma_port-a0-1/gauge-tx_percent"] for poll in watcher.history[1:]]
+    assert min(gaps) > INTERVAL / 8, gaps
+    assert all(2 < percent < 50 for percent in percentages), percentages
 
 
 @pytest.fixture
@@ -53,40 +47,27 @@ def step_clock(guest):
     step(-sum(steps))
 
 
-@pytest.mark.parametrize("hours", [1, -1])
-def test_the_poller_rides_out_a_clock_step(guest, standins, step_clock, hours):
+# After a step back, collectd itself waits for the time that it had planned.
+@pytest.mark.parametrize("front_end, hours", [("poller", 1), ("poller", -1), ("plugin", 1)])
+def test_a_clock_step(guest, standins, step_clock, front_end, hours):
     add_busy_adapter(standins)
-    with Poller(guest, "-d", "a0", interval=INTERVAL) as poller:
-        start = poller.next().time
+    with start(front_end, guest, INTERVAL, device="a0") as watcher:
+        began = watcher.next().time
         step_clock(hours)
-        poller.until(lambda result: (result.time - start) / hours > 3000)
-        assert_poller_is_steady(poller)
+        watcher.until(lambda poll: (poll.time - began) / hours > 3000)
+        assert_steady(watcher)
 
 
-def test_so_does_the_plugin(guest, standins, step_clock):
-    """Forwards only: after a step back, collectd itself waits for the time it had planned."""
+@both_front_ends
+def test_a_suspended_process_does_not_catch_up(guest, standins, front_end):
     add_busy_adapter(standins)
-    with Collectd(guest, 'Device "a0"', interval=INTERVAL) as collectd:
-        start = collectd.next().time
-        step_clock(1)
-        collectd.until(lambda values: values.time - start > 3000)
-        for _ in range(6):
-            collectd.next()
-    assert_steady(
-        [values["rdma-a0-1/derive-tx_bytes"] for values in collectd.history],
-        [values.get("rdma_port-a0-1/gauge-tx_percent") for values in collectd.history],
-    )
-
-
-def test_a_suspended_poller_does_not_catch_up(guest, standins):
-    add_busy_adapter(standins)
-    with Poller(guest, "-d", "a0", interval=INTERVAL) as poller:
-        start = poller.next().time
-        poller.process.signal(signal.SIGSTOP)
-        time.sleep(10 * INTERVAL)
-        poller.process.signal(signal.SIGCONT)
-        poller.until(lambda result: result.time - start > 9 * INTERVAL)
-        assert_poller_is_steady(poller)
+    with start(front_end, guest, INTERVAL, device="a0") as watcher:
+        began = watcher.next().time
+        watcher.process.signal(signal.SIGSTOP)
+        time.sleep(5 * INTERVAL)
+        watcher.process.signal(signal.SIGCONT)
+        watcher.until(lambda poll: poll.time - began > 4 * INTERVAL)
+        assert_steady(watcher)
 
 
 @pytest.mark.kernel("6.12")

@@ -3,6 +3,8 @@
 They run as scenarios, on a clock that the host's load can't bend.
 """
 
+import re
+
 import pytest
 
 from support.either import both_front_ends, by_key, start
@@ -83,10 +85,13 @@ def test_16_adapters_hung_for_a_minute_cost_only_their_own_readings(
     for poll in polls[:well_polls] + polls[-2:]:
         assert answering(poll) == responding(poll) == set(SICK + WELL)
     assert looks["late"].threads <= looks["early"].threads
-    if front_end == "plugin":
-        for name in SICK + WELL:
+    for name in SICK + WELL:
+        if front_end == "plugin":
             told = [n.severity for n in watcher.notifications if n.plugin_instance == name]
-            assert [severity == "OKAY" for severity in told] == [False, True] * (name in SICK)
+            assert told == ["FAILURE", "OKAY"] * (name in SICK)
+        else:
+            told = re.findall(f": {name}: ([a-z ]+)", watcher.process.stderr.text)
+            assert told == ["not responding", "responding again"] * (name in SICK)
 
 
 @both_front_ends
