@@ -28,9 +28,8 @@ def test_fifty_nodes_reach_graphite_through_one_aggregator(host):
     aggregator = stock_collectd(host, sample_config("aggregator.conf", site) + PRINT_VALUES)
     aggregator.stderr.until("Initialization complete")
 
-    node = sample_config(
-        "node.conf", {'"aggregator.example.com" "25826"': f'"{LOOPBACK}" "{port}"'}
-    )
+    aggregator_address = {'"aggregator.example.com" "25826"': f'"{LOOPBACK}" "{port}"'}
+    node = sample_config("node.conf", aggregator_address | {"Interval 60": "Interval 2"})
     agents = []
     for number in range(AGENTS):
         tree = Tree(host.folder())

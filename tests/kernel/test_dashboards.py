@@ -1,6 +1,5 @@
 """Every query of the dashboards and recipes finds the trouble that a guest is given."""
 
-import json
 import re
 from types import SimpleNamespace
 
@@ -10,8 +9,9 @@ from support.guest import HOST_LOOPBACK
 from support.machine import Host, eventually
 from support.owners import HookedDevice, Verbs
 from support.product import HOSTNAME, RDMASTAT, Collectd
+from support.queries import expand, panels, recipes, variable
 from support.receivers import Carbon, GraphiteWeb, InfluxDB, write_graphite, write_network
-from support.shipped import CONTRIB, code_blocks, sample_config
+from support.shipped import sample_config
 from support.standin import Adapter, StandIns
 
 pytestmark = pytest.mark.kernel("6.1")
@@ -84,29 +84,6 @@ def site(booted_guest, tmp_path_factory):
         guest.run(f"rmdir -p {JOB_CGROUP}", check=False)
 
 
-def dashboard(name):
-    return json.loads((CONTRIB / f"grafana/{name}.json").read_text())
-
-
-def queries(name, key):
-    return [
-        pytest.param(target[key], id=panel["title"])
-        for panel in dashboard(name)["panels"]
-        if panel["type"] != "row"
-        for target in panel["targets"]
-    ]
-
-
-def variable(name, wanted):
-    return next(v for v in dashboard(name)["templating"]["list"] if v["name"] == wanted)
-
-
-def expand(query, **variables):
-    """Put in Grafana's variables, as Grafana would."""
-    variables |= {"prefix": "", "timeFilter": "time > now() - 10m", "__interval": "1s"}
-    return re.sub(r"\$(?:\{(\w+)\}|(\w+))", lambda m: variables[m[1] or m[2]], query)
-
-
 def require_data(query, alternatives, run):
     """Also for each name in a list of alternatives, where a wrong one would go unnoticed."""
     match = re.search(alternatives, query)
@@ -127,13 +104,13 @@ def require_influxdb_data(site, database, query):
     require_data(query, r"\(([\w.*]+\|[\w.*|]+)\)", numbers)
 
 
-@pytest.mark.parametrize("query", queries("graphite", "target"))
+@pytest.mark.parametrize("query", panels("graphite", "target"))
 def test_graphite_panel(site, query):
     for group, hosts in ("name", variable("graphite", "host")["allValue"]), ("job", HOSTNAME):
         require_graphite_data(site, expand(query, group=group, host=hosts))
 
 
-@pytest.mark.parametrize("query", queries("influxdb", "query"))
+@pytest.mark.parametrize("query", panels("influxdb", "query"))
 def test_influxdb_panel(site, query):
     for database in "collectd", "udp":
         for group, hosts in ("name", variable("influxdb", "host")["allValue"]), ("job", HOSTNAME):
@@ -145,13 +122,6 @@ def test_both_dashboards_list_the_hosts(site):
     for database in "collectd", "udp":
         rows = site.influxdb.query(database, variable("influxdb", "host")["query"])
         assert [row["value"] for row in rows] == [HOSTNAME]
-
-
-def recipes(language, separator):
-    text = "".join(code_blocks("recipes.md", language))
-    found = [" ".join(query.split()) for query in text.split(separator) if query.strip()]
-    assert found, f"no {language} recipes"
-    return found
 
 
 @pytest.mark.parametrize("query", recipes("graphite", "\n"))

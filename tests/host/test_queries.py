@@ -1,0 +1,60 @@
+"""The shipped InfluxDB queries give the true figures, on totals whose rates are known."""
+
+import time
+
+import pytest
+
+from support.machine import Host
+from support.queries import expand, panels, recipes
+from support.receivers import InfluxDB
+
+HOSTS = "n1", "n2"
+PER_SECOND, POLL_SECONDS, POLLS = 100, 10, 30
+COUNTERS = {
+    "rdma_value": """
+        tx_bytes rx_bytes retransmits retries_exceeded tx_drops cnp_sent tx_pause tx_pause_prio3
+        port_xmit_wait symbol_error link_downs
+    """.split(),
+    "rdma_traffic_by_job_value": ["exclusive_tx_bytes"],
+}
+
+
+@pytest.fixture(scope="module")
+def influxdb(tmp_path_factory):
+    """Every counter rises steadily, but starts again from 0 halfway, as after a reboot."""
+    start = int(time.time()) - POLLS * POLL_SECONDS
+    totals = [10**9 * (n < POLLS / 2) + n * POLL_SECONDS * PER_SECOND for n in range(POLLS)]
+    with InfluxDB(Host(tmp_path_factory.mktemp("influxdb"))) as server:
+        server.write(
+            "".join(
+                f"{measurement},host={host},instance=a,type=derive,type_instance={name}"
+                f" value={total} {(start + n * POLL_SECONDS) * 10**9}\n"
+                for measurement, names in COUNTERS.items()
+                for name in names
+                for host in HOSTS
+                for n, total in enumerate(totals)
+            )
+        )
+        yield server
+
+
+def figures(influxdb, query):
+    rows = influxdb.query("native", query)
+    return {v for row in rows for k, v in row.items() if k != "time" and not isinstance(v, str)}
+
+
+def hosts_added_up(query):
+    return len(HOSTS) if "by_" in query else 1
+
+
+@pytest.mark.parametrize("query", panels("influxdb", "query", containing="derivative"))
+@pytest.mark.parametrize("step", ["10s", "15s", "2m"])
+def test_a_panel_shows_the_true_rate_whatever_grafanas_step(influxdb, query, step):
+    rate = PER_SECOND * (8 if "_bytes" in query else 1) * hosts_added_up(query)
+    assert figures(influxdb, expand(query, host=".*", group="job", __interval=step)) == {rate}
+
+
+@pytest.mark.parametrize("query", recipes("sql", ";", containing="sum("))
+def test_a_recipe_does_not_count_a_restart(influxdb, query):
+    rise = (POLLS - 2) * POLL_SECONDS * PER_SECOND
+    assert figures(influxdb, query) == {rise * hosts_added_up(query)}
