@@ -44,6 +44,12 @@ def test_without_collectds_headers_the_poller_is_built_alone(host, tarball):
     assert VERSION in host.run([stage / "usr/bin/rdmastat", "--version"]).stdout
 
 
+def test_the_readmes_commands_can_follow_a_plain_configure(host):
+    source = clone(host)
+    build(host, source, "./configure && tests/lab/configure build")
+    assert (source / "build/Makefile").exists()
+
+
 def test_a_wrong_collectd_tree_stops_configure(host, tarball):
     with pytest.raises(RuntimeError, match="error: .*/nowhere"):
         build(host, unpack(host, tarball), "./configure --with-collectd=/nowhere")
