@@ -1,10 +1,11 @@
 """The shipped configurations, in the programs that read them."""
 
+import os
 import re
 import socket
 
 from support.machine import eventually
-from support.product import COLLECTD, Collectd, collectd_config
+from support.product import COLLECTD, PLUGIN, Collectd, collectd_config
 from support.receivers import LOOPBACK, PRINT_VALUES, Carbon, free_ports, stock_collectd
 from support.shipped import CONTRIB, sample_config
 from support.tree import Tree, write
@@ -95,6 +96,32 @@ def test_thresholds_are_quiet_until_a_link_fails(host, tree):
     expected = {(name, "FAILURE") for name in failures}
     expected |= {("link_downs", "WARNING"), ("counters_at_ceiling", "WARNING")}
     eventually(lambda: alarms() >= expected, "every alarm")
+
+
+def test_a_threshold_names_an_adapter_that_does_not_respond(host, tree):
+    # Opening a pipe that nobody writes to blocks as a hung driver does.
+    os.mkfifo(tree.add_port("mlx5_0", counters={"port_rcv_data": 1}) / "counters/port_xmit_data")
+    config = f'Root "{tree.root}"\nDeadline 1'
+    collectd = Collectd(host, config, extra=sample_config("thresholds.conf"))
+
+    collectd.process.stderr.until(r"FAILURE.*mlx5_0.*\(instance responding\): Data source")
+
+
+def test_the_plugin_can_have_an_interval_of_its_own(host, tree):
+    tree.add_port("mlx5_0")
+    config = f"""{PRINT_VALUES}
+        PluginDir "{PLUGIN.parent}"
+        <LoadPlugin rdma>
+          Interval 0.3
+        </LoadPlugin>
+        <Plugin rdma>
+          Root "{tree.root}"
+        </Plugin>
+    """
+    collectd = stock_collectd(host, config, interval=3600)
+
+    for _ in range(3):
+        collectd.stderr.until(r"/gauge-page_bytes interval=0\.300 ")
 
 
 def test_systemd_rates_the_unit_as_hardened(host):

@@ -7,7 +7,7 @@ import pytest
 from support.either import both_front_ends, start
 from support.gpud import UNKNOWN, Gpu, Gpud, Use, frame, statistics_text, types_text
 from support.machine import eventually
-from support.product import report
+from support.product import fail_each_call_in_turn, report
 
 GIB = 1 << 30
 MIB = 1 << 20
@@ -193,3 +193,9 @@ def test_nonsense_costs_only_the_gpus_until_it_stops(serve, watch, case):
 
     daemon.tamper = honest
     watcher.until(with_gpus)
+
+
+def test_a_shortage_while_asking_the_daemon(host, tree, serve):
+    tree.add_port("mlx5_0", hw_counters={f"c{n}": n for n in range(8)})
+
+    fail_each_call_in_turn(host, ["Root", tree.root, "GPUAddress", serve().address])

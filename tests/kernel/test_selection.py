@@ -3,7 +3,7 @@
 import pytest
 
 from support.machine import eventually
-from support.product import Collectd, rdmastat, report
+from support.product import PATIENT, Collectd, rdmastat, report
 from support.standin import Adapter
 from support.tree import Tree
 
@@ -17,6 +17,15 @@ def mlx5(name, **more):
 
 def used(standins, name):
     return {kind: count for kind, count in standins.tallies()[name].items() if count}
+
+
+def steady_poll(guest, standins, *args):
+    """The counters of a0, and the commands that a poll of it takes once its sources are found."""
+    counters = report(guest, "-d", "a0", *args).port("a0")["counters"]
+    once = used(standins, "a0")
+    rdmastat(guest, "-f", "json", *PATIENT, "-d", "a0", *args, 0.05, 3)
+    twice = {kind: count - 2 * once.get(kind, 0) for kind, count in used(standins, "a0").items()}
+    return counters, {kind: count / 2 for kind, count in twice.items() if count}
 
 
 def traced(guest, *args):
@@ -70,16 +79,14 @@ def test_one_port_of_two_costs_half(guest, standins):
     ],
 )
 def test_a_metric_costs_only_its_source(guest, standins, metric, counters, kinds):
-    """Finding the sources has a price, so this compares a run of one poll with one of three."""
     standins.add(mlx5("a0", ethtool={"rx_prio3_pause": 1}))
-    options = ["-d", "a0", "-m", metric]
-    assert report(guest, *options).port("a0")["counters"] == counters
-    once = used(standins, "a0")
-    rdmastat(guest, "-f", "json", "--deadline", 30, *options, 0.05, 3)
-    two_polls = {
-        kind: count - 2 * once.get(kind, 0) for kind, count in used(standins, "a0").items()
-    }
-    assert {kind: count / 2 for kind, count in two_polls.items() if count} == kinds
+    assert steady_poll(guest, standins, "-m", metric) == (counters, kinds)
+
+
+def test_everything_costs_24_commands(guest, standins):
+    standins.add(mlx5("a0"))
+    _, kinds = steady_poll(guest, standins)
+    assert kinds == {"hw": 1, "pma": 13, "pma_ext": 8, "query": 2}
 
 
 def test_the_plugin_reads_only_its_metrics(guest, standins):

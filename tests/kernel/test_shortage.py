@@ -3,17 +3,11 @@
 import pytest
 
 from support.owners import Verbs
-from support.product import BUILD
+from support.product import fail_each_call_in_turn
 from support.standin import Adapter
 
 OWNERS = ["Device", "hook0", "GroupBy", "pid,user,cgroup", "ExcludeMetric", "/^(resid|shared)/"]
 PORTS = ["Device", "a0", "GroupBy", "none"]
-
-
-def fail_each_call_in_turn(guest, lines):
-    result = guest.run([BUILD / "tests/unit/shortage", *lines], check=False, timeout=600)
-    assert result.status == 0, result.stdout + result.stderr
-    assert "calls failed in turn" in result.stdout
 
 
 @pytest.mark.kernel("6.12")

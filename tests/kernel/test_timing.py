@@ -132,6 +132,16 @@ def test_a_200_ms_burst_shows_at_its_true_rate(guest, standins, front_end, peak_
     assert polls[-1]["rdma-collector/derive-dropped_samples"] == 0
 
 
+def test_a_sample_costs_two_commands(guest, standins):
+    standins.add(Adapter("b0", hw={"x": 0}, pma={}))
+    tally = r"$(($(sed 's/^b0//; s/ [a-z_]*=/+/g' /proc/standin)))"
+    script = f"sleep 2.05; look before {tally}; sleep 10; look after {tally}"
+
+    _, _, looks = play("poller", guest, script, interval=60, peak_interval="100ms")
+
+    assert looks["after"].number - looks["before"].number == pytest.approx(2 * 100, abs=2)
+
+
 def test_samples_keep_their_schedule_and_their_own_time_on_a_slow_adapter(guest, standins):
     standins.add(Adapter("b0", hw={"tx_bytes": 0, "rx_bytes": 0}, pma={}))
     standins.do(f"b0:1 rate tx_bytes {GB}")

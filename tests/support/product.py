@@ -72,6 +72,12 @@ def report(machine: Machine, *args: object, **options: Any) -> Report:
     return Report(json.loads(rdmastat(machine, "-f", "json", *PATIENT, *args, **options).stdout))
 
 
+def fail_each_call_in_turn(machine: Machine, lines: Sequence[object]) -> None:
+    """Run tests/unit/shortage.c with these plugin keys and values."""
+    result = machine.run([BUILD / "tests/unit/shortage", *lines], timeout=600)
+    assert "calls failed in turn" in result.stdout
+
+
 # A busy test machine must not pass for a hung adapter. A later deadline overrides this one.
 DEADLINE = 30
 PATIENT = ("--deadline", DEADLINE)

@@ -1,10 +1,11 @@
 /*
  * Fails each allocation, thread creation and open of two polls in turn. It reads a small tree of
- * its own; or the running kernel, which must be quiet, if it is given plugin keys and values.
+ * its own; or, if it is given plugin keys and values, what those select, which must be quiet.
  */
 #include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #include "base/map.h"
 #include "configure.h"
 #include "format.h"
+#include "job/peaks.h"
 #include "monitor.h"
 #include "scarcity.h"
 #include "source/file.h"
@@ -39,9 +41,13 @@ static const char *const tree[][2] = {
 	{ "proc/meminfo", "MemTotal: 1024 kB" },
 };
 
+static char root[] = "/tmp/rdma-shortage-XXXXXX";
+static const char *const on_tree[] = {
+	"Root", root, "Device", "*:[12]", "PeakInterval", "1h", NULL
+};
 static const char *const *lines;
 
-static void write_tree(const char *root)
+static void write_tree(void)
 {
 	for (size_t i = 0; i < LENGTH(tree); i++) {
 		char path[PATH_MAX];
@@ -164,6 +170,15 @@ static bool live_through(long nth, struct map *truth)
 	return has_failed;
 }
 
+static void assert_nothing_is_left(size_t descriptors)
+{
+	/* On a busy machine the last worker may still be on its way out. */
+	for (int tries = 0; tries < 3000 && scarcity_blocks(); tries++)
+		usleep(10000);
+	assert_int_equal(scarcity_blocks(), 0);
+	assert_int_equal(open_descriptors(), descriptors);
+}
+
 TEST(no_crash_no_leak_no_wrong_value_and_the_next_poll_is_whole)
 {
 	struct map truth = { 0 };
@@ -175,26 +190,61 @@ TEST(no_crash_no_leak_no_wrong_value_and_the_next_poll_is_whole)
 	print_message("%ld calls failed in turn, with %zu readings\n", nth - 1, truth.count);
 	assert_true(nth > 100 && truth.count > 20);
 	map_free(&truth);
+	assert_nothing_is_left(descriptors);
+}
 
-	/* On a busy machine the last worker may still be on its way out. */
-	for (int tries = 0; tries < 3000 && scarcity_blocks(); tries++)
-		usleep(10000);
-	assert_int_equal(scarcity_blocks(), 0);
-	assert_int_equal(open_descriptors(), descriptors);
+/* The tree's counters stand still, so a peak is 0 or absent. Returns true if there is one. */
+static bool tick(struct job *sampler)
+{
+	sampler->run(sampler);
+
+	struct peaks_batch *batch = ring_pop(sampler->env->ring);
+	double bps = batch && batch->peaks.count ? batch->peaks.at[0].bps[TX] : NAN;
+
+	batch_free((struct batch *)batch);
+	assert_true(isnan(bps) || bps == 0);
+	return bps == 0;
+}
+
+/* In a poll the sampler runs when the ticker says, so here it is run by hand. */
+TEST(so_it_is_with_the_peak_sampler)
+{
+	size_t descriptors = open_descriptors();
+	long nth = 0;
+
+	for (bool has_failed = true; has_failed;) {
+		struct config config = configured(on_tree, true);
+
+		config.interval_ns = config.peak_interval_ns = 1;
+
+		struct env *env = env_new(&config);
+		struct job *sampler = peaks_job_new(env, &(struct device_id){ .name = "a" });
+
+		env->device_count = 1;
+		scarcity_arm(++nth);
+		tick(sampler);
+		tick(sampler);
+		has_failed = scarcity_disarm();
+		tick(sampler);
+		assert_true(tick(sampler));
+		sampler->free(sampler);
+		env_free(env);
+	}
+	assert_true(nth > 20);
+	assert_nothing_is_left(descriptors);
 }
 
 int main(int argc, char **argv)
 {
-	const struct CMUnitTest tests[] = { CASE(
-		no_crash_no_leak_no_wrong_value_and_the_next_poll_is_whole) };
-	static char root[] = "/tmp/rdma-shortage-XXXXXX";
-	static const char *const on_tree[] = { "Root",	       root, "Device", "*:[12]",
-					       "PeakInterval", "1h", NULL };
+	const struct CMUnitTest tests[] = {
+		CASE(no_crash_no_leak_no_wrong_value_and_the_next_poll_is_whole),
+		CASE(so_it_is_with_the_peak_sampler),
+	};
 
 	lines = argc > 1 ? (const char *const *)argv + 1 : on_tree;
 	if (!mkdtemp(root))
 		return 1;
-	write_tree(root);
+	write_tree();
 
 	int failed = cmocka_run_group_tests_name("shortage", tests, NULL, NULL);
 
