@@ -5,7 +5,6 @@
 #include "job/host.h"
 #include "job/pause.h"
 
-#define DUMP_PATIENCE_NS (DUMP_PATIENCE_SECONDS * SECOND_NS)
 #define LOOKUP_PATIENCE_NS (2 * SECOND_NS)
 /* Waking this much too late means that the whole process stood still. */
 #define OVERSLEPT_NS (250 * MS_NS)

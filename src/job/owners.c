@@ -38,6 +38,7 @@ struct owners_job {
 	struct backoff retry;
 
 	/* During a run. */
+	uint64_t started_ns;
 	struct netlink *socket;
 	struct owners_batch *batch;
 	struct tally counting;
@@ -233,16 +234,22 @@ static void read_sets(struct owners_job *self)
 			   error_text(err));
 }
 
-static void survey(struct owners_job *self)
+static bool begin_batch(struct owners_job *self)
+{
+	self->batch = batch_new(BATCH_OWNERS, sizeof(*self->batch));
+	if (!self->batch)
+		return false;
+	self->batch->batch.device = self->device.key;
+	/* It can vouch only for the moment of the fingerprint, however long a dump took since. */
+	self->batch->batch.started_ns = self->started_ns;
+	return true;
+}
+
+/* @err is that of the fingerprint. */
+static void publish(struct owners_job *self, struct fingerprint now, int err)
 {
 	struct batch *batch = &self->batch->batch;
-	struct fingerprint now;
-	int err = take_fingerprint(self, &now);
-	bool changed = !self->dumped_ns || now.owners != self->dumped.owners ||
-		       now.totals != self->dumped.totals;
 
-	if (!err && is_due(self, changed))
-		dump(self, now, changed);
 	self->batch->is_current = !err && now.owners == self->dumped.owners;
 	describe_lists(self);
 	if (!err && self->wants_sets)
@@ -265,6 +272,29 @@ static void survey(struct owners_job *self)
 			   self->attribution.proc_error == -ESRCH
 				   ? "not of our PID namespace"
 				   : error_text(self->attribution.proc_error));
+	vec_free(&self->qps);
+	env_publish(self->job.env, batch);
+}
+
+static void survey(struct owners_job *self)
+{
+	struct fingerprint now;
+	int err = take_fingerprint(self, &now);
+	bool changed = !self->dumped_ns || now.owners != self->dumped.owners ||
+		       now.totals != self->dumped.totals;
+	bool must_dump = !err && is_due(self, changed);
+
+	/*
+	 * The dump may outlast the poll, which must not cost the owners their traffic and errors.
+	 * Not with a listing of QPs, though: an early batch would blank it.
+	 */
+	if (must_dump && self->dumped_ns && !self->job.env->config.list_qps && begin_batch(self))
+		publish(self, now, err);
+	if (!begin_batch(self))
+		return;
+	if (must_dump)
+		dump(self, now, changed);
+	publish(self, now, err);
 }
 
 static void run(struct job *job)
@@ -273,15 +303,10 @@ static void run(struct job *job)
 
 	if (netlink_take(&job->env->sockets, &self->socket))
 		return;
-	self->batch = batch_new(BATCH_OWNERS, sizeof(*self->batch));
-	if (self->batch) {
-		self->batch->batch.device = self->device.key;
-		attribution_begin(&self->attribution);
-		survey(self);
-		attribution_end(&self->attribution);
-		vec_free(&self->qps);
-		env_publish(job->env, &self->batch->batch);
-	}
+	self->started_ns = now_ns();
+	attribution_begin(&self->attribution);
+	survey(self);
+	attribution_end(&self->attribution);
 	netlink_give_back(&job->env->sockets, self->socket);
 }
 

@@ -7,7 +7,10 @@
 #include "job/sets.h"
 #include "job/tally.h"
 
-/* Each is the whole picture: the last complete list of every kind, however old. */
+/*
+ * Each is the whole picture: the last complete list of every kind, however old. A run that dumps
+ * may publish one before the dump too.
+ */
 struct owners_batch {
 	struct batch batch;
 	SLICE(struct holding) holdings; /* an owner may come once for each kind */

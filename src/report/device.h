@@ -36,8 +36,9 @@ struct device {
 
 	/* From report_ports() for report_groups(). */
 	bool counts_bytes[DIRECTIONS];
-	uint64_t moved_bytes[DIRECTIONS];    /* in this interval */
-	uint64_t sole_group[GROUPING_COUNT]; /* its only owner at the last poll, or 0 */
+	uint64_t moved_bytes[DIRECTIONS];    /* since its owners were last looked at */
+	uint64_t sole_group[GROUPING_COUNT]; /* its only owner then, or 0 */
+	bool defers_bytes;		     /* they were not looked at in this poll */
 };
 
 /* All zeros is an empty list. */

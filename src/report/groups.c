@@ -252,13 +252,14 @@ static bool is_fresh(const struct census *census, const struct owners_batch *own
 	return owners->batch.started_ns >= census->scene->began_ns;
 }
 
-/* A member of the one group that user space has on the device right now, or 0 if in doubt. */
+/* A member of the one group that user space had on the device at the last look, or 0 if in doubt.
+ */
 static owner_id sole_owner(const struct census *census, const struct device *device)
 {
 	const struct owners_batch *owners = device->owners;
 	owner_id sole = 0;
 
-	if (!owners->is_current || !is_fresh(census, owners) || !scene_ports(census->scene, device))
+	if (!owners->is_current || !scene_ports(census->scene, device))
 		return 0;
 	vec_each(holding, &owners->holdings) {
 		if (holding->owner == OWNER_KERNEL)
@@ -272,7 +273,7 @@ static owner_id sole_owner(const struct census *census, const struct device *dev
 }
 
 static int add_holding(const struct census *census, const struct device *device,
-		       const struct holding *holding)
+		       const struct holding *holding, bool bytes_lag)
 {
 	const struct owners_batch *owners = device->owners;
 	struct group *group = shown_group(census, holding->owner);
@@ -280,6 +281,7 @@ static int add_holding(const struct census *census, const struct device *device,
 
 	row_add_holding(&group->total, holding, owners->known);
 	group->total.sets_lag |= sets_lag;
+	group->total.bytes_lag |= bytes_lag;
 	if (census->config->group_devices == YES) {
 		struct row *row = device_row(group, device->id.name);
 
@@ -287,6 +289,7 @@ static int add_holding(const struct census *census, const struct device *device,
 			return -ENOMEM;
 		row_add_holding(row, holding, owners->known);
 		row->sets_lag = sets_lag;
+		row->bytes_lag = bytes_lag;
 	}
 	/* Its exclusive bytes are a series from the start, even while they stay at 0. */
 	return scene_process(census->scene, holding->owner)
@@ -298,22 +301,28 @@ static int add_device(const struct census *census, struct device *device)
 {
 	const struct owners_batch *owners = device->owners;
 	uint64_t *next_gain = &device->next_gain[census->grouping];
+	uint64_t *sole_group = &device->sole_group[census->grouping];
+	owner_id sole = sole_owner(census, device);
+	uint64_t serial = sole ? own_group(census, sole)->serial : 0;
+	/* While a dump keeps us from looking, the interval goes on until we can, within reason. */
+	bool defers = sole && serial == *sole_group && !is_fresh(census, owners) &&
+		      census->scene->began_ns - owners->batch.started_ns <
+			      census->config->interval_ns + DUMP_PATIENCE_NS;
 	int err = 0;
 
 	for (size_t i = 0; !err && i < owners->holdings.count; i++)
-		err = add_holding(census, device, &owners->holdings.at[i]);
+		err = add_holding(census, device, &owners->holdings.at[i], defers);
 	while (!err && *next_gain < owners->first_gain + owners->gains.count) {
 		err = credit(census, device, owners->gains.at[*next_gain - owners->first_gain]);
 		if (!err)
 			++*next_gain;
 	}
-
-	owner_id sole = sole_owner(census, device);
-	uint64_t serial = sole ? own_group(census, sole)->serial : 0;
-
-	if (!err && sole && serial == device->sole_group[census->grouping])
+	device->defers_bytes |= defers;
+	if (!is_fresh(census, owners))
+		serial = defers ? serial : 0;
+	else if (!err && sole && serial == *sole_group)
 		err = credit_bytes(census, device, sole, true);
-	device->sole_group[census->grouping] = serial;
+	*sole_group = serial;
 	return err;
 }
 

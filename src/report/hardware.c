@@ -168,7 +168,9 @@ void report_ports(struct report *report, struct scene *scene)
 	vec_each(device, &scene->devices.all) {
 		const struct ports_batch *batch = scene_ports(scene, device);
 
-		device->moved_bytes[TX] = device->moved_bytes[RX] = 0;
+		if (!device->defers_bytes)
+			device->moved_bytes[TX] = device->moved_bytes[RX] = 0;
+		device->defers_bytes = false;
 		if (batch && !batch->gone)
 			vec_each(port, &batch->ports)
 				report_port(report, scene, device, port);

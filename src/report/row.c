@@ -11,7 +11,7 @@ _Static_assert(GROUP_GAUGE_COUNT <= 32, "row.sent needs a bit for each");
 
 void row_begin(struct row *row)
 {
-	row->present = row->sets_lag = false;
+	row->present = row->sets_lag = row->bytes_lag = false;
 	row->gpus = 0;
 	for (size_t i = 0; i < GROUP_GAUGE_COUNT; i++)
 		row->gauges[i] = NAN;
@@ -129,7 +129,8 @@ struct entity *row_report(struct row *row, struct report *report, const struct s
 	}
 	/* A total that is not up to date would show a lull now, and a spike when it catches up. */
 	vec_each(counter, &row->counters)
-		if (row->present && (!row->sets_lag || counter->metric->scope == SCOPE_GROUP))
+		if (row->present &&
+		    !(counter->metric->scope == SCOPE_GROUP ? row->bytes_lag : row->sets_lag))
 			report_counter(entity, counter, scene->time_ns);
 	return entity;
 }

@@ -14,6 +14,7 @@ struct row {
 	char *device;			  /* NULL for the total */
 	bool present;			  /* in this poll */
 	bool sets_lag;			  /* a device's counter sets were not read in this poll */
+	bool bytes_lag;			  /* exclusive bytes wait for a look at a device's owners */
 	double gauges[GROUP_GAUGE_COUNT]; /* by HELD() of the metric; NAN for none */
 	uint64_t gpus;			  /* a bit for each index */
 	uint32_t sent;			  /* a bit for each gauge that was ever reported */

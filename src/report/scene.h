@@ -1,12 +1,14 @@
 /* The batches as they stand at the end of a poll, and the steps that make a report of them. */
 #pragma once
 
+#include "base/clock.h"
 #include "job/lookup.h"
 #include "report/build.h"
 #include "report/device.h"
 
 /* How long a single report waits for a dump, and after which any other says that it is missing. */
 #define DUMP_PATIENCE_SECONDS 30
+#define DUMP_PATIENCE_NS (DUMP_PATIENCE_SECONDS * SECOND_NS)
 
 struct scene {
 	struct env *env;

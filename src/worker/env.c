@@ -11,11 +11,11 @@
 #include "source/file.h"
 #include "source/proc.h"
 
-/* A job has at most one batch waiting, so this much is never full. Peak records get the rest. */
+/* A device has at most three batches waiting, so this is never full. Peak records get the rest. */
 #define ROOM_FOR_BATCHES 4096
 #define ROOM_WITH_PEAKS 32768
 #define INTERVALS_OF_PEAKS 4
-_Static_assert(ROOM_FOR_BATCHES >= 2 * LIMIT_DEVICES + BATCH_KINDS, "every job must fit");
+_Static_assert(ROOM_FOR_BATCHES >= 3 * LIMIT_DEVICES + BATCH_KINDS, "every job must fit");
 
 /* Some of the host daemon's plugins use select(), which fails from descriptor 1024 on. */
 #define MOST_KEPT_FILES 384

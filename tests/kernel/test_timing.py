@@ -7,7 +7,7 @@ import re
 
 import pytest
 
-from support.either import both_front_ends, by_key, start
+from support.either import both_front_ends, by_key, group, start
 from support.guest import Guest
 from support.owners import HookedDevice, Verbs
 from support.scenario import Scenario
@@ -268,6 +268,34 @@ def test_slow_dumps_are_spaced_out_to_a_twentieth_of_the_time(guest, hook0):
     seconds_in_dumps = (looks["after"].number - looks["before"].number) * 0.02
     assert 2.5 <= seconds_in_dumps <= 5
     assert all(9 <= by_key(poll, "name", "qp")["verbs"] <= 17 for poll in polls[10:])
+
+
+@pytest.mark.parametrize(
+    "interval, query_ms, polls_missed",
+    [(60, 140, 0), (10, 1500, 1)],
+    ids=["past-the-deadline", "past-the-interval"],
+)
+def test_slow_dumps_cost_a_job_none_of_its_traffic(guest, hook0, interval, query_ms, polls_missed):
+    hook0.bind_sets_by_pid()
+    owner = Verbs(guest, "open hook0", "qp 9 init")
+    script = f"""
+        sleep {interval * 1.5}; echo {query_ms} > {hook0.folder}/query_ms
+        for n in $(seq 8); do
+            echo 0 sent_bytes 1000 > {hook0.folder}/count
+            echo {owner.pid} completer_retry_err 1 > {hook0.folder}/count
+            sleep {interval}
+        done
+        sleep {interval}
+    """
+
+    _, polls, _ = play("poller", guest, script, interval=interval, group_by="name", deadline=2)
+
+    jobs = [group(poll, "name", "verbs") for poll in polls]
+    assert (jobs[-1]["exclusive_tx_bytes"], jobs[-1]["retransmits"]) == (8000, 8)
+    for poll, job in zip(polls, jobs):
+        sent = poll["rdma-hook0-1/derive-tx_bytes"]
+        assert job.get("exclusive_tx_bytes", sent) == sent, "absent, but never behind"
+    assert sum("exclusive_tx_bytes" not in job for job in jobs) == polls_missed
 
 
 def test_group_by_none_queries_no_qp(guest, standins, hook0):
