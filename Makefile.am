@@ -138,6 +138,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/test_parsers.c \
 	tests/unit/test_pool.c \
 	tests/unit/test_ring.c \
+	tests/unit/test_table.c \
 	tests/unit/unit.h
 tests_unit_unit_LDADD = libpoller.a libcore.la -lcmocka
 

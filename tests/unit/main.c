@@ -10,7 +10,8 @@ int main(void)
 	alarm(MOST_SECONDS);
 
 	int failed = test_base() + test_counters() + test_docs() + test_escape() + test_groups() +
-		     test_netlink() + test_options() + test_parsers() + test_pool() + test_ring();
+		     test_netlink() + test_options() + test_parsers() + test_pool() + test_ring() +
+		     test_table();
 
 	return failed != 0;
 }

@@ -35,3 +35,4 @@ int test_options(void);
 int test_parsers(void);
 int test_pool(void);
 int test_ring(void);
+int test_table(void);

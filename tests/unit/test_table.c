@@ -1,0 +1,229 @@
+/* The table's figures, from reports made by hand. */
+#include <math.h>
+
+#include "configure.h"
+#include "format.h"
+#include "report/build.h"
+
+#define MIB (1024.0 * 1024)
+#define GIB (1024 * MIB)
+#define ROOM 16
+
+static struct report report;
+
+static struct entity *add(enum entity_kind kind, const char *key, const char *second_key)
+{
+	struct entity *entity = report_add(&report, kind, ROOM, ROOM);
+
+	assert_non_null(entity);
+	entity->keys[0] = key;
+	entity->keys[1] = second_key;
+	return entity;
+}
+
+/* A group's totals, or with a @device its share there. */
+static struct entity *add_group(enum grouping grouping, const char *key, const char *device)
+{
+	struct entity *group = add(device ? ENTITY_GROUP_DEVICE : ENTITY_GROUP, key, device);
+
+	group->grouping = grouping;
+	return group;
+}
+
+static struct entity *add_process(uint64_t pid, const char *name)
+{
+	struct entity *process = add_group(BY_PID, report_number(&report, pid), NULL);
+
+	add_number(process, "pid", LABEL_UNSIGNED, pid);
+	add_text(process, "name", name);
+	return process;
+}
+
+/* A gauge's value, or a counter's rate. */
+static void set(struct entity *entity, enum metric_id id, double value)
+{
+	add_reading(entity, (struct reading){ .metric = &metrics[id], .value = value });
+}
+
+static void count(struct entity *entity, const struct metric *metric, uint64_t total, double rate)
+{
+	add_reading(entity, (struct reading){ .metric = metric, .total = total, .value = rate });
+}
+
+/* Compares what stands between the heading and the last, empty line, and empties the report. */
+static void assert_table(const char *const *lines, const char *expected)
+{
+	struct config config = configured(lines, true);
+	struct buffer out = { 0 };
+
+	report.device_count = 1;
+	write_table(&out, &(struct page){ &report, &config, "node1" });
+	config_free(&config);
+	report_free(&report);
+	assert_false(out.failed);
+	out.bytes[out.length - 1] = '\0';
+	assert_string_equal(strstr(out.bytes, "node1\n\n") + strlen("node1\n\n"), expected);
+	buffer_free(&out);
+}
+
+/* The formatter would break the lines of the tables. */
+/* clang-format off */
+TEST(a_port_has_its_traffic_in_each_direction)
+{
+	struct entity *port = add(ENTITY_PORT, "mlx5_0", "1");
+
+	add_text(port, "state", "ACTIVE");
+	set(port, PORT_LINK_SPEED_BPS, 400e9);
+	set(port, TX_BYTES, 12.5e9);
+	set(port, RX_BYTES, 1.5e9);
+	set(port, TX_PKTS, 3.1e6);
+	set(port, RX_PKTS, 420e3);
+	set(port, PORT_TX_PERCENT, 25);
+	set(port, PORT_RX_PERCENT, 3);
+	set(port, PORT_TX_PEAK_BPS, 390e9);
+	set(port, PORT_RX_PEAK_BPS, 20.25e9);
+	assert_table(NO_LINES,
+	"PORT      STATE   SPEED  TX Gb/s  TX pkt/s    TX%  RX Gb/s  RX pkt/s    RX%  DROPS/s\n"
+	"mlx5_0:1  ACTIVE   400G   100.00      3.1M   25.0    12.00      420k    3.0        -\n"
+	"  TX peak 390.00 Gb/s  RX peak 20.25 Gb/s\n");
+}
+
+TEST(drops_are_the_sum_of_the_directions_that_count_them)
+{
+	struct entity *both = add(ENTITY_PORT, "both", "1");
+
+	set(both, TX_DROPS, 30);
+	set(both, RX_DROPS, 12);
+	set(add(ENTITY_PORT, "tx", "1"), TX_DROPS, 7);
+	set(add(ENTITY_PORT, "rx", "1"), RX_DROPS, 2500);
+	assert_table(NO_LINES,
+	"PORT      STATE   SPEED  TX Gb/s  TX pkt/s    TX%  RX Gb/s  RX pkt/s    RX%  DROPS/s\n"
+	"both:1    -           -        -         -      -        -         -      -       42\n"
+	"tx:1      -           -        -         -      -        -         -      -        7\n"
+	"rx:1      -           -        -         -      -        -         -      -     2.5k\n");
+}
+
+TEST(a_process_has_its_figures)
+{
+	struct entity *process = add_process(4711, "python");
+
+	add_text(process, "user", "alice");
+	add_text(process, "job", "815");
+	add_text(process, "state", "S");
+	add_number(process, "nice", LABEL_SIGNED, (uint64_t)-5);
+	add_text(process, "cmdline", "python train.py");
+	set(process, GROUP_THREADS, 12);
+	set(process, GROUP_QP, 8);
+	set(process, GROUP_PINNED_BYTES, 4 * MIB);
+	set(process, GROUP_RESIDENT_BYTES, 1.5 * GIB);
+	set(process, GROUP_GPU_PERCENT, 65);
+	add_group(BY_PID, "4711", "mlx5_0");
+	assert_table(NO_LINES,
+	" PID  NAME    USER   JOB  S  NI  THR  QP  PINNED   RES  GPU%  DEVICE  COMMAND\n"
+	"4711  python  alice  815  S  -5   12   8      4M  1.5G    65  mlx5_0  python train.py\n");
+}
+
+TEST(a_process_has_remarks_only_where_there_is_something_to_say)
+{
+	struct entity *busy = add_process(1, "busy"), *calm = add_process(2, "calm");
+
+	set(busy, GROUP_EXCLUSIVE_TX_BYTES, 2.5e9);
+	set(busy, GROUP_EXCLUSIVE_RX_BYTES, 0.5e9);
+	set(busy, GROUP_QP_ERROR, 3);
+	set(busy, GROUP_MEMLOCK_PERCENT, 80);
+	set(calm, GROUP_EXCLUSIVE_TX_BYTES, 0);
+	set(calm, GROUP_EXCLUSIVE_RX_BYTES, 0);
+	set(calm, GROUP_QP_ERROR, 0);
+	set(calm, GROUP_MEMLOCK_PERCENT, 79);
+	assert_table(NO_LINES,
+	"PID  NAME  USER  S  NI  THR  QP  PINNED  RES  COMMAND\n"
+	"  1  busy  -     -   -    -   -       -    -  -\n"
+	"  sole user: TX 20.00 Gb/s, RX 4.00 Gb/s  3 QPs in error  memlock at 80%\n"
+	"  2  calm  -     -   -    -   -       -    -  -\n");
+}
+
+TEST(a_group_has_its_figures)
+{
+	struct entity *job = add_group(BY_JOB, "815", NULL);
+
+	set(job, GROUP_PROCESSES, 2);
+	set(job, GROUP_QP, 32);
+	set(job, GROUP_CQ, 16);
+	set(job, GROUP_MR, 5);
+	set(job, GROUP_MR_BYTES, 3 * GIB);
+	set(job, GROUP_PINNED_BYTES, 512 * MIB);
+	set(job, GROUP_RESIDENT_BYTES, 7 * GIB);
+	set(job, GROUP_GPU_PERCENT, 130);
+	set(job, GROUP_QP_ERROR, 4);
+	add_group(BY_JOB, "815", "mlx5_0");
+	add_group(BY_JOB, "815", "mlx5_1");
+	add_group(BY_JOB, "815", "mlx5_2")->departed = true;
+	add_group(BY_JOB, "816", NULL)->departed = true;
+	assert_table(NO_LINES,
+	"JOB  PROCS  QP  CQ  MR  REGISTERED  PINNED  RES  GPU%  DEVICE\n"
+	"815      2  32  16   5          3G    512M   7G   130  mlx5_0+1\n"
+	"  4 QPs in error\n");
+}
+
+TEST(each_grouping_has_a_table_of_its_own)
+{
+	set(add_group(BY_NAME, "python", NULL), GROUP_QP, 1);
+	set(add_group(BY_USER, "alice", NULL), GROUP_QP, 2);
+	set(add_group(BY_JOB, "815", NULL), GROUP_QP, 3);
+	set(add_group(BY_POD, "0f3c", NULL), GROUP_QP, 4);
+	set(add_group(BY_CGROUP, "/a/b", NULL), GROUP_QP, 5);
+	assert_table(NO_LINES,
+	"NAME    PROCS  QP  CQ  MR  REGISTERED  PINNED  RES\n"
+	"python      -   1   -   -           -       -    -\n\n"
+	"USER   PROCS  QP  CQ  MR  REGISTERED  PINNED  RES\n"
+	"alice      -   2   -   -           -       -    -\n\n"
+	"JOB  PROCS  QP  CQ  MR  REGISTERED  PINNED  RES\n"
+	"815      -   3   -   -           -       -    -\n\n"
+	"POD   PROCS  QP  CQ  MR  REGISTERED  PINNED  RES\n"
+	"0f3c      -   4   -   -           -       -    -\n\n"
+	"CGROUP  PROCS  QP  CQ  MR  REGISTERED  PINNED  RES\n"
+	"/a/b        -   5   -   -           -       -    -\n");
+}
+
+TEST(a_gpu_has_its_figures)
+{
+	struct entity *gpu = add(ENTITY_GPU, "3", NULL);
+
+	add_text(gpu, "bus_id", "00000000:1A:00.0");
+	add_text(gpu, "name", "NVIDIA_H100_80GB_HBM3");
+	set(gpu, GPU_BUSY_PERCENT, 50);
+	set(gpu, GPU_MEMORY_BUSY_PERCENT, 20);
+	set(gpu, GPU_MEMORY_USED_BYTES, 40 * GIB);
+	set(gpu, GPU_MEMORY_TOTAL_BYTES, 80 * GIB);
+	assert_table(NO_LINES,
+	"GPU  BUS               BUSY%  MEM BUSY%  USED  TOTAL  NAME\n"
+	"  3  00000000:1A:00.0     50         20   40G    80G  NVIDIA_H100_80GB_HBM3\n");
+}
+
+TEST(chosen_metrics_have_their_values_and_counters_their_rates)
+{
+	struct entity *port = add(ENTITY_PORT, "mlx5_0", "1");
+
+	count(port, &metrics[TX_BYTES], UINT64_MAX - 1, 1250.5);
+	count(port, &metrics[RX_BYTES], 44, NAN);
+	add_reading(port, (struct reading){ &metrics[LINK_DOWNS], 0, 255, .at_ceiling = true });
+	set(add_process(4711, "python"), GROUP_QP, 8);
+	set(add_group(BY_PID, "4711", "mlx5_0"), GROUP_QP, 6);
+	set(add(ENTITY_HOST, NULL, NULL), HOST_PAGE_BYTES, 4096);
+	assert_table(LINES("Metric", "*"),
+	"OF               NAME    METRIC                     VALUE  PER SECOND\n"
+	"mlx5_0:1         -       tx_bytes    18446744073709551614      1250.5\n"
+	"mlx5_0:1         -       rx_bytes                      44           -\n"
+	"mlx5_0:1         -       link_downs                   255           -\n"
+	"  at ceiling\n"
+	"pid 4711         python  qp                             8           -\n"
+	"pid 4711:mlx5_0  -       qp                             6           -\n"
+	"host             -       page_bytes                  4096           -\n");
+}
+/* clang-format on */
+
+GROUP(table, CASE(a_port_has_its_traffic_in_each_direction),
+      CASE(drops_are_the_sum_of_the_directions_that_count_them), CASE(a_process_has_its_figures),
+      CASE(a_process_has_remarks_only_where_there_is_something_to_say),
+      CASE(a_group_has_its_figures), CASE(each_grouping_has_a_table_of_its_own),
+      CASE(a_gpu_has_its_figures), CASE(chosen_metrics_have_their_values_and_counters_their_rates))
