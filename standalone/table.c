@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -23,12 +24,17 @@ static double value_of(const struct entity *entity, enum metric_id id)
 	return reading && !reading->at_ceiling ? reading->value : NAN;
 }
 
+static const char *fixed(char text[NUMBER_SIZE], double value, int decimals)
+{
+	snprintf(text, NUMBER_SIZE, "%.*f", decimals, value);
+	return isnan(value) ? NULL : text;
+}
+
 static void cell_fixed(struct grid *grid, double value, int decimals)
 {
 	char text[NUMBER_SIZE];
 
-	snprintf(text, sizeof(text), "%.*f", decimals, value);
-	grid_text(grid, isnan(value) ? NULL : text);
+	grid_text(grid, fixed(text, value, decimals));
 }
 
 /* Three digits and a unit: 12.3k for a @base of 1000, 12.3K for 1024. */
@@ -73,15 +79,20 @@ static void cell_label(struct grid *grid, const struct entity *entity, const cha
 	grid_text(grid, label_text(text, entity_label(entity, name)));
 }
 
-/* Starts a row with the entity's keys, such as "mlx5_0:1". */
-static void row_of(struct grid *grid, const char *prefix, const struct entity *entity)
+/* The entity's keys, such as "mlx5_0:1". */
+static const char *name_of(char text[MESSAGE_SIZE], const char *prefix, const struct entity *entity)
 {
-	char name[MESSAGE_SIZE];
-
-	snprintf(name, sizeof(name), "%s%s%s%s", prefix, entity->keys[0] ? entity->keys[0] : "",
+	snprintf(text, MESSAGE_SIZE, "%s%s%s%s", prefix, entity->keys[0] ? entity->keys[0] : "",
 		 entity->keys[1] ? ":" : "", entity->keys[1] ? entity->keys[1] : "");
+	return text;
+}
+
+static void row_of(struct grid *grid, const struct entity *entity)
+{
+	char text[MESSAGE_SIZE];
+
 	grid_row(grid);
-	grid_text(grid, name);
+	grid_text(grid, name_of(text, "", entity));
 }
 
 static bool has_trouble(const struct reading *reading)
@@ -104,7 +115,7 @@ static void add_port(struct grid *grid, const struct entity *port)
 {
 	double tx_drops = value_of(port, TX_DROPS), rx_drops = value_of(port, RX_DROPS);
 
-	row_of(grid, "", port);
+	row_of(grid, port);
 	cell_label(grid, port, "state");
 	cell_short(grid, value_of(port, PORT_LINK_SPEED_BPS), 1000);
 	for (enum direction direction = TX; direction < DIRECTIONS; direction++) {
@@ -253,7 +264,7 @@ static void put_groups(struct buffer *out, const struct page *page, enum groupin
 
 		if (group->grouping != grouping)
 			continue;
-		row_of(&grid, "", group);
+		row_of(&grid, group);
 		for (size_t i = 0; i < LENGTH(counts); i++)
 			cell_fixed(&grid, value_of(group, counts[i]), 0);
 		for (size_t i = 0; i < LENGTH(sizes); i++)
@@ -313,7 +324,7 @@ static void put_gpus(struct buffer *out, const struct page *page)
 	struct grid grid = GRID(columns);
 
 	each_entity(gpu, page, ENTITY_GPU) {
-		row_of(&grid, "", *gpu);
+		row_of(&grid, *gpu);
 		cell_label(&grid, *gpu, "bus_id");
 		cell_fixed(&grid, value_of(*gpu, GPU_BUSY_PERCENT), 0);
 		cell_fixed(&grid, value_of(*gpu, GPU_MEMORY_BUSY_PERCENT), 0);
@@ -324,11 +335,14 @@ static void put_gpus(struct buffer *out, const struct page *page)
 	grid_finish(&grid, out);
 }
 
+/* Notes in @needed how wide each column has to be. */
 static void add_selected(struct grid *grid, const struct entity *entity,
-			 const struct reading *reading)
+			 const struct reading *reading, size_t *needed)
 {
 	const char *tag = series_tag(entity, 0);
-	char prefix[32] = "", value[NUMBER_SIZE];
+	const struct label *name = entity_label(entity, "name");
+	bool is_counter = reading->metric->kind == METRIC_COUNTER;
+	char prefix[32] = "", of[MESSAGE_SIZE], value[NUMBER_SIZE], rate[NUMBER_SIZE];
 
 	if (entity->kind != ENTITY_PORT && entity->kind != ENTITY_DEVICE)
 		snprintf(prefix, sizeof(prefix), "%s%s",
@@ -336,18 +350,27 @@ static void add_selected(struct grid *grid, const struct entity *entity,
 			 : tag				  ? tag
 							  : "host",
 			 tag ? " " : "");
-	if (reading->metric->kind == METRIC_COUNTER)
+	if (is_counter)
 		text_put_u64(value, reading->total);
 	else
 		text_put_real(value, reading->value);
-	row_of(grid, prefix, entity);
-	cell_label(grid, entity, "name");
-	grid_text(grid, reading->metric->name);
-	grid_text(grid, value);
-	cell_fixed(grid,
-		   reading->metric->kind == METRIC_COUNTER && !reading->at_ceiling ? reading->value
-										   : NAN,
-		   1);
+
+	const char *const cells[] = {
+		name_of(of, prefix, entity),
+		name ? name->text : NULL,
+		reading->metric->name,
+		value,
+		fixed(rate, is_counter && !reading->at_ceiling ? reading->value : NAN, 1),
+	};
+
+	grid_row(grid);
+	for (size_t i = 0; i < LENGTH(cells); i++) {
+		size_t most = grid->columns[i].most ? grid->columns[i].most : SIZE_MAX;
+		size_t width = cells[i] ? put_printable(NULL, cells[i], most) : 0;
+
+		needed[i] = MAX(needed[i], width);
+		grid_text(grid, cells[i]);
+	}
 	if (reading->at_ceiling)
 		grid_remark(grid, "at ceiling");
 }
@@ -355,18 +378,27 @@ static void add_selected(struct grid *grid, const struct entity *entity,
 /* With --metric: a row for each reading. */
 static void put_selected(struct buffer *out, const struct page *page)
 {
-	static const struct column columns[] = {
+	struct column columns[] = {
 		{ "OF", LEFT, 8, 18, false },
 		{ "NAME", LEFT, 0, 15, true },
-		{ "METRIC", LEFT, 0, 32, false },
+		{ "METRIC", LEFT, 0, PAGE_COLUMNS, false },
 		{ .title = "VALUE" },
 		{ .title = "PER SECOND", .optional = true },
 	};
+	struct column *metric = &columns[2];
 	struct grid grid = GRID(columns);
+	size_t needed[LENGTH(columns)] = { 0 };
 
 	vec_each(entity, &page->report->entities)
 		for (size_t i = 0; !(*entity)->departed && i < (*entity)->readings.count; i++)
-			add_selected(&grid, *entity, &(*entity)->readings.at[i]);
+			add_selected(&grid, *entity, &(*entity)->readings.at[i], needed);
+	/* The metric's name gets what the others leave, so that it never pushes a number off. */
+	for (size_t i = 0; i < LENGTH(columns); i++) {
+		size_t least = MAX(columns[i].least, strlen(columns[i].title));
+
+		if (&columns[i] != metric && needed[i])
+			metric->most -= (unsigned)MAX(needed[i], least) + 1;
+	}
 	grid_finish(&grid, out);
 }
 

@@ -220,10 +220,33 @@ TEST(chosen_metrics_have_their_values_and_counters_their_rates)
 	"pid 4711:mlx5_0  -       qp                             6           -\n"
 	"host             -       page_bytes                  4096           -\n");
 }
+
+TEST(a_metrics_name_is_cut_only_to_keep_the_numbers_on_the_page)
+{
+	const struct metric metric = {
+		"vport_req_transport_retries_exceeded_on_a_day_when_nothing_went_well",
+		.kind = METRIC_COUNTER
+	};
+
+	count(add(ENTITY_PORT, "mlx5_0", "1"), &metric, 5, 2);
+	assert_table(LINES("Metric", "*"),
+	"OF        METRIC                                                                "
+	"VALUE  PER SECOND\n"
+	"mlx5_0:1  vport_req_transport_retries_exceeded_on_a_day_when_nothing_went_well  "
+	"    5         2.0\n");
+
+	count(add_process(4194303, "pt_main_thread"), &metric, UINT64_MAX - 1, 5e10);
+	assert_table(LINES("Metric", "*"),
+	"OF          NAME           METRIC                                 "
+	"               VALUE    PER SECOND\n"
+	"pid 4194303 pt_main_thread vport_req_transport_retries_exceeded_+ "
+	"18446744073709551614 50000000000.0\n");
+}
 /* clang-format on */
 
 GROUP(table, CASE(a_port_has_its_traffic_in_each_direction),
       CASE(drops_are_the_sum_of_the_directions_that_count_them), CASE(a_process_has_its_figures),
       CASE(a_process_has_remarks_only_where_there_is_something_to_say),
       CASE(a_group_has_its_figures), CASE(each_grouping_has_a_table_of_its_own),
-      CASE(a_gpu_has_its_figures), CASE(chosen_metrics_have_their_values_and_counters_their_rates))
+      CASE(a_gpu_has_its_figures), CASE(chosen_metrics_have_their_values_and_counters_their_rates),
+      CASE(a_metrics_name_is_cut_only_to_keep_the_numbers_on_the_page))
