@@ -79,11 +79,23 @@ static void cell_label(struct grid *grid, const struct entity *entity, const cha
 	grid_text(grid, label_text(text, entity_label(entity, name)));
 }
 
-/* The entity's keys, such as "mlx5_0:1". */
+/*
+ * The entity's keys, such as "mlx5_0:1". A key too long for a line loses its start, since the
+ * paths of cgroups differ at their ends.
+ */
 static const char *name_of(char text[MESSAGE_SIZE], const char *prefix, const struct entity *entity)
 {
-	snprintf(text, MESSAGE_SIZE, "%s%s%s%s", prefix, entity->keys[0] ? entity->keys[0] : "",
-		 entity->keys[1] ? ":" : "", entity->keys[1] ? entity->keys[1] : "");
+	const char *key = entity->keys[0] ? entity->keys[0] : "", *mark = "";
+	const char *colon = entity->keys[1] ? ":" : "", *second = *colon ? entity->keys[1] : "";
+	size_t rest = strlen(prefix) + strlen(colon) + strlen(second);
+
+	if (rest < PAGE_COLUMNS && rest + strlen(key) > PAGE_COLUMNS) {
+		mark = "+";
+		key += strlen(key) - (PAGE_COLUMNS - rest - strlen(mark));
+		while ((*key & 0xc0) == 0x80) /* inside a UTF-8 character */
+			key++;
+	}
+	snprintf(text, MESSAGE_SIZE, "%s%s%s%s%s", prefix, mark, key, colon, second);
 	return text;
 }
 

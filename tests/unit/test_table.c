@@ -8,6 +8,7 @@
 #define MIB (1024.0 * 1024)
 #define GIB (1024 * MIB)
 #define ROOM 16
+#define CONTAINER "5d41402abc4b2a76b9719d911017c5925d41402abc4b2a76b9719d911017c592"
 
 static struct report report;
 
@@ -242,6 +243,21 @@ TEST(a_metrics_name_is_cut_only_to_keep_the_numbers_on_the_page)
 	"pid 4194303 pt_main_thread vport_req_transport_retries_exceeded_+ "
 	"18446744073709551614 50000000000.0\n");
 }
+
+TEST(a_long_cgroup_keeps_its_end_and_its_device)
+{
+	const char *path = "/kubepods.slice/kubepods-pod0f3c1a52_7b1e_4c6d_9a88_2d5e6f708192.slice"
+			   "/crio-" CONTAINER ".scope";
+
+	set(add_group(BY_CGROUP, path, NULL), GROUP_QP, 8);
+	set(add_group(BY_CGROUP, path, "mlx5_0"), GROUP_QP, 6);
+	assert_table(LINES("Metric", "qp"),
+	"OF        METRIC  VALUE\n"
+	"cgroup +5e6f708192.slice/crio-" CONTAINER ".scope\n"
+	"          qp          8\n"
+	"cgroup +192.slice/crio-" CONTAINER ".scope:mlx5_0\n"
+	"          qp          6\n");
+}
 /* clang-format on */
 
 GROUP(table, CASE(a_port_has_its_traffic_in_each_direction),
@@ -249,4 +265,5 @@ GROUP(table, CASE(a_port_has_its_traffic_in_each_direction),
       CASE(a_process_has_remarks_only_where_there_is_something_to_say),
       CASE(a_group_has_its_figures), CASE(each_grouping_has_a_table_of_its_own),
       CASE(a_gpu_has_its_figures), CASE(chosen_metrics_have_their_values_and_counters_their_rates),
-      CASE(a_metrics_name_is_cut_only_to_keep_the_numbers_on_the_page))
+      CASE(a_metrics_name_is_cut_only_to_keep_the_numbers_on_the_page),
+      CASE(a_long_cgroup_keeps_its_end_and_its_device))
