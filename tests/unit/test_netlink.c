@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "job/tally.h"
+#include "report/scene.h"
 #include "source/attrs.h"
 #include "source/nldev.h"
 #include "unit.h"
@@ -211,6 +212,32 @@ TEST(a_qp_with_driver_attributes_of_every_type)
 	assert_int_equal(resource_decode_list(payload(), RES_QP, check_qp, NULL), 1);
 }
 
+TEST(a_driver_key_that_repeats_is_numbered)
+{
+	static const char *const keys[] = { "idx", "idx_2", "idx_3" };
+	struct listed_qp qp = { .owner = OWNER_KERNEL };
+	struct owners_batch owners = { .qps = { &qp, 1 } };
+	struct scene scene = { 0 };
+	struct report report = { 0 };
+
+	begin();
+	for (uint32_t i = 0; i < LENGTH(keys); i++)
+		put_attribute("idx", false, ATTR(DRIVER_U32), 4, &i);
+	qp.resource = (struct resource){ .kind = RES_QP, .driver = payload() };
+	assert_int_equal(vec_add(&scene.devices.all, (struct device){ .owners = &owners }), 0);
+	report_qps(&report, &scene);
+
+	const struct label *last = vec_last(&report.entities.at[0]->labels);
+	const struct label *found = last + 1 - LENGTH(keys);
+
+	for (size_t i = 0; i < LENGTH(keys); i++) {
+		assert_string_equal(found[i].name, keys[i]);
+		assert_int_equal(found[i].number, i);
+	}
+	report_free(&report);
+	vec_free(&scene.devices.all);
+}
+
 static int count_for_kernel(void *tally, const struct resource *resource)
 {
 	return tally_add(tally, resource, OWNER_KERNEL) < 0;
@@ -261,5 +288,5 @@ TEST(objects_have_a_limit)
 
 GROUP(netlink, CASE(a_dump_that_ends_in_an_error_is_not_complete), CASE(devices_and_ports),
       CASE(attributes_of_the_wrong_shape_are_refused), CASE(counters_and_totals),
-      CASE(a_qp_with_driver_attributes_of_every_type), CASE(churn_counts_nothing_twice),
-      CASE(objects_have_a_limit))
+      CASE(a_qp_with_driver_attributes_of_every_type), CASE(a_driver_key_that_repeats_is_numbered),
+      CASE(churn_counts_nothing_twice), CASE(objects_have_a_limit))
