@@ -138,9 +138,11 @@ tests_unit_unit_SOURCES = \
 	tests/unit/test_parsers.c \
 	tests/unit/test_pool.c \
 	tests/unit/test_ring.c \
+	tests/unit/test_system.c \
 	tests/unit/test_table.c \
 	tests/unit/unit.h
 tests_unit_unit_LDADD = libpoller.a libcore.la -lcmocka
+tests_unit_unit_LDFLAGS = -Wl,--wrap=sysconf
 
 # It takes the place of these calls, to fail each in turn.
 tests_unit_shortage_SOURCES = tests/unit/shortage.c tests/unit/scarcity.c tests/unit/scarcity.h

@@ -35,4 +35,5 @@ int test_options(void);
 int test_parsers(void);
 int test_pool(void);
 int test_ring(void);
+int test_system(void);
 int test_table(void);
