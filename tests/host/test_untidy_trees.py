@@ -110,6 +110,23 @@ def test_whatever_is_there_is_reported(host, tree):
     assert "state" not in result.port("mlx4_0")["gauges"]
 
 
+@pytest.mark.parametrize(
+    "parent, pci", [("0000:1a:00.0", "0000:1a:00.0"), ("mlx5_core.sf.2", None)]
+)
+def test_a_device_has_its_labels(host, tree, parent, pci):
+    tree.add_port("mlx5_0")
+    folder = tree.root / "sys/devices" / parent
+    folder.mkdir(parents=True)
+    (folder / "driver").symlink_to("../../bus/pci/drivers/mlx5_core")
+    (tree.devices / "mlx5_0/device").symlink_to(f"../../../devices/{parent}")
+    write(tree.devices / "mlx5_0", {"fw_ver": "28.39.1002", "node_guid": "b83f:d203:00a6:7c1e"})
+
+    device = report(host, "--root", tree.root).device("mlx5_0")
+
+    labels = [device.get(name) for name in ("driver", "pci", "firmware", "node_guid")]
+    assert labels == ["mlx5_core", pci, "28.39.1002", "b83f:d203:00a6:7c1e"]
+
+
 def test_a_single_report_without_a_device_fails(host, tree):
     result = rdmastat(host, "--root", tree.root, "-f", "json", check=False)
     assert result.status == 1 and "no RDMA device" in result.stderr
