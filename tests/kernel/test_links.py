@@ -156,6 +156,23 @@ def test_pause_frames_have_common_names(guest, standins):
     assert pauses(result.port("rxe0")) == {}
 
 
+@pytest.mark.kernel("6.12")
+def test_a_virtual_function_is_not_asked_for_pause_frames(guest, standins):
+    standins.add(*(Adapter(name, ethtool={"rx_pause_ctrl_phy": 5}) for name in ("pf", "vf")))
+    script = """
+        mount -t tmpfs none /sys/class/net/vfp1/
+        mkdir /sys/class/net/vfp1/device
+        ln -s /sys/class/net/pfp1 /sys/class/net/vfp1/device/physfn
+        exec "$@"
+    """
+
+    result = report(guest, under=["unshare", "--mount", "sh", "-ec", script, "sh"])
+
+    assert pauses(result.port("pf")) == {"rx_pause": 5}
+    assert (result.port("vf")["netdev"], pauses(result.port("vf"))) == ("vfp1", {})
+    assert standins.tallies()["vf"]["ethtool"] == 0
+
+
 def test_the_members_of_a_bond_are_added_up(guest, standins):
     standins.add(Adapter("a0", ethtool={"rx_pause_ctrl_phy": 30}, ports=2))
     guest.run(
