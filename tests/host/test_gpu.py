@@ -108,6 +108,21 @@ def test_a_daemon_may_come_late_and_come_back_with_other_gpus(serve, watch, fron
     watcher.until(lambda poll: poll["rdma_gpu-2/gauge-busy_percent"] == 99 and with_gpus(poll))
 
 
+def test_load_is_the_mean_of_the_scans_since_the_last_poll(serve, watch):
+    # Scans so far, and the sums of both loads. The latest scan always found 99% and 98%.
+    sums = [(1000, 5000, 1000), (1004, 5120, 1040), (1004, 5120, 1040), (1006, 5260, 1050)]
+    records = [b"@99 98 83886080 41943040 %d %d %d 0" % each for each in sums]
+    replies = (frame(2, 2 * record) for record in records)
+    daemon = serve()
+    daemon.tamper = lambda command, reply: next(replies, None) if command == "S" else reply
+    watcher = watch(daemon)
+
+    gpus = [watcher.next().under("rdma_gpu-0") for _ in sums]
+
+    loads = [(gpu["busy_percent"], gpu["memory_busy_percent"]) for gpu in gpus]
+    assert loads == [(99, 98), (30, 10), (30, 10), (70, 5)]
+
+
 def test_a_reply_may_come_in_pieces(serve, watch):
     daemon = serve()
     daemon.byte_delay = 0.0001

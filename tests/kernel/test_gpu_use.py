@@ -56,3 +56,16 @@ def test_use_is_merged_over_gpus_and_joined_by_pid(guest, address, release):
     single = poller.until(lambda single: not single.get("gpus"))
     assert single.process(both)["gauges"]["qp"] == 1
     assert not GPU_GAUGES & single.process(both)["gauges"].keys()
+
+
+def test_a_process_has_its_load_over_the_interval_not_over_its_life(guest):
+    pid = Verbs(guest, "open rxe0", "qp 1").pid
+    start_daemon(guest, "@rdma-test", "2.13", [Use(pid, 40, 10, idle_scans=1_000_000)])
+
+    poller = Poller(guest, "--gpu=@rdma-test")
+
+    def gauges(single):
+        return single.process(pid)["gauges"]
+
+    single = poller.until(lambda single: gauges(single)["gpu_percent"] >= 1)
+    assert has(gauges(single), gpu_percent=40, gpu_memory_busy_percent=10)

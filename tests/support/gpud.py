@@ -25,6 +25,7 @@ class Use(NamedTuple):
     memory_busy: int = 10
     kib: int = 4 << 20
     state: str = "A"
+    idle_scans: int = 0  # before its steady load began
 
 
 @dataclass
@@ -56,7 +57,8 @@ def _use_text(use: Use, api: int, scans: int) -> str:
     else:
         # The real daemon starts these sums at "unknown", so they run one low.
         load = f"C {_sum(use.busy, scans, UNKNOWN)} {_sum(use.memory_busy, scans, UNKNOWN)}"
-    return f"#{use.state} {use.pid} {load} {use.kib} {use.kib * scans} {scans}"
+    samples = use.idle_scans + scans
+    return f"#{use.state} {use.pid} {load} {use.kib} {use.kib * samples} {samples}"
 
 
 def statistics_text(gpus: list[Gpu], api: int, scans: int) -> str:
