@@ -8,7 +8,7 @@ from support import gpud
 from support.either import group, has, start
 from support.gpud import UNKNOWN, Use
 from support.owners import Verbs
-from support.product import Poller
+from support.product import Poller, report
 
 pytestmark = pytest.mark.kernel("6.12")
 
@@ -69,3 +69,17 @@ def test_a_process_has_its_load_over_the_interval_not_over_its_life(guest):
 
     single = poller.until(lambda single: gauges(single)["gpu_percent"] >= 1)
     assert has(gauges(single), gpu_percent=40, gpu_memory_busy_percent=10)
+
+
+def test_the_daemons_pids_are_not_joined_in_another_pid_namespace(guest):
+    owner = Verbs(guest, "open rxe0", "qp 1", under=["unshare", "--pid", "--fork", "--mount-proc"])
+    # To the daemon, this number means the host's init.
+    start_daemon(guest, "@rdma-test", "2.13", [Use(owner.pid)])
+    spaces = f"/proc/{owner.process.pid}/ns"
+    inside = ["nsenter", f"--pid={spaces}/pid_for_children", f"--mount={spaces}/mnt"]
+
+    single = report(guest, "--gpu=@rdma-test", under=inside)
+
+    gauges = single.process(owner.pid)["gauges"]
+    assert gauges["qp"] == 1 and not {"gpus", *GPU_GAUGES} & gauges.keys()
+    assert single.find("gpus", index=0)["gauges"]["busy_percent"] == 50
