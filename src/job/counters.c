@@ -23,7 +23,8 @@ int counters_add(struct counters *counters, const char *name, enum origin origin
 		 struct counter **out)
 {
 	*out = counters_find(counters, name);
-	if (*out || trait_is_setting(name))
+	if (*out || trait_is_setting(name) ||
+	    (counters->purpose == FOR_SETS && trait_is_port_only(name)))
 		return 0;
 
 	struct counter counter = {

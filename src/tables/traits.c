@@ -43,9 +43,21 @@ static const char *const levels[] = {
 
 /* Drivers name their error counters freely, but from few words. Letter case is ignored. */
 static const char *const troubles[] = {
-	"*err",	     "*err[!e]*",  "*drop*",	   "*discard*", "*nak*",    "*timeout*",
-	"*retrans*", "*exceed*",   "*out_of_*",	   "*outof*",	"*outouf*", "*_oos*",
-	"*dup*",     "*overflow*", "*link_downed", "*invalid*", "*flush*",  "?q_num_*",
+	"*err",		  "*err[!e]*",	 "*drop*",    "*discard*",
+	"*nak*",	  "*timeout*",	 "*retrans*", "*exceed*",
+	"*out_of_*",	  "*outof*",	 "*outouf*",  "*_oos*",
+	"*dup*",	  "*overflow*",	 "*oflow",    "*ovf",
+	"*link_downed",	  "*inval*",	 "*flush*",   "?q_num_*",
+	"*icrc*",	  "*mismatch*",	 "*no_perm",  "*malformed*",
+	"*unsup*",	  "*unaligned*", "missing_*", "*_remote_*events",
+	"no_completion*", "*truncated*", "*noroutes",
+};
+
+static const char *const port_only[] = {
+	"rp_cnp_*",		      /* mlx5 */
+	"np_cnp_sent",		      /* mlx5 */
+	"np_ecn_marked_roce_packets", /* mlx5 */
+	"rx_icrc_encapsulated",	      /* mlx5 */
 };
 
 static const char *const all_ones_is_absent[] = {
@@ -88,4 +100,9 @@ bool trait_is_trouble(const char *name)
 bool trait_all_ones_is_absent(const char *name)
 {
 	return matches_any(all_ones_is_absent, LENGTH(all_ones_is_absent), name, 0);
+}
+
+bool trait_is_port_only(const char *name)
+{
+	return matches_any(port_only, LENGTH(port_only), name, 0);
 }

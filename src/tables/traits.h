@@ -25,3 +25,5 @@ bool trait_is_setting(const char *name);
 bool trait_is_trouble(const char *name);
 /* The firmware answers with all ones when it has no value. */
 bool trait_all_ones_is_absent(const char *name);
+/* A counter set has the name too, but never counts it. */
+bool trait_is_port_only(const char *name);

@@ -156,11 +156,25 @@ TEST(names_tell_levels_settings_and_invalid_values)
 	assert_int_equal(counters_add(&counters, "lifespan", FROM_DRIVER, &lifespan), 0);
 	assert_null(lifespan);
 	assert_true(trait_is_trouble("RxICrcErr,32") && trait_is_trouble("send_err"));
+	assert_true(trait_is_trouble("rx_icrc_encapsulated") && trait_is_trouble("missing_resp"));
 	assert_false(trait_is_trouble("ack_deferred") || trait_is_trouble("rdma_sends"));
 	assert_int_equal(sampled("active_qps")->metric->kind, METRIC_GAUGE);
 	assert_null(sampled("rx_bytes"));
 	assert_string_not_equal(metric_ident(sampled("state")->metric), "state");
 	close_port();
+}
+
+TEST(a_set_lacks_what_only_the_port_counts)
+{
+	for (int is_set = 0; is_set < 2; is_set++) {
+		struct nldev_counter cnps = { .name = "np_cnp_sent", .has_value = true };
+
+		open_port(NO_LINES);
+		counters.purpose = is_set ? FOR_SETS : FOR_REPORT;
+		assert_int_equal(counters_take(&counters, &cnps), 0);
+		assert_int_equal(sampled("cnp_sent") == NULL, is_set);
+		close_port();
+	}
 }
 
 TEST(pause_statistics_by_name)
@@ -216,5 +230,6 @@ GROUP(counters, CASE(every_row_of_the_table_gives_its_sum), CASE(sources_are_pre
       CASE(one_failed_read_does_not_choose_the_source),
       CASE(ceilings_are_those_of_the_standard_counters),
       CASE(only_what_the_selection_needs_is_read),
-      CASE(names_tell_levels_settings_and_invalid_values), CASE(pause_statistics_by_name),
+      CASE(names_tell_levels_settings_and_invalid_values),
+      CASE(a_set_lacks_what_only_the_port_counts), CASE(pause_statistics_by_name),
       CASE(a_fall_or_a_gap_costs_one_rate), CASE(a_read_that_was_held_up_invents_no_burst))
