@@ -1,4 +1,5 @@
 /* The answer to --check. */
+#include "escape.h"
 #include "format.h"
 #include "grid.h"
 
@@ -7,13 +8,18 @@ static void put_finding(struct buffer *out, enum note_kind kind, const char *tex
 	static const char *const marks[] = {
 		[NOTE_FAULT] = "  fault  ",	  [NOTE_HEADING] = "",
 		[NOTE_FACT] = "  ok     ",	  [NOTE_GAP] = "  gap    ",
-		[NOTE_REMEDY] = "         fix: ",
+		[NOTE_REMEDY] = "         fix: ", [NOTE_COMMAND] = "         run: ",
 	};
 
 	if (kind == NOTE_HEADING && out->length)
 		put_char(out, '\n');
 	put(out, marks[kind]);
-	put_wrapped(out, text, strlen(marks[kind]));
+	if (kind == NOTE_COMMAND) {
+		put_printable(out, text, SIZE_MAX);
+		put_char(out, '\n');
+	} else {
+		put_wrapped(out, text, strlen(marks[kind]));
+	}
 }
 
 void write_check(struct buffer *out, const struct page *page)
@@ -32,4 +38,8 @@ void write_check(struct buffer *out, const struct page *page)
 	vec_each(event, &report->events)
 		if (event->severity == SEVERITY_FAILURE)
 			put_finding(out, NOTE_FAULT, event->text);
+	if (silent)
+		put_finding(out, NOTE_REMEDY,
+			    "for a device that is only slow, give a longer --deadline; else see "
+			    "the kernel's log");
 }

@@ -61,8 +61,8 @@ void config_finish(struct config *config, bool detailed)
 	if (!config->gpu)
 		config->gpu = config->gpu_address ? YES : NO;
 	for (enum metric_id id = 0; id < METRIC_COUNT; id++)
-		config->wanted[id] = selects(config, metrics[id].name, metrics[id].lean) &&
-				     is_switched_on(config, id);
+		config->wanted[id] = is_switched_on(config, id) &&
+				     selects(config, metrics[id].name, metrics[id].lean);
 	config->wants_owners = config->list_qps || config->wanted[DEVICE_OWNERS_AGE_SECONDS] ||
 			       config_wants_any(config, GROUP_QP, GROUP_EXCLUSIVE_RX_BYTES) ||
 			       config_may_want_sets(config);

@@ -9,6 +9,7 @@
 #define fact(batch, ...) batch_note(batch, NOTE_FACT, __VA_ARGS__)
 #define gap(batch, ...) batch_note(batch, NOTE_GAP, __VA_ARGS__)
 #define remedy(batch, ...) batch_note(batch, NOTE_REMEDY, __VA_ARGS__)
+#define command(batch, ...) batch_note(batch, NOTE_COMMAND, __VA_ARGS__)
 
 static void explain_netlink(struct batch *batch, const struct env *env, int error, bool is_used)
 {
@@ -116,7 +117,8 @@ static void explain_commons(struct batch *batch, const struct counters *counters
 	for (enum metric_id id = 0; id < COMMON_COUNT; id++) {
 		size_t length = strlen(missing);
 
-		if (!explain_common(batch, counters, id) && !own->common[id].row)
+		if (!explain_common(batch, counters, id) && !own->common[id].row &&
+		    !counters_find(own, metrics[id].name))
 			snprintf(missing + length, sizeof(missing) - length, "%s%s",
 				 length ? ", " : "", metrics[id].name);
 	}
@@ -153,8 +155,8 @@ static void explain_optional(struct batch *batch, const struct adapter *adapter,
 	}
 	if (any_off) {
 		gap(batch, "optional counters that would feed common names are off");
-		remedy(batch, "rdma statistic set link %s/%" PRIu32 " optional-counters %s",
-		       adapter->id.name, port->number, names);
+		command(batch, "rdma statistic set link %s/%" PRIu32 " optional-counters %s",
+			adapter->id.name, port->number, names);
 	}
 }
 
@@ -189,10 +191,10 @@ static void explain_sources(struct batch *batch, const struct adapter *adapter,
 	}
 	vec_each(counter, &port->counters.all) {
 		if (counter_at_ceiling(counter)) {
-			gap(batch, "%s is at its ceiling and counts no more",
+			gap(batch, "%s is at its ceiling, and counts no more until it is cleared",
 			    counter->metric->name);
-			remedy(batch, "clear it: perfquery -R -C %s -P %" PRIu32, adapter->id.name,
-			       port->number);
+			command(batch, "perfquery -R -C %s -P %" PRIu32, adapter->id.name,
+				port->number);
 		}
 	}
 	if (link_is_ethernet(&port->link) && !port->link.netdev[0]) {
@@ -212,11 +214,10 @@ static void explain_sets(struct batch *batch, const struct adapter *adapter,
 	if (by_pid) {
 		fact(batch, "counter sets are bound by pid, so errors have owners");
 	} else {
-		gap(batch, "counter sets are not bound by pid, so errors have no owners");
-		remedy(batch,
-		       "where the driver has them (mlx5): rdma statistic qp set link %s/%" PRIu32
-		       " auto pid on",
-		       adapter->id.name, port->number);
+		gap(batch,
+		    "errors have no owners: counter sets, which mlx5 has, are not bound by pid");
+		command(batch, "rdma statistic qp set link %s/%" PRIu32 " auto pid on",
+			adapter->id.name, port->number);
 	}
 }
 
@@ -243,4 +244,25 @@ void explain_adapter(struct batch *batch, const struct adapter *adapter, const s
 	fact(batch, "%zu hardware counters, from sysfs", own->all.count);
 	for (enum metric_id id = 0; id < COMMON_COUNT; id++)
 		explain_common(batch, own, id);
+}
+
+void explain_pause(struct batch *batch, const char *netdev, const struct pause_layout *layout)
+{
+	bool has_any = false;
+
+	batch_note(batch, NOTE_HEADING, "Pause counters of %s", netdev);
+	for (enum metric_id id = TX_PAUSE; id <= PAUSE_STORMS; id++) {
+		const char *name = metrics[id].name, *source = layout->name[id - TX_PAUSE];
+		bool is_by_priority = strstr(name, "_prio");
+
+		has_any |= *source != '\0';
+		if (*source && (!is_by_priority || strstr(name, "_prio0")))
+			fact(batch, "%-16s = %s (ethtool)%s", name, source,
+			     is_by_priority ? ", and so on" : "");
+	}
+	if (!has_any) {
+		gap(batch, "its driver has none under a name that we know");
+		remedy(batch,
+		       "look for them with `ethtool -S`; docs/vendors.md has the known names");
+	}
 }

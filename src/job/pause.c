@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "job/explain.h"
 #include "source/ethtool.h"
 
 /* Statistics can change places without changing in number. */
@@ -25,7 +26,10 @@ struct pause_job {
 	struct job job;
 	VEC(struct watch) watches;
 	unsigned runs;
-	int socket, netdevs; /* during a run */
+
+	/* During a run. */
+	int socket, netdevs;
+	struct pause_batch *batch;
 };
 
 struct sum {
@@ -83,6 +87,8 @@ static int add_member(const struct pause_job *self, struct watch *watch, const c
 				!ethtool_has_address(self->socket, netdev, text)))
 		return 0;
 	err = ethtool_read_pause(self->socket, netdev, layout, values);
+	if (!err && self->job.env->config.check)
+		explain_pause(&self->batch->batch, netdev, layout);
 	for (size_t i = 0; !err && i < PAUSE_COUNT; i++) {
 		if (layout->position[i]) {
 			sum->value[i] += values[i];
@@ -119,8 +125,9 @@ static int add_up(const struct pause_job *self, struct watch *watch, struct sum 
 	return 0;
 }
 
-static void read_watch(const struct pause_job *self, struct watch *watch, struct pause_batch *batch)
+static void read_watch(const struct pause_job *self, struct watch *watch)
 {
+	struct pause_batch *batch = self->batch;
 	struct pause_reading reading = { .device = watch->device, .port = watch->port };
 	struct sum sum = { 0 };
 	int err = add_up(self, watch, &sum);
@@ -168,6 +175,7 @@ static void run(struct job *job)
 	if (!batch)
 		return;
 	self->runs++;
+	self->batch = batch;
 	self->socket = ethtool_open();
 	self->netdevs = env_open(job->env, "sys/class/net");
 	if (self->socket < 0)
@@ -177,7 +185,7 @@ static void run(struct job *job)
 		 slice_reserve(&batch->batch.arena, &batch->readings, self->watches.count))
 		vec_each(watch, &self->watches)
 			if (watch->netdev[0])
-				read_watch(self, watch, batch);
+				read_watch(self, watch);
 	if (self->socket >= 0)
 		close(self->socket);
 	if (self->netdevs >= 0)

@@ -89,12 +89,8 @@ void report_faults(struct report *report, const struct scene *scene, struct faul
 	const struct config *config = &scene->env->config;
 	bool knows_counters = scene->devices.all.count;
 
-	for (enum batch_kind kind = BATCH_DISCOVERY; kind < BATCH_KINDS; kind++) {
-		faults_collect(faults, report, scene->latest[kind]);
-		if (scene->is_late[kind])
-			faults_raise(faults, report_text(report, "%s did not come by the deadline",
-							 subjects[kind]));
-	}
+	/* In the order in which --check shows them: the host, its devices, the rest. */
+	faults_collect(faults, report, scene->latest[BATCH_DISCOVERY]);
 	vec_each(device, &scene->devices.all) {
 		knows_counters &= device->ports != NULL;
 		faults_collect(faults, report, (const struct batch *)device->ports);
@@ -106,6 +102,13 @@ void report_faults(struct report *report, const struct scene *scene, struct faul
 						 "its resources did not end within %d s",
 						 device->id.name, DUMP_PATIENCE_SECONDS));
 	}
+	for (enum batch_kind kind = BATCH_DISCOVERY; kind < BATCH_KINDS; kind++) {
+		if (kind != BATCH_DISCOVERY)
+			faults_collect(faults, report, scene->latest[kind]);
+		if (scene->is_late[kind])
+			faults_raise(faults, report_text(report, "%s did not come by the deadline",
+							 subjects[kind]));
+	}
 	if (scene->too_many_processes)
 		faults_raise(faults, report_text(report,
 						 "more than the limit of %d processes: the "
@@ -116,7 +119,8 @@ void report_faults(struct report *report, const struct scene *scene, struct faul
 		raise_unmatched(faults, report, &config->excluded_devices, "device");
 	}
 	if (knows_counters)
-		raise_unmatched(faults, report, &config->metrics, "metric");
+		raise_unmatched(faults, report, &config->metrics,
+				"metric that this host offers and the other options switch on");
 	faults_tell(faults, report);
 }
 

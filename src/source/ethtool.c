@@ -1,7 +1,6 @@
 #include "source/ethtool.h"
 
 #include <errno.h>
-#include <linux/ethtool.h>
 #include <linux/sockios.h>
 #include <net/if.h>
 #include <stdio.h>
@@ -109,8 +108,10 @@ static int read_layout(int socket, const char *netdev, uint32_t count, struct pa
 
 		enum metric_id metric = alias_of_pause(name);
 
-		if (metric != METRIC_COUNT)
-			out->position[metric - TX_PAUSE] = i + 1;
+		if (metric == METRIC_COUNT)
+			continue;
+		out->position[metric - TX_PAUSE] = i + 1;
+		memcpy(out->name[metric - TX_PAUSE], name, sizeof(name));
 	}
 	out->statistics = err ? 0 : count;
 	munmap(buffer.bytes, buffer.size);

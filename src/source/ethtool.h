@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <linux/ethtool.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -13,6 +14,7 @@
 struct pause_layout {
 	uint32_t statistics;
 	uint32_t position[PAUSE_COUNT]; /* by metric from TX_PAUSE on; from 1, and 0 for none */
+	char name[PAUSE_COUNT][ETH_GSTRING_LEN + 1]; /* the driver's */
 };
 
 /* Returns a socket for the calls below, or a negative errno. */

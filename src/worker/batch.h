@@ -30,7 +30,8 @@ enum note_kind {
 	NOTE_HEADING,
 	NOTE_FACT,
 	NOTE_GAP,
-	NOTE_REMEDY, /* for the gap before it */
+	NOTE_REMEDY,  /* for the gap before it */
+	NOTE_COMMAND, /* a remedy to be copied as it is */
 };
 
 struct note {

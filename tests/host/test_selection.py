@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support.product import Collectd, Poller, rdmastat
+from support.product import PATIENT, Collectd, Poller, rdmastat
 
 FLAGS = {
     "Device": "--device",
@@ -78,6 +78,16 @@ def test_the_lean_preset_and_what_is_added_to_it(series):
     assert not names & {"port_xmit_data", "rx_write_requests", "poll_seconds"}
     more = series(["Preset lean", "Device efa_0", "Metric rx_write_*"])
     assert more == lean | {"rdma-efa_0-1/derive-rx_write_requests"}
+
+
+@pytest.mark.parametrize(
+    "metric, option", [("tx_peak_bps", "--peak-interval=1"), ("pinned_bytes", "--group-by=user")]
+)
+def test_a_metric_that_is_switched_off_says_so(host, tree, metric, option):
+    tree.add_port("mlx5_0")
+    options = ["--root", tree.root, "-f", "json", *PATIENT, "-g", "none", "-m", metric]
+    assert f'"{metric}" matches no metric' in rdmastat(host, *options).stderr
+    assert rdmastat(host, *options, option).stderr == ""
 
 
 def test_a_pattern_that_matches_no_device_says_so_once(host, tree):

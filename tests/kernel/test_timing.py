@@ -298,6 +298,17 @@ def test_slow_dumps_cost_a_job_none_of_its_traffic(guest, hook0, interval, query
     assert sum("exclusive_tx_bytes" not in job for job in jobs) == polls_missed
 
 
+def test_a_dump_that_keeps_failing_stands_for_five_minutes(guest, hook0):
+    Verbs(guest, "open hook0", "qp 9")
+    script = f"sleep 30; echo 1 > {hook0.folder}/fail_from; sleep 400"
+
+    _, polls, _ = play("poller", guest, script, interval=20, group_by="name")
+
+    qps = [group(poll, "name", "verbs").get("qp") for poll in polls]
+    assert set(qps[:15]) == {9} and set(qps[18:]) == {None}
+    assert group(polls[-1], "name", "verbs")["pd"] == 1
+
+
 def test_group_by_none_queries_no_qp(guest, standins, hook0):
     standins.add(Adapter("b0", hw={"tx_bytes": 0}))
     Verbs(guest, "open hook0", "qp 9")
