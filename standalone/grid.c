@@ -117,7 +117,7 @@ static size_t measure_column(const struct grid *grid, size_t position)
 		if (needed > width)
 			width = needed;
 	}
-	return has_value || !column->optional ? width : 0;
+	return has_value || column->presence != OPTIONAL ? width : 0;
 }
 
 /* Returns the gap between columns: two spaces where there is room. */
@@ -133,6 +133,10 @@ static size_t measure(const struct grid *grid, size_t widths[GRID_MOST_COLUMNS])
 				 ? grid->columns[i].least
 				 : widths[i];
 	}
+	for (size_t i = 0; i <= last; i++)
+		if (grid->columns[i].presence == YIELDING && total + gaps > PAGE_COLUMNS &&
+		    total + gaps - PAGE_COLUMNS < widths[i])
+			widths[i] -= total + gaps - PAGE_COLUMNS;
 	return total + 2 * gaps <= PAGE_COLUMNS ? 2 : 1;
 }
 

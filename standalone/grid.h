@@ -15,7 +15,11 @@ struct column {
 		LEFT
 	} align;
 	unsigned least, most; /* columns; a .most of 0 leaves a number whole */
-	bool optional;	      /* left out where no row has a value */
+	enum {
+		ALWAYS,
+		OPTIONAL, /* left out where no row has a value */
+		YIELDING  /* cut where it would push the others off the page */
+	} presence;
 };
 
 /* Set .columns and .count; the rest starts as zeros. */

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -24,17 +23,12 @@ static double value_of(const struct entity *entity, enum metric_id id)
 	return reading && !reading->at_ceiling ? reading->value : NAN;
 }
 
-static const char *fixed(char text[NUMBER_SIZE], double value, int decimals)
-{
-	snprintf(text, NUMBER_SIZE, "%.*f", decimals, value);
-	return isnan(value) ? NULL : text;
-}
-
 static void cell_fixed(struct grid *grid, double value, int decimals)
 {
 	char text[NUMBER_SIZE];
 
-	grid_text(grid, fixed(text, value, decimals));
+	snprintf(text, sizeof(text), "%.*f", decimals, value);
+	grid_text(grid, isnan(value) ? NULL : text);
 }
 
 /* Three digits and a unit: 12.3k for a @base of 1000, 12.3K for 1024. */
@@ -80,14 +74,15 @@ static void cell_label(struct grid *grid, const struct entity *entity, const cha
 }
 
 /*
- * The entity's keys, such as "mlx5_0:1". A key too long for a line loses its start, since the
- * paths of cgroups differ at their ends.
+ * Starts a row with the entity's keys, such as "mlx5_0:1". A key too long for a line loses its
+ * start, since the paths of cgroups differ at their ends.
  */
-static const char *name_of(char text[MESSAGE_SIZE], const char *prefix, const struct entity *entity)
+static void row_of(struct grid *grid, const char *prefix, const struct entity *entity)
 {
 	const char *key = entity->keys[0] ? entity->keys[0] : "", *mark = "";
 	const char *colon = entity->keys[1] ? ":" : "", *second = *colon ? entity->keys[1] : "";
 	size_t rest = strlen(prefix) + strlen(colon) + strlen(second);
+	char name[MESSAGE_SIZE];
 
 	if (rest < PAGE_COLUMNS && rest + strlen(key) > PAGE_COLUMNS) {
 		mark = "+";
@@ -95,16 +90,9 @@ static const char *name_of(char text[MESSAGE_SIZE], const char *prefix, const st
 		while ((*key & 0xc0) == 0x80) /* inside a UTF-8 character */
 			key++;
 	}
-	snprintf(text, MESSAGE_SIZE, "%s%s%s%s%s", prefix, mark, key, colon, second);
-	return text;
-}
-
-static void row_of(struct grid *grid, const struct entity *entity)
-{
-	char text[MESSAGE_SIZE];
-
+	snprintf(name, sizeof(name), "%s%s%s%s%s", prefix, mark, key, colon, second);
 	grid_row(grid);
-	grid_text(grid, name_of(text, "", entity));
+	grid_text(grid, name);
 }
 
 static bool has_trouble(const struct reading *reading)
@@ -127,7 +115,7 @@ static void add_port(struct grid *grid, const struct entity *port)
 {
 	double tx_drops = value_of(port, TX_DROPS), rx_drops = value_of(port, RX_DROPS);
 
-	row_of(grid, port);
+	row_of(grid, "", port);
 	cell_label(grid, port, "state");
 	cell_short(grid, value_of(port, PORT_LINK_SPEED_BPS), 1000);
 	for (enum direction direction = TX; direction < DIRECTIONS; direction++) {
@@ -161,11 +149,16 @@ static void add_device(struct grid *grid, const struct entity *device)
 static void put_ports(struct buffer *out, const struct page *page)
 {
 	static const struct column columns[] = {
-		{ "PORT", LEFT, 8, 18, false }, { "STATE", LEFT, 6, 12, false },
-		{ .title = "SPEED" },		{ .title = "TX Gb/s" },
-		{ .title = "TX pkt/s" },	{ .title = "TX%", .least = 5 },
-		{ .title = "RX Gb/s" },		{ .title = "RX pkt/s" },
-		{ .title = "RX%", .least = 5 }, { .title = "DROPS/s" },
+		{ "PORT", LEFT, 8, 18, ALWAYS },
+		{ "STATE", LEFT, 6, 12, ALWAYS },
+		{ .title = "SPEED" },
+		{ .title = "TX Gb/s" },
+		{ .title = "TX pkt/s" },
+		{ .title = "TX%", .least = 5 },
+		{ .title = "RX Gb/s" },
+		{ .title = "RX pkt/s" },
+		{ .title = "RX%", .least = 5 },
+		{ .title = "DROPS/s" },
 	};
 	struct grid grid = GRID(columns);
 
@@ -212,18 +205,18 @@ static void put_processes(struct buffer *out, const struct page *page)
 {
 	static const struct column columns[] = {
 		{ .title = "PID" },
-		{ "NAME", LEFT, 0, 15, false },
-		{ "USER", LEFT, 0, 10, false },
-		{ "JOB", LEFT, 0, 14, true },
-		{ "S", LEFT, 0, 1, false },
+		{ "NAME", LEFT, 0, 15, ALWAYS },
+		{ "USER", LEFT, 0, 10, ALWAYS },
+		{ "JOB", LEFT, 0, 14, OPTIONAL },
+		{ "S", LEFT, 0, 1, ALWAYS },
 		{ .title = "NI" },
 		{ .title = "THR" },
 		{ .title = "QP" },
 		{ .title = "PINNED" },
 		{ .title = "RES" },
-		{ .title = "GPU%", .optional = true },
-		{ "DEVICE", LEFT, 0, 14, true },
-		{ "COMMAND", LEFT, 20, PAGE_COLUMNS, false },
+		{ .title = "GPU%", .presence = OPTIONAL },
+		{ "DEVICE", LEFT, 0, 14, OPTIONAL },
+		{ "COMMAND", LEFT, 20, PAGE_COLUMNS, ALWAYS },
 	};
 	struct grid grid = GRID(columns);
 
@@ -254,7 +247,7 @@ static void put_groups(struct buffer *out, const struct page *page, enum groupin
 {
 	static const char *const titles[] = { "PID", "NAME", "USER", "JOB", "POD", "CGROUP" };
 	const struct column columns[] = {
-		{ titles[grouping], LEFT, 0, 36, false },
+		{ titles[grouping], LEFT, 0, 36, ALWAYS },
 		{ .title = "PROCS" },
 		{ .title = "QP" },
 		{ .title = "CQ" },
@@ -262,8 +255,8 @@ static void put_groups(struct buffer *out, const struct page *page, enum groupin
 		{ .title = "REGISTERED" },
 		{ .title = "PINNED" },
 		{ .title = "RES" },
-		{ .title = "GPU%", .optional = true },
-		{ "DEVICE", LEFT, 6, 14, true },
+		{ .title = "GPU%", .presence = OPTIONAL },
+		{ "DEVICE", LEFT, 6, 14, OPTIONAL },
 	};
 	struct grid grid = GRID(columns);
 
@@ -276,7 +269,7 @@ static void put_groups(struct buffer *out, const struct page *page, enum groupin
 
 		if (group->grouping != grouping)
 			continue;
-		row_of(&grid, group);
+		row_of(&grid, "", group);
 		for (size_t i = 0; i < LENGTH(counts); i++)
 			cell_fixed(&grid, value_of(group, counts[i]), 0);
 		for (size_t i = 0; i < LENGTH(sizes); i++)
@@ -294,18 +287,18 @@ static void put_qps(struct buffer *out, const struct page *page)
 					      "type",		"state", "rq_psn", "sq_psn",
 					      "path_mig_state", "pdn",	 "pid",	   "name" };
 	static const struct column columns[] = {
-		{ "DEVICE", LEFT, 0, 12, false },
+		{ "DEVICE", LEFT, 0, 12, ALWAYS },
 		{ .title = "PORT" },
 		{ .title = "LQPN" },
 		{ .title = "RQPN" },
-		{ "TYPE", LEFT, 0, 13, false },
-		{ "STATE", LEFT, 0, 7, false },
+		{ "TYPE", LEFT, 0, 13, ALWAYS },
+		{ "STATE", LEFT, 0, 7, ALWAYS },
 		{ .title = "RQ-PSN" },
 		{ .title = "SQ-PSN" },
-		{ "PATH-MIG", LEFT, 0, 8, false },
+		{ "PATH-MIG", LEFT, 0, 8, ALWAYS },
 		{ .title = "PDN" },
 		{ .title = "PID" },
-		{ "NAME", LEFT, 15, 32, false },
+		{ "NAME", LEFT, 15, 32, ALWAYS },
 	};
 	struct grid grid = GRID(columns);
 
@@ -326,17 +319,17 @@ static void put_gpus(struct buffer *out, const struct page *page)
 {
 	static const struct column columns[] = {
 		{ .title = "GPU" },
-		{ "BUS", LEFT, 0, 16, false },
+		{ "BUS", LEFT, 0, 16, ALWAYS },
 		{ .title = "BUSY%" },
 		{ .title = "MEM BUSY%" },
 		{ .title = "USED" },
 		{ .title = "TOTAL" },
-		{ "NAME", LEFT, 20, 48, false },
+		{ "NAME", LEFT, 20, 48, ALWAYS },
 	};
 	struct grid grid = GRID(columns);
 
 	each_entity(gpu, page, ENTITY_GPU) {
-		row_of(&grid, *gpu);
+		row_of(&grid, "", *gpu);
 		cell_label(&grid, *gpu, "bus_id");
 		cell_fixed(&grid, value_of(*gpu, GPU_BUSY_PERCENT), 0);
 		cell_fixed(&grid, value_of(*gpu, GPU_MEMORY_BUSY_PERCENT), 0);
@@ -347,14 +340,11 @@ static void put_gpus(struct buffer *out, const struct page *page)
 	grid_finish(&grid, out);
 }
 
-/* Notes in @needed how wide each column has to be. */
 static void add_selected(struct grid *grid, const struct entity *entity,
-			 const struct reading *reading, size_t *needed)
+			 const struct reading *reading)
 {
 	const char *tag = series_tag(entity, 0);
-	const struct label *name = entity_label(entity, "name");
-	bool is_counter = reading->metric->kind == METRIC_COUNTER;
-	char prefix[32] = "", of[MESSAGE_SIZE], value[NUMBER_SIZE], rate[NUMBER_SIZE];
+	char prefix[32] = "", value[NUMBER_SIZE];
 
 	if (entity->kind != ENTITY_PORT && entity->kind != ENTITY_DEVICE)
 		snprintf(prefix, sizeof(prefix), "%s%s",
@@ -362,27 +352,18 @@ static void add_selected(struct grid *grid, const struct entity *entity,
 			 : tag				  ? tag
 							  : "host",
 			 tag ? " " : "");
-	if (is_counter)
+	if (reading->metric->kind == METRIC_COUNTER)
 		text_put_u64(value, reading->total);
 	else
 		text_put_real(value, reading->value);
-
-	const char *const cells[] = {
-		name_of(of, prefix, entity),
-		name ? name->text : NULL,
-		reading->metric->name,
-		value,
-		fixed(rate, is_counter && !reading->at_ceiling ? reading->value : NAN, 1),
-	};
-
-	grid_row(grid);
-	for (size_t i = 0; i < LENGTH(cells); i++) {
-		size_t most = grid->columns[i].most ? grid->columns[i].most : SIZE_MAX;
-		size_t width = cells[i] ? put_printable(NULL, cells[i], most) : 0;
-
-		needed[i] = MAX(needed[i], width);
-		grid_text(grid, cells[i]);
-	}
+	row_of(grid, prefix, entity);
+	cell_label(grid, entity, "name");
+	grid_text(grid, reading->metric->name);
+	grid_text(grid, value);
+	cell_fixed(grid,
+		   reading->metric->kind == METRIC_COUNTER && !reading->at_ceiling ? reading->value
+										   : NAN,
+		   1);
 	if (reading->at_ceiling)
 		grid_remark(grid, "at ceiling");
 }
@@ -390,27 +371,18 @@ static void add_selected(struct grid *grid, const struct entity *entity,
 /* With --metric: a row for each reading. */
 static void put_selected(struct buffer *out, const struct page *page)
 {
-	struct column columns[] = {
-		{ "OF", LEFT, 8, 18, false },
-		{ "NAME", LEFT, 0, 15, true },
-		{ "METRIC", LEFT, 0, PAGE_COLUMNS, false },
+	static const struct column columns[] = {
+		{ "OF", LEFT, 8, 18, ALWAYS },
+		{ "NAME", LEFT, 0, 15, OPTIONAL },
+		{ "METRIC", LEFT, 0, 0, YIELDING },
 		{ .title = "VALUE" },
-		{ .title = "PER SECOND", .optional = true },
+		{ .title = "PER SECOND", .presence = OPTIONAL },
 	};
-	struct column *metric = &columns[2];
 	struct grid grid = GRID(columns);
-	size_t needed[LENGTH(columns)] = { 0 };
 
 	vec_each(entity, &page->report->entities)
 		for (size_t i = 0; !(*entity)->departed && i < (*entity)->readings.count; i++)
-			add_selected(&grid, *entity, &(*entity)->readings.at[i], needed);
-	/* The metric's name gets what the others leave, so that it never pushes a number off. */
-	for (size_t i = 0; i < LENGTH(columns); i++) {
-		size_t least = MAX(columns[i].least, strlen(columns[i].title));
-
-		if (&columns[i] != metric && needed[i])
-			metric->most -= (unsigned)MAX(needed[i], least) + 1;
-	}
+			add_selected(&grid, *entity, &(*entity)->readings.at[i]);
 	grid_finish(&grid, out);
 }
 
