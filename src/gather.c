@@ -32,10 +32,7 @@ static void receive(struct scene *scene)
 			batch_free(scene->latest[batch->kind]);
 			scene->latest[batch->kind] = batch;
 		} else {
-			/*
-			 * A producer lost its CPU halfway, and finished batches may lie
-			 * behind it.
-			 */
+			/* A producer lost its CPU halfway, and batches may lie behind it. */
 			until_ns = until_ns ? until_ns : now_ns() + HELD_BACK_WAIT_NS;
 			if (now_ns() >= until_ns)
 				return;
@@ -194,10 +191,7 @@ static void start_pause(struct gatherer *self)
 
 			if (!link_is_ethernet(&port->link))
 				continue;
-			/*
-			 * A device that is slow to answer must not hold up the one job that
-			 * all share.
-			 */
+			/* A slow device must not hold up the one job that all share. */
 			pause_job_add(job, device->id.key, port->number,
 				      scene_ports(scene, device) ? &port->link : NULL);
 			has_work = true;
@@ -226,10 +220,7 @@ static void list_owners(struct scene *scene)
 		owners->count = LIMIT_PROCESSES;
 }
 
-/*
- * Looks up every owner, or with BATCH_USERS its user. Returns false if there is no batch to
- * expect.
- */
+/* Looks up every owner, or with BATCH_USERS its user. Returns false if no batch is to come. */
 static bool start_lookup(struct gatherer *self, enum batch_kind kind)
 {
 	const struct scene *scene = self->scene;

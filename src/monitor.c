@@ -71,10 +71,7 @@ static void report_owners(struct monitor *monitor)
 {
 	struct scene *scene = &monitor->scene;
 
-	/*
-	 * Owners that we failed to look up are not unknown ones, so the groups sit this
-	 * poll out.
-	 */
+	/* Owners that we failed to look up are not unknown ones, so the groups sit this out. */
 	if (scene->lost_owners || monitor->report.arena.failed) {
 		vec_each(device, &scene->devices.all)
 			memset(device->sole_group, 0, sizeof(device->sole_group));

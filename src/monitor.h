@@ -26,8 +26,5 @@ int monitor_poll(struct monitor *monitor, bool patient, const struct report **ou
 /* Would a poll at that moment follow the last one's readings too closely for true rates? */
 bool monitor_is_too_soon(const struct monitor *monitor, uint64_t at_ns);
 
-/*
- * Returns at once, or nearly; false if threads stuck in the kernel were left behind.
- * Accepts NULL.
- */
+/* Returns nearly at once; false if threads stuck in the kernel were left behind. Accepts NULL. */
 bool monitor_free(struct monitor *monitor);

@@ -1,7 +1,4 @@
-/*
- * Time in nanoseconds. Schedules and rates use the monotonic clock, so a clock step moves
- * neither.
- */
+/* Time in nanoseconds. Schedules and rates use the monotonic clock, which never steps. */
 #pragma once
 
 #include <stdint.h>

@@ -23,10 +23,7 @@ static int read_owner(struct attribution *self, uint32_t tid, owner_id *out)
 
 	int err = self->proc < 0 ? self->proc : proc_read_status(self->proc, tid, &status);
 
-	/*
-	 * The thread's comes last: if it is older than the dump then, all three were of one
-	 * task.
-	 */
+	/* The thread's comes last: if it is older than the dump, all three were of one task. */
 	if (!err && status.tgid != tid)
 		err = proc_read_stat(self->proc, status.tgid, &process);
 	if (!err)
@@ -86,10 +83,7 @@ int attribution_find(struct attribution *self, const struct resource *resource, 
 		candidate = owner_of_parent(self, resource);
 	if (!candidate)
 		return 0;
-	/*
-	 * A child can keep the objects of a process that is long gone, and whose pid is
-	 * another's.
-	 */
+	/* A child can keep the objects of a process that is gone, whose pid is now another's. */
 	err = owner_of_thread(self, owner_pid(candidate), &living);
 	if (!err && living == candidate)
 		*out = candidate;

@@ -244,10 +244,7 @@ struct samples counters_sample(struct counters *counters, struct arena *arena)
 			continue;
 		if (common->fallback)
 			settle(counters, common);
-		/*
-		 * With the standard counter unread, a 0 from the other may be that of a
-		 * dead one.
-		 */
+		/* With the standard counter unread, a 0 may be that of a dead one. */
 		if (common->fallback && !common->fallback->present)
 			continue;
 		samples.count += derive(common, id, &samples.at[samples.count]);

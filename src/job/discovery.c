@@ -225,10 +225,7 @@ static void run(struct job *job)
 
 	int netlink_error = try_netlink(self), sysfs_error = 0;
 
-	/*
-	 * In exclusive netns mode, netlink shows a container none of the devices in its
-	 * host's sysfs.
-	 */
+	/* In exclusive netns mode, a container's netlink lacks the devices of its host's sysfs. */
 	if (netlink_error || !self->seen) {
 		forget(self);
 		sysfs_error = self->class < 0 ? self->class

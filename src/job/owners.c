@@ -133,10 +133,7 @@ static void dump(struct owners_job *self, struct fingerprint now, bool changed)
 
 		if (!wants_list(config, kind))
 			continue;
-		/*
-		 * Without the lists before it, this one would lose the owners of departed
-		 * threads.
-		 */
+		/* Without the lists before it, this one would lose departed threads' owners. */
 		if (is_shortage(error))
 			list->error = error;
 		else

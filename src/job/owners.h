@@ -26,8 +26,5 @@ struct owners_batch {
 
 /* For a device with netlink. */
 struct job *owners_job_new(struct env *env, const struct device_id *device);
-/*
- * While the job is not busy: the device's name now, and the number of the first gain still
- * needed.
- */
+/* While the job is not busy: the device's name now, and the first gain that is still needed. */
 void owners_job_update(struct job *job, const struct device_id *device, uint64_t first_gain);

@@ -21,8 +21,5 @@ struct stamped {
 	uint64_t value, before_ns, after_ns;
 };
 
-/*
- * The rate between two samples, or NAN if the counter fell. No read was quicker than
- * @quickest_ns.
- */
+/* The rate between two samples, or NAN if the counter fell. No read took under @quickest_ns. */
 double peak_bps(const struct stamped *earlier, const struct stamped *later, uint64_t quickest_ns);

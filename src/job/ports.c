@@ -159,10 +159,7 @@ static int read_device(struct ports_job *self, struct ports_batch *batch)
 
 		uint64_t took_ns = now_ns() - before;
 
-		/*
-		 * We were suspended in between, so nobody knows to which moment the values
-		 * belong.
-		 */
+		/* We were suspended in between, so the values belong to no known moment. */
 		if (took_ns > adapter->env->config.deadline_ns)
 			samples.count = 0;
 		batch->ports.at[batch->ports.count++] =
@@ -197,10 +194,7 @@ static void run(struct job *job)
 		self->adapter.scans = 0;
 	}
 	batch->gone = self->adapter.gone;
-	/*
-	 * A rename may have cut the scan short. Should the old name return, it must be made
-	 * again.
-	 */
+	/* A rename may have cut the scan short, and the old name may return. */
 	if (batch->gone)
 		self->adapter.scans = 0;
 	if (job->env->config.check)

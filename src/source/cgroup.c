@@ -76,10 +76,7 @@ static bool find_ids(const char *path, struct cgroup *out)
 		in_kubernetes |= is_like(name, "*kubepods*") || is_like(name, "..");
 		if (in_kubernetes && !out->pod[0])
 			find_pod(name, out->pod);
-		/*
-		 * Slurm can run in a pod, but what looks like a pod inside a job is the
-		 * job's doing.
-		 */
+		/* Slurm can run in a pod, but a pod inside a job is the job's doing. */
 		find_job(grandparent, parent, name, job);
 		if (*job)
 			break;
@@ -93,10 +90,7 @@ static bool find_ids(const char *path, struct cgroup *out)
 
 void cgroup_parse(char *text, struct cgroup *out)
 {
-	/*
-	 * v1 puts a process in several cgroups. This is the order in which they say most
-	 * about it.
-	 */
+	/* v1 puts a process in several cgroups. These come in the order in which they say most. */
 	enum {
 		NONE,
 		ROOT,

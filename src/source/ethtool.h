@@ -1,7 +1,4 @@
-/*
- * A netdev's pause statistics. The calls take the kernel's RTNL lock and may block: workers
- * only.
- */
+/* A netdev's pause statistics. The calls take the RTNL lock and may block: workers only. */
 #pragma once
 
 #include <linux/ethtool.h>

@@ -1,7 +1,4 @@
-/*
- * Parsers for atopgpud's replies. They return 0, -EBADMSG or -ENOMEM; -1 in a field is
- * "unknown".
- */
+/* Parsers for atopgpud's replies. They return 0, -EBADMSG or -ENOMEM. A field of -1 is unknown. */
 #pragma once
 
 #include <stdint.h>

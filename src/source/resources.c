@@ -126,10 +126,7 @@ int resource_list(struct netlink *socket, uint32_t device, enum resource_kind ki
 			   { ATTR_DRIVER_DETAILS, 1, 1 } },
 	};
 
-	/*
-	 * Unlike the others, this request is refused if it has an attribute that the kernel
-	 * lacks.
-	 */
+	/* Unlike the others, this request is refused for an attribute that the kernel lacks. */
 	if (kind == RES_SET)
 		request.attrs[1] = (struct request_attr){ RDMA_NLDEV_ATTR_STAT_RES, 4,
 							  RDMA_NLDEV_ATTR_RES_QP };

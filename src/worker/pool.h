@@ -38,10 +38,7 @@ struct pool;
  * pool_stop(), on whichever thread is last, and frees what jobs share. Not after a failure here.
  */
 int pool_new(uint64_t tick_ns, void (*release)(void *shared), void *shared, struct pool **out);
-/*
- * Waits a moment for running jobs, then abandons them. Returns false if it had to. Retire
- * all first.
- */
+/* Retire all jobs first. Waits a moment for those that run; false if it had to abandon any. */
 bool pool_stop(struct pool *pool);
 
 /* From here on pool_wait() disregards the jobs started so far. */
