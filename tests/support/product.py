@@ -135,7 +135,7 @@ Self = TypeVar("Self", bound=FrontEnd)
 
 
 class Poller(FrontEnd[Report]):
-    """`rdmastat -f json ARGS INTERVAL`, `under` a prefix. The options are those of Machine.start."""
+    """`rdmastat -f json ARGS INTERVAL`, `under` a prefix, with the options of Machine.start."""
 
     def __init__(
         self,
