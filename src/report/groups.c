@@ -252,8 +252,7 @@ static bool is_fresh(const struct census *census, const struct owners_batch *own
 	return owners->batch.started_ns >= census->scene->began_ns;
 }
 
-/* A member of the one group that user space had on the device at the last look, or 0 if in doubt.
- */
+/* A member of the device's only user-space group at the last look, or 0 if in doubt. */
 static owner_id sole_owner(const struct census *census, const struct device *device)
 {
 	const struct owners_batch *owners = device->owners;
