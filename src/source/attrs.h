@@ -11,8 +11,7 @@
 
 #include "source/netlink.h"
 
-/* Newer than Linux 5.3, whose headers are the oldest that we build with. The numbers never change.
- */
+/* Newer than Linux 5.3, whose headers are the oldest that we build with. */
 #define COUNTER_MASK_PID 2
 #define CMD_RES_CTX_GET 22
 #define CMD_STAT_GET_STATUS 24
