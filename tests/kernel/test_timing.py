@@ -309,6 +309,23 @@ def test_a_dump_that_keeps_failing_stands_for_five_minutes(guest, hook0):
     assert group(polls[-1], "name", "verbs")["pd"] == 1
 
 
+def test_a_dump_that_hangs_is_told_once_and_credits_no_traffic(guest, hook0):
+    Verbs(guest, "open hook0", "qp 9")
+    script = f"""
+        sleep 55; echo 1 > {hook0.folder}/hold_from
+        sleep 20; echo 0 sent_bytes 1000 > {hook0.folder}/count
+        sleep 100; echo 0 > {hook0.folder}/hold_from
+        sleep 30
+    """
+
+    watcher, polls, _ = play("poller", guest, script, interval=10, group_by="name", deadline=2)
+
+    appeared, cleared = watcher.process.stderr.text.splitlines()
+    assert "hook0" in appeared and "did not end within 30 s" in appeared and "cleared" in cleared
+    assert polls[-1]["rdma-hook0-1/derive-tx_bytes"] == 1000
+    assert group(polls[-1], "name", "verbs")["exclusive_tx_bytes"] == 0
+
+
 def test_group_by_none_queries_no_qp(guest, standins, hook0):
     standins.add(Adapter("b0", hw={"tx_bytes": 0}))
     Verbs(guest, "open hook0", "qp 9")
