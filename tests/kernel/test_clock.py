@@ -32,6 +32,7 @@ def assert_steady(watcher):
     gaps = [(b - a) / BYTES_PER_SECOND for a, b in pairwise(totals)]
     percentages = [poll["rdma_port-a0-1/gauge-tx_percent"] for poll in watcher.history[1:]]
     assert min(gaps) > INTERVAL / 8, gaps
+    assert all(sum(gaps[i : i + 4]) > INTERVAL for i in range(len(gaps) - 3)), gaps
     assert all(2 < percent < 50 for percent in percentages), percentages
 
 
