@@ -50,7 +50,10 @@ class Report(dict[str, Any]):
 class Values(dict[str, float]):
     """What one read dispatched, by identifier without the host: "rdma-rxe0-1/derive-tx_pkts"."""
 
-    time = 0.0
+    def __init__(self) -> None:
+        super().__init__()
+        self.time = 0.0  # the report's; with only ports and devices in it, that of the last value
+        self.times: dict[str, float] = {}  # of each value, in collectd
 
     def under(self, plugin: str) -> dict[str, float]:
         """The values of one plugin instance, such as "rdma-rxe0-1", by type instance."""
@@ -192,6 +195,26 @@ class Notification:
     message: str
 
 
+def _rank(name: str) -> int:
+    """A read dispatches ports, then devices, then all that is not read from an adapter."""
+    if re.match(r"rdma_port-|rdma-.*-\d+/", name):
+        return 0
+    return 1 if re.match(r"rdma_device-|rdma-.*-device/", name) else 2
+
+
+def _begins_a_read(values: Values, name: str, stamp: float) -> bool:
+    """Times alone do not tell, because a slow adapter's values carry their own."""
+    if not values:
+        return False
+    last = next(reversed(values))
+    if name in values:
+        assert stamp != values.times[name], f"{name} was dispatched twice in one read"
+        return True
+    if name.startswith("rdma_by_") and last.startswith("rdma_by_") and stamp != values.time:
+        return True
+    return _rank(name) < _rank(last)
+
+
 class Collectd(FrontEnd[Values]):
     """Real collectd in the foreground, with the plugin.
 
@@ -223,10 +246,9 @@ class Collectd(FrontEnd[Values]):
         while values is self._unfinished:
             pattern = r"^PUTVAL [^/]*/(\S+) interval=\S+ ([\d.]+):(\S+)$"
             name, stamp, value = self.process.stderr.until(pattern, timeout).groups()
-            if values and float(stamp) != values.time:
+            if _begins_a_read(values, name, float(stamp)):
                 self._unfinished = Values()
-            assert name not in self._unfinished, f"{name} was dispatched twice in one read"
-            self._unfinished.time = float(stamp)
+            self._unfinished.time = self._unfinished.times[name] = float(stamp)
             self._unfinished[name] = int(value) if "/derive-" in name else float(value)
         return values
 

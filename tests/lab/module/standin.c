@@ -14,7 +14,7 @@
  *   DEV fail KIND...            these commands fail
  *   DEV hw NAME VALUE           set a counter; new names come before `register`
  *   DEV:PORT hw|optional|pma|ethtool NAME VALUE      optional ones after all the others
- *   DEV:PORT rate NAME PER_S    a hw or pma counter follows the clock
+ *   DEV:PORT rate NAME PER_S    a hw, pma or ethtool counter follows the clock
  *   DEV:PORT burst NAME PER_S AFTER_MS FOR_MS EVERY_MS      on top of that; every 0 ms is once
  *   DEV:PORT state STATE PHYS_STATE       the kernel's numbers
  *   DEV:PORT speed WIDTH SPEED            enum ib_port_width and enum ib_port_speed
@@ -191,6 +191,8 @@ static struct port *port_of(struct ib_device *ib, u32 number)
 /* What a firmware command would do to its caller. */
 static int device_command(struct adapter *adapter, enum kind kind)
 {
+	unsigned long delay_us = READ_ONCE(adapter->delay_ms) * USEC_PER_MSEC;
+
 	if (!READ_ONCE(adapter->registered))
 		return 0;
 	atomic_inc(&adapter->tally[kind]);
@@ -199,8 +201,9 @@ static int device_command(struct adapter *adapter, enum kind kind)
 		wait_event(released, !test_bit(kind, &adapter->hanging));
 		atomic_dec(&adapter->waiting);
 	}
-	if (READ_ONCE(adapter->delay_ms))
-		msleep(adapter->delay_ms);
+	/* msleep() rounds up to whole ticks, which makes 8 ms of 1. */
+	if (delay_us)
+		usleep_range(delay_us, delay_us);
 	return test_bit(kind, &adapter->failing) ? -EIO : 0;
 }
 
@@ -548,6 +551,7 @@ static int set_pace(struct request *r, bool burst)
 	const u64 *n = r->numbers;
 	u64 now;
 
+	c = c ?: find_counter(&r->port->ethtool, name);
 	if (!c)
 		return -ENOENT;
 	spin_lock(&counters_lock);
