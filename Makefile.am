@@ -10,74 +10,93 @@ AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -Wall -Wextra -Wconversion -
 noinst_LTLIBRARIES = libcore.la
 libcore_la_LIBADD = -lmnl
 libcore_la_SOURCES = \
+	src/base/address.c src/base/address.h \
 	src/base/arena.c src/base/arena.h \
 	src/base/clock.h \
 	src/base/failure.h \
+	src/base/hash.h \
 	src/base/ident.c src/base/ident.h \
 	src/base/keys.h \
 	src/base/limits.h \
-	src/base/map.c src/base/map.h \
 	src/base/maybe.h \
+	src/base/table.c src/base/table.h \
 	src/base/text.c src/base/text.h \
-	src/base/vec.c src/base/vec.h \
+	src/base/vec.h \
+	src/collect/batch.c src/collect/batch.h \
+	src/collect/check_host.c src/collect/check_host.h \
+	src/collect/cmdline.c \
+	src/collect/collector.h \
+	src/collect/collectors.c \
+	src/collect/counters.c src/collect/counters.h \
+	src/collect/cpu.c \
+	src/collect/device_id.c src/collect/device_id.h \
+	src/collect/discovery.c \
+	src/collect/env.c src/collect/env.h \
+	src/collect/gpus.c src/collect/gpus.h \
+	src/collect/identity.c \
+	src/collect/memory.c \
+	src/collect/names.c src/collect/names.h \
+	src/collect/poll_state.h \
+	src/collect/port/check.c src/collect/port/check.h \
+	src/collect/port/dev_reader.c src/collect/port/dev_reader.h \
+	src/collect/port/link.c src/collect/port/link.h \
+	src/collect/port/netdev.c \
+	src/collect/port/peak_rate.c src/collect/port/peak_rate.h \
+	src/collect/port/peaks.c \
+	src/collect/port/port_faults.c src/collect/port/port_faults.h \
+	src/collect/port/port_set.c src/collect/port/port_set.h \
+	src/collect/port/ports.c src/collect/port/ports.h \
+	src/collect/process.c src/collect/process.h \
+	src/collect/res/dump_policy.c src/collect/res/dump_policy.h \
+	src/collect/res/owner.c src/collect/res/owner.h \
+	src/collect/res/owner_id.h \
+	src/collect/res/qp_counters.c src/collect/res/qp_counters.h \
+	src/collect/res/res_count.c src/collect/res/res_count.h \
+	src/collect/res/res_dump.c src/collect/res/res_dump.h \
+	src/collect/res/res_list.c src/collect/res/res_list.h \
+	src/collect/res/res_pds.c src/collect/res/res_pds.h \
+	src/collect/res/res_totals.c \
+	src/collect/user.c \
 	src/config/config.c src/config/config.h \
 	src/config/options.c src/config/options.h \
 	src/config/pattern.c src/config/pattern.h \
 	src/config/values.c src/config/values.h \
-	src/gather.c src/gather.h \
-	src/job/adapter.c src/job/adapter.h \
-	src/job/attribution.c src/job/attribution.h \
-	src/job/cmdlines.c \
-	src/job/counters.c src/job/counters.h \
-	src/job/discovery.c src/job/discovery.h \
-	src/job/explain.c src/job/explain.h \
-	src/job/gpus.c src/job/gpus.h \
-	src/job/host.c src/job/host.h \
-	src/job/link.c src/job/link.h \
-	src/job/lookup.h \
-	src/job/owners.c src/job/owners.h \
-	src/job/pause.c src/job/pause.h \
-	src/job/peaks.c src/job/peaks.h \
-	src/job/ports.c src/job/ports.h \
-	src/job/processes.c \
-	src/job/sets.c src/job/sets.h \
-	src/job/tally.c src/job/tally.h \
-	src/job/users.c \
+	src/derive/derive.c src/derive/derive.h \
+	src/derive/devices.c src/derive/devices.h \
+	src/derive/faults.c src/derive/faults.h \
+	src/derive/group_row.c src/derive/group_row.h \
+	src/derive/groups.c src/derive/groups.h \
+	src/derive/link_events.c src/derive/link_events.h \
+	src/derive/members.c src/derive/members.h \
+	src/derive/merge.c src/derive/merge.h \
+	src/derive/owners.c src/derive/owners.h \
+	src/derive/qps.c src/derive/qps.h \
+	src/derive/rates.c src/derive/rates.h \
+	src/derive/traffic.c src/derive/traffic.h \
+	src/kernel/attrs.c src/kernel/attrs.h \
+	src/kernel/cgroup.c src/kernel/cgroup.h \
+	src/kernel/ethtool.c src/kernel/ethtool.h \
+	src/kernel/file.c src/kernel/file.h \
+	src/kernel/gpud.c src/kernel/gpud.h \
+	src/kernel/gpud_reply.c src/kernel/gpud_reply.h \
+	src/kernel/netlink.c src/kernel/netlink.h \
+	src/kernel/netns.c src/kernel/netns.h \
+	src/kernel/nldev.c src/kernel/nldev.h \
+	src/kernel/proc.c src/kernel/proc.h \
+	src/kernel/resources.c src/kernel/resources.h \
+	src/kernel/sysfs.c src/kernel/sysfs.h \
 	src/monitor.c src/monitor.h \
-	src/report/build.h \
-	src/report/device.c src/report/device.h \
-	src/report/faults.c src/report/faults.h \
-	src/report/groups.c src/report/groups.h \
-	src/report/hardware.c \
-	src/report/history.c src/report/history.h \
-	src/report/members.c src/report/members.h \
-	src/report/qps.c \
-	src/report/report.c src/report/report.h \
-	src/report/row.c src/report/row.h \
-	src/report/scene.h \
-	src/report/series.c src/report/series.h \
-	src/report/system.c \
-	src/source/attrs.c src/source/attrs.h \
-	src/source/cgroup.c src/source/cgroup.h \
-	src/source/cpu.c src/source/cpu.h \
-	src/source/ethtool.c src/source/ethtool.h \
-	src/source/file.c src/source/file.h \
-	src/source/gpud.c src/source/gpud.h \
-	src/source/gpud_reply.c src/source/gpud_reply.h \
-	src/source/netlink.c src/source/netlink.h \
-	src/source/nldev.c src/source/nldev.h \
-	src/source/proc.c src/source/proc.h \
-	src/source/resources.c src/source/resources.h \
-	src/source/sysfs.c src/source/sysfs.h \
+	src/sched/pool.c src/sched/pool.h \
+	src/sched/ring.c src/sched/ring.h \
+	src/sched/sched.c src/sched/sched.h \
+	src/sched/subjects.c src/sched/subjects.h \
+	src/sched/task.c src/sched/task.h \
+	src/series.c \
+	src/snapshot.c src/snapshot.h \
 	src/tables/aliases.c src/tables/aliases.h \
-	src/tables/metrics.c src/tables/metrics.h \
+	src/tables/metrics.c src/tables/metrics.def src/tables/metrics.h \
 	src/tables/states.c src/tables/states.h \
-	src/tables/traits.c src/tables/traits.h \
-	src/worker/batch.c src/worker/batch.h \
-	src/worker/env.c src/worker/env.h \
-	src/worker/names.c src/worker/names.h \
-	src/worker/pool.c src/worker/pool.h \
-	src/worker/ring.c src/worker/ring.h
+	src/tables/traits.c src/tables/traits.h
 
 noinst_LIBRARIES = libpoller.a
 libpoller_a_SOURCES = \
@@ -92,7 +111,8 @@ libpoller_a_SOURCES = \
 	standalone/json.c \
 	standalone/output.c standalone/output.h \
 	standalone/prometheus.c \
-	standalone/table.c
+	standalone/table.c \
+	standalone/tags.c
 
 bin_PROGRAMS = rdmastat
 rdmastat_SOURCES = standalone/main.c

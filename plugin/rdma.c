@@ -4,12 +4,8 @@
  */
 #include <daemon/plugin.h>
 
-#include "base/clock.h"
-#include "base/failure.h"
-#include "base/text.h"
 #include "config/options.h"
 #include "monitor.h"
-#include "report/series.h"
 
 /* collectd loads a plugin once, and never runs two of these callbacks at a time. */
 static struct config config;
@@ -50,12 +46,12 @@ static void configure_line(const oconfig_item_t *item)
 		complain_of_key(item);
 	} else if (item->children_num || !item->values_num) {
 		ERROR("rdma plugin: %s is ignored: it needs a value on its line; expected %s",
-		      option->key, option_allowed(option));
+		      option->key, option->type->allowed);
 	} else if (item->values_num > 1 && option->form != FORM_LIST) {
 		ERROR("rdma plugin: %s is ignored: it takes one value, not \"%s\" and \"%s\"; "
 		      "expected %s",
 		      option->key, text_of(&item->values[0], number),
-		      text_of(&item->values[1], second), option_allowed(option));
+		      text_of(&item->values[1], second), option->type->allowed);
 	} else {
 		for (int i = 0; i < item->values_num; i++)
 			if (option_set(&config, option, option->key,
@@ -92,8 +88,9 @@ static void dispatch_readings(const struct entity *entity, enum metric_kind kind
 		}
 		text_copy(list->type_instance, sizeof(list->type_instance),
 			  metric_ident(reading->metric));
+		list->time = NS_TO_CDTIME_T(reading->time_ns);
 		if (kind == METRIC_COUNTER)
-			list->values->derive = series_total(reading);
+			list->values->derive = series_signed_total(reading);
 		else
 			list->values->gauge = reading->value;
 		plugin_dispatch_values(list);
@@ -120,43 +117,45 @@ static void notify(const struct event *event, cdtime_t time)
 	plugin_dispatch_notification(&notification);
 }
 
-static void dispatch(const struct report *report)
+static void dispatch(const struct snapshot *snapshot)
 {
+	/* collectd is usually built without its debug level. */
+	static const int levels[] = { [SEVERITY_DEBUG] = LOG_INFO,
+				      [SEVERITY_OKAY] = LOG_NOTICE,
+				      [SEVERITY_WARNING] = LOG_WARNING };
 	value_t value;
 	value_list_t list = { .values = &value,
 			      .values_len = 1,
-			      .time = NS_TO_CDTIME_T(report->time_ns),
 			      .interval = plugin_get_interval() };
 
 	text_copy(list.host, sizeof(list.host), hostname_g);
-	vec_each(message, &report->messages)
-		plugin_log(message->severity == SEVERITY_OKAY ? LOG_NOTICE : LOG_WARNING,
-			   "rdma plugin: %s", message->text);
-	vec_each(entity, &report->entities) {
+	vec_each(message, &snapshot->messages)
+		plugin_log(levels[message->severity], "rdma plugin: %s", message->text);
+	vec_each(entity, &snapshot->entities) {
 		dispatch_readings(*entity, METRIC_COUNTER, &list);
 		dispatch_readings(*entity, METRIC_GAUGE, &list);
 	}
-	vec_each(event, &report->events)
-		notify(event, list.time);
+	vec_each(event, &snapshot->events)
+		notify(event, NS_TO_CDTIME_T(snapshot->time_ns));
 }
 
 /* Always succeeds: after a failure collectd would double the interval, up to a day. */
 static int read_values(void)
 {
-	const struct report *report;
+	const struct snapshot *snapshot;
 
 	/* After a suspension or a step of the clock, collectd reads twice in a row. */
 	if (!monitor || monitor_is_too_soon(monitor, now_ns()))
 		return 0;
 
-	bool failed = monitor_poll(monitor, false, &report);
+	bool failed = monitor_poll(monitor, false, &snapshot);
 
 	if (failed != is_short_of_memory)
 		WARNING("rdma plugin: %sout of memory, so polls are lost",
 			failed ? "" : "cleared: ");
 	is_short_of_memory = failed;
 	if (!failed)
-		dispatch(report);
+		dispatch(snapshot);
 	return 0;
 }
 

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "config/config.h"
-#include "report/report.h"
+#include "snapshot.h"
 
 struct monitor;
 
@@ -17,11 +16,11 @@ int monitor_new(struct config *config, struct monitor **out);
 const struct config *monitor_config(const struct monitor *monitor);
 
 /*
- * Wakes the workers, waits for them until the deadline at most, and reports what came. A @patient
- * poll waits up to 30 s for lists of resources. The report lasts until the next call. Fails only
- * with -ENOMEM, which costs that one report.
+ * Runs the collectors, waits for each until its deadline, and reports what came. A one-shot poll
+ * waits up to 30 s for a dump. The snapshot lasts until the next call. Fails only with -ENOMEM,
+ * which costs that one snapshot.
  */
-int monitor_poll(struct monitor *monitor, bool patient, const struct report **out);
+int monitor_poll(struct monitor *monitor, bool is_one_shot, const struct snapshot **out);
 
 /* Would a poll at that moment follow the last one's readings too closely for true rates? */
 bool monitor_is_too_soon(const struct monitor *monitor, uint64_t at_ns);

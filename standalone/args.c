@@ -9,10 +9,59 @@
 #include "grid.h"
 #include "output.h"
 
-#define MOST_OPTIONS 32
+#define MOST_OPTIONS 48
 /* getopt_long() returns this plus the row for a long flag, clear of every letter. */
 #define FIRST_ROW 256
 #define HELP_COLUMN 32
+
+static int parse_word(struct config *config, void *field, const char *text, char why[MESSAGE_SIZE])
+{
+	for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+		if (*at <= ' ' || *at > '~' || strchr("\"\\/;", *at))
+			return -EINVAL;
+	if (!*text) {
+		free(*(char **)field);
+		*(char **)field = NULL;
+	}
+	return strlen(text) >= 128 ? -EINVAL
+	       : *text		   ? value_text.parse(config, field, text, why)
+				   : 0;
+}
+
+static const struct value_type value_word = {
+	"at most 127 printable ASCII characters, without spaces or any of \" \\ / ;", parse_word
+};
+
+#define FIELD(type, name) &value_##type, offsetof(struct args, name)
+
+static const struct option_row own_options[] = {
+	{ "format", NULL, 'f', FORM_SINGLE, "FORMAT", FIELD(text, format_name),
+	  "how to print each report (default: table)" },
+	{ "output", NULL, 'o', FORM_SINGLE, "FILE", FIELD(text, output),
+	  "replace FILE atomically with each report" },
+	{ "hostname", NULL, 0, FORM_SINGLE, "NAME", FIELD(word, hostname),
+	  "the host's name in the output" },
+	{ "prefix", NULL, 0, FORM_SINGLE, "TEXT", FIELD(word, prefix),
+	  "put TEXT before graphite paths" },
+	{ "qps", NULL, 0, FORM_SWITCH, NULL, FIELD(boolean, config.list_qps),
+	  "also list each queue pair (table, json)" },
+	{ "check", NULL, 0, FORM_SWITCH, NULL, FIELD(boolean, config.check),
+	  "say what this host offers and what is missing" },
+	{ "help", NULL, 'h', FORM_SWITCH, NULL, FIELD(boolean, help), "show this help" },
+	{ "version", NULL, 'V', FORM_SWITCH, NULL, FIELD(boolean, version), "show the version" },
+};
+
+static const struct option_row interval_operand = { .type = FIELD(time, config.interval_ns) };
+static const struct option_row count_operand = { .type = FIELD(count, count) };
+
+/* The poller's own options, then the core's; NULL behind the last. */
+static const struct option_row *option_at(size_t row)
+{
+	if (row < LENGTH(own_options))
+		return &own_options[row];
+	return row - LENGTH(own_options) < option_count ? &options[row - LENGTH(own_options)]
+							: NULL;
+}
 
 static const struct format formats[] = {
 	{ "table", write_table, .shows_rates = true, .detailed = true },
@@ -36,8 +85,8 @@ static void list_flags(struct flags *flags)
 	struct option *next = flags->longs;
 	char *letter = stpcpy(flags->letters, ":"), *all = flags->all;
 
-	for (size_t row = 0; row < option_count; row++) {
-		const struct option_row *option = &options[row];
+	for (size_t row = 0; option_at(row); row++) {
+		const struct option_row *option = option_at(row);
 		int takes = option->form == FORM_OPTIONAL ? optional_argument
 							  : option->form != FORM_SWITCH;
 
@@ -54,9 +103,9 @@ static void list_flags(struct flags *flags)
 
 static const struct option_row *option_of(int code)
 {
-	for (size_t row = 0; code && row < option_count; row++)
-		if (code == options[row].letter || code == FIRST_ROW + (int)row)
-			return &options[row];
+	for (size_t row = 0; code && option_at(row); row++)
+		if (code == option_at(row)->letter || code == FIRST_ROW + (int)row)
+			return option_at(row);
 	return NULL;
 }
 
@@ -77,7 +126,7 @@ static bool parse_flags(struct config *config, int argc, char **argv)
 		}
 		if (code == ':')
 			return complain("--%s needs a value; expected %s", option->flag,
-					option_allowed(option));
+					option->type->allowed);
 		if (code == '?')
 			return complain("--%s takes no value, but was given as \"%s\"",
 					option->flag, argv[optind - 1]);
@@ -104,11 +153,12 @@ static bool choose_format(struct args *args)
 	char names[MESSAGE_SIZE];
 
 	for (size_t i = 0; i < LENGTH(formats) && !args->format; i++)
-		if (!config->format || strcasecmp(config->format, formats[i].name) == 0)
+		if (!args->format_name || strcasecmp(args->format_name, formats[i].name) == 0)
 			args->format = &formats[i];
 	list_formats(names);
 	if (!args->format)
-		return complain("--format: bad value \"%s\": expected %s", config->format, names);
+		return complain("--format: bad value \"%s\": expected %s", args->format_name,
+				names);
 	if (config->list_qps && !args->format->detailed)
 		return complain("--qps does not go with --format %s; expected table or json",
 				args->format->name);
@@ -127,9 +177,9 @@ static bool parse_operands(struct args *args, int count, char **operands)
 		return complain("\"%s\" is one argument too many; expected [INTERVAL [COUNT]]",
 				operands[2]);
 	args->count = SIZE_MAX;
-	if ((interval && option_parse_interval(count ? "INTERVAL" : "COLLECTD_INTERVAL", interval,
-					       &args->config.interval_ns, error)) ||
-	    (count > 1 && option_parse_count("COUNT", operands[1], &args->count, error)))
+	if ((interval && option_set(&args->config, &interval_operand,
+				    count ? "INTERVAL" : "COLLECTD_INTERVAL", interval, error)) ||
+	    (count > 1 && option_set(&args->config, &count_operand, "COUNT", operands[1], error)))
 		return complain("%s", error);
 	args->is_single = !interval || args->config.check;
 	if (args->is_single)
@@ -143,9 +193,9 @@ static bool check_root(const char *root)
 
 	if (!root || (stat(root, &status) == 0 && S_ISDIR(status.st_mode)))
 		return true;
-	return complain(
-		"--root: bad value \"%s\": there is no such folder; expected one that holds sys/",
-		root);
+	return complain("--root: bad value \"%s\": there is no such directory; expected one that "
+			"holds sys/",
+			root);
 }
 
 bool args_parse(struct args *args, int argc, char **argv)
@@ -154,13 +204,22 @@ bool args_parse(struct args *args, int argc, char **argv)
 
 	if (!parse_flags(config, argc, argv))
 		return false;
-	if (config->help || config->version)
+	if (args->help || args->version)
 		return true;
 	if (!choose_format(args) || !parse_operands(args, argc - optind, argv + optind) ||
 	    !check_root(config->root))
 		return false;
 	config_finish(config, args->format->detailed);
 	return true;
+}
+
+void args_free(struct args *args)
+{
+	config_free(&args->config);
+	free(args->format_name);
+	free(args->output);
+	free(args->hostname);
+	free(args->prefix);
 }
 
 static void put_option(struct buffer *out, const struct option_row *option)
@@ -183,9 +242,9 @@ void write_help(struct buffer *out)
 	put(out, "Usage: rdmastat [OPTIONS] [INTERVAL [COUNT]]\n"
 		 "Shows the traffic and health of RDMA ports, and the processes that use them.\n"
 		 "One report without INTERVAL; until stopped without COUNT.\n\n");
-	for (size_t row = 0; row < option_count; row++)
-		if (options[row].flag)
-			put_option(out, &options[row]);
+	for (size_t row = 0; option_at(row); row++)
+		if (option_at(row)->flag)
+			put_option(out, option_at(row));
 	list_formats(names);
 	put(out, "\nFORMAT is ");
 	put(out, names);

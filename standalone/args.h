@@ -4,7 +4,10 @@
 #include "format.h"
 
 struct args {
-	struct config config;
+	struct config config; /* first, because the poller's own options are rows like the core's */
+	char *format_name, *output, *hostname, *prefix;
+	bool help, version;
+
 	const struct format *format;
 	bool is_single; /* no INTERVAL was given */
 	size_t count;	/* of reports; SIZE_MAX is until stopped */
@@ -15,4 +18,5 @@ struct args {
  * returns false.
  */
 bool args_parse(struct args *args, int argc, char **argv);
+void args_free(struct args *args);
 void write_help(struct buffer *out);

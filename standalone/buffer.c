@@ -2,8 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/clock.h"
-#include "base/text.h"
+#include "snapshot.h"
 
 bool buffer_grow(struct buffer *buffer, size_t more)
 {

@@ -3,7 +3,7 @@
 #include "format.h"
 #include "grid.h"
 
-static void put_finding(struct buffer *out, enum note_kind kind, const char *text)
+static void put_note(struct buffer *out, enum note_kind kind, const char *text)
 {
 	static const char *const marks[] = {
 		[NOTE_FAULT] = "  fault  ",	  [NOTE_HEADING] = "",
@@ -24,22 +24,25 @@ static void put_finding(struct buffer *out, enum note_kind kind, const char *tex
 
 void write_check(struct buffer *out, const struct page *page)
 {
-	const struct report *report = page->report;
-	size_t silent = 0;
+	const struct snapshot *snapshot = page->snapshot;
+	size_t silent = 0, faults = 0;
 
-	vec_each(finding, &report->findings)
-		put_finding(out, finding->kind, finding->text);
-	vec_each(event, &report->events)
+	vec_each(note, &snapshot->checks)
+		put_note(out, note->kind, note->text);
+	vec_each(event, &snapshot->events)
 		silent += event->severity == SEVERITY_FAILURE;
-	if (report->messages.count || silent)
-		put_finding(out, NOTE_HEADING, "Faults");
-	vec_each(message, &report->messages)
-		put_finding(out, NOTE_FAULT, message->text);
-	vec_each(event, &report->events)
+	vec_each(message, &snapshot->messages)
+		faults += message->severity != SEVERITY_DEBUG;
+	if (faults || silent)
+		put_note(out, NOTE_HEADING, "Faults");
+	vec_each(message, &snapshot->messages)
+		if (message->severity != SEVERITY_DEBUG)
+			put_note(out, NOTE_FAULT, message->text);
+	vec_each(event, &snapshot->events)
 		if (event->severity == SEVERITY_FAILURE)
-			put_finding(out, NOTE_FAULT, event->text);
+			put_note(out, NOTE_FAULT, event->text);
 	if (silent)
-		put_finding(out, NOTE_REMEDY,
-			    "for a device that is only slow, give a longer --deadline; else see "
-			    "the kernel's log");
+		put_note(out, NOTE_REMEDY,
+			 "for a device that is only slow, give a longer --deadline; else see "
+			 "the kernel's log");
 }

@@ -1,22 +1,22 @@
 /* The two formats that use collectd's identifiers: its exec plugin's, and write_graphite's. */
 #include <math.h>
 
-#include "base/clock.h"
 #include "format.h"
-#include "report/series.h"
 
 typedef void (*line_writer)(struct buffer *out, const struct page *page,
 			    const struct series *series, const struct reading *reading);
 
 static void write_lines(struct buffer *out, const struct page *page, line_writer write_line)
 {
-	vec_each(entity, &page->report->entities) {
-		for (enum metric_kind kind = METRIC_COUNTER; kind <= METRIC_GAUGE; kind++) {
+	static const enum metric_kind kinds[] = { METRIC_COUNTER, METRIC_GAUGE };
+
+	vec_each(entity, &page->snapshot->entities) {
+		for (size_t i = 0; i < LENGTH(kinds); i++) {
 			struct series series;
 
-			series_of(*entity, kind, &series);
+			series_of(*entity, kinds[i], &series);
 			vec_each(reading, &(*entity)->readings)
-				if (reading->metric->kind == kind)
+				if (reading->metric->kind == kinds[i])
 					write_line(out, page, &series, reading);
 		}
 	}
@@ -53,10 +53,10 @@ static void put_putval(struct buffer *out, const struct page *page, const struct
 	put(out, "\" interval=");
 	put_real(out, ns_to_seconds(page->config->interval_ns));
 	put_char(out, ' ');
-	put_seconds(out, page->report->time_ns);
+	put_seconds(out, reading->time_ns);
 	put_char(out, ':');
 	if (reading->metric->kind == METRIC_COUNTER)
-		put_i64(out, series_total(reading));
+		put_i64(out, series_signed_total(reading));
 	else
 		put_real(out, reading->value);
 	put_char(out, '\n');
@@ -67,14 +67,14 @@ static void put_graphite(struct buffer *out, const struct page *page, const stru
 {
 	if (isnan(reading->value))
 		return;
-	if (page->config->prefix)
-		put(out, page->config->prefix);
+	if (page->prefix)
+		put(out, page->prefix);
 	put_host(out, page->host, ".\"\\:,/();");
 	put_identifier(out, '.', series, reading->metric);
 	put_char(out, ' ');
 	put_real(out, reading->value);
 	put_char(out, ' ');
-	put_u64(out, page->report->time_ns / SECOND_NS);
+	put_u64(out, reading->time_ns / SECOND_NS);
 	put_char(out, '\n');
 }
 

@@ -6,6 +6,9 @@
 
 #include "buffer.h"
 
+/* The length of the UTF-8 character at @text, or 0 if there is no valid one. */
+size_t text_utf8(const char *text, uint32_t *code_point);
+
 /* With its quotes. */
 void put_json_string(struct buffer *buffer, const char *text);
 

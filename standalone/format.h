@@ -2,12 +2,13 @@
 #pragma once
 
 #include "buffer.h"
-#include "report/report.h"
+#include "snapshot.h"
 
 struct page {
-	const struct report *report;
+	const struct snapshot *snapshot;
 	const struct config *config;
 	const char *host;
+	const char *prefix; /* of graphite's paths; may be NULL */
 };
 
 struct format {
@@ -16,6 +17,9 @@ struct format {
 	bool shows_rates; /* so it has nothing to say after the first poll */
 	bool detailed;	  /* as config_finish() takes it; only such a format can list QPs */
 };
+
+/* The tag that entity->keys[@position] is the value of, or NULL if there is no such key. */
+const char *series_tag(const struct entity *entity, size_t position);
 
 void write_table(struct buffer *out, const struct page *page);
 void write_json(struct buffer *out, const struct page *page);

@@ -1,7 +1,5 @@
 #include "grid.h"
 
-#include "base/limits.h"
-#include "base/text.h"
 #include "escape.h"
 
 #define REMARK_INDENT 2

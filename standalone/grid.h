@@ -1,9 +1,8 @@
 /* Lays out rows of text in columns that fit PAGE_COLUMNS. Any text is safe to put in. */
 #pragma once
 
-#include "base/arena.h"
-#include "base/vec.h"
 #include "buffer.h"
+#include "snapshot.h"
 
 #define PAGE_COLUMNS 100
 #define GRID_MOST_COLUMNS 16

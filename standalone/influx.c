@@ -1,7 +1,6 @@
-/* InfluxDB's line protocol: a line for each entity. */
+/* InfluxDB's line protocol: a line for each entity, and for each time at which it was read. */
 #include "escape.h"
 #include "format.h"
-#include "report/series.h"
 
 /* InfluxDB refuses a field called "time", and one that is called like a tag can't be queried. */
 static void put_field_key(struct buffer *out, const struct entity *entity,
@@ -18,7 +17,8 @@ static void put_field_key(struct buffer *out, const struct entity *entity,
 	put(out, is_taken ? other : key);
 }
 
-static void put_line(struct buffer *out, const struct page *page, const struct entity *entity)
+static void put_line(struct buffer *out, const struct page *page, const struct entity *entity,
+		     const struct reading *first)
 {
 	struct series series;
 	const char *tag;
@@ -34,25 +34,36 @@ static void put_line(struct buffer *out, const struct page *page, const struct e
 		put_influx_tag(out, entity->keys[i]);
 	}
 	vec_each(reading, &entity->readings) {
-		put_char(out, reading == entity->readings.at ? ' ' : ',');
+		if (reading->time_ns != first->time_ns)
+			continue;
+		put_char(out, reading == first ? ' ' : ',');
 		put_field_key(out, entity, reading->metric);
 		put_char(out, '=');
 		/* A field may never change its type, so even a whole gauge is a float. */
 		if (reading->metric->kind == METRIC_COUNTER) {
-			put_i64(out, series_total(reading));
+			put_i64(out, series_signed_total(reading));
 			put_char(out, 'i');
 		} else {
 			put_real(out, reading->value);
 		}
 	}
 	put_char(out, ' ');
-	put_u64(out, page->report->time_ns);
+	put_u64(out, first->time_ns);
 	put_char(out, '\n');
+}
+
+static bool is_first_of_its_time(const struct entity *entity, const struct reading *reading)
+{
+	for (const struct reading *earlier = reading; earlier-- > entity->readings.at;)
+		if (earlier->time_ns == reading->time_ns)
+			return false;
+	return true;
 }
 
 void write_influx(struct buffer *out, const struct page *page)
 {
-	vec_each(entity, &page->report->entities)
-		if ((*entity)->readings.count)
-			put_line(out, page, *entity);
+	vec_each(entity, &page->snapshot->entities)
+		vec_each(reading, &(*entity)->readings)
+			if (is_first_of_its_time(*entity, reading))
+				put_line(out, page, *entity, reading);
 }

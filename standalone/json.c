@@ -61,7 +61,7 @@ static void put_readings(struct buffer *out, const struct entity *entity, enum s
 	put(out, openings[section]);
 	vec_each(reading, &entity->readings) {
 		if (reading->metric->kind != kind ||
-		    (section == RATES && (isnan(reading->value) || reading->at_ceiling)))
+		    (section == RATES && (isnan(reading->value) || reading->is_saturated)))
 			continue;
 		put_metric_name(out, reading->metric);
 		put_char(out, ':');
@@ -74,11 +74,11 @@ static void put_readings(struct buffer *out, const struct entity *entity, enum s
 	close_with(out, '}');
 }
 
-static void put_ceilings(struct buffer *out, const struct entity *entity)
+static void put_saturated(struct buffer *out, const struct entity *entity)
 {
 	put(out, "\"at_ceiling\":[");
 	vec_each(reading, &entity->readings) {
-		if (reading->flagged) {
+		if (reading->is_flagged) {
 			put_metric_name(out, reading->metric);
 			put_char(out, ',');
 		}
@@ -87,7 +87,7 @@ static void put_ceilings(struct buffer *out, const struct entity *entity)
 }
 
 /* Leaves the object open, for what is nested in it. */
-static void open_entity(struct buffer *out, const struct report *report,
+static void open_entity(struct buffer *out, const struct snapshot *snapshot,
 			const struct entity *entity)
 {
 	put_char(out, '{');
@@ -102,26 +102,31 @@ static void open_entity(struct buffer *out, const struct report *report,
 		close_with(out, '}');
 		return;
 	}
+	if (entity->time_ns != snapshot->time_ns) {
+		put(out, "\"time\":");
+		put_seconds(out, entity->time_ns);
+		put_char(out, ',');
+	}
 	if (entity->kind != ENTITY_GPU && entity->kind != ENTITY_HUGEPAGES) {
 		put_readings(out, entity, COUNTERS);
-		if (report->has_rates)
+		if (snapshot->has_rates)
 			put_readings(out, entity, RATES);
 	}
 	put_readings(out, entity, GAUGES);
 	if (entity->kind == ENTITY_PORT)
-		put_ceilings(out, entity);
+		put_saturated(out, entity);
 }
 
 struct cursor {
-	const struct report *report;
+	const struct snapshot *snapshot;
 	size_t next;
 };
 
 /* The next entity if it is of this kind. Those that have left are for the stores alone. */
 static const struct entity *peek(struct cursor *cursor, enum entity_kind kind)
 {
-	for (; cursor->next < cursor->report->entities.count; cursor->next++) {
-		const struct entity *entity = cursor->report->entities.at[cursor->next];
+	for (; cursor->next < cursor->snapshot->entities.count; cursor->next++) {
+		const struct entity *entity = cursor->snapshot->entities.at[cursor->next];
 
 		if (!entity->departed)
 			return entity->kind == kind ? entity : NULL;
@@ -136,7 +141,7 @@ static void put_array(struct buffer *out, struct cursor *cursor, const char *nam
 	put(out, ":[");
 	for (const struct entity *entity; (entity = peek(cursor, kind));) {
 		cursor->next++;
-		open_entity(out, cursor->report, entity);
+		open_entity(out, cursor->snapshot, entity);
 		close_with(out, '}');
 	}
 	close_with(out, ']');
@@ -148,7 +153,7 @@ static void put_groups(struct buffer *out, struct cursor *cursor, bool by_pid)
 	for (const struct entity *group;
 	     (group = peek(cursor, ENTITY_GROUP)) && (group->grouping == BY_PID) == by_pid;) {
 		cursor->next++;
-		open_entity(out, cursor->report, group);
+		open_entity(out, cursor->snapshot, group);
 		put_array(out, cursor, "devices", ENTITY_GROUP_DEVICE);
 		close_with(out, '}');
 	}
@@ -157,10 +162,10 @@ static void put_groups(struct buffer *out, struct cursor *cursor, bool by_pid)
 
 void write_json(struct buffer *out, const struct page *page)
 {
-	struct cursor cursor = { page->report, 0 };
+	struct cursor cursor = { page->snapshot, 0 };
 
 	put(out, "{\"time\":");
-	put_seconds(out, page->report->time_ns);
+	put_seconds(out, page->snapshot->time_ns);
 	put(out, ",\"host\":");
 	put_json_string(out, page->host);
 	put_char(out, ',');
@@ -171,7 +176,7 @@ void write_json(struct buffer *out, const struct page *page)
 	put_array(out, &cursor, "qps", ENTITY_QP);
 	put_array(out, &cursor, "gpus", ENTITY_GPU);
 	put(out, "\"system\":");
-	open_entity(out, page->report, page->report->entities.at[cursor.next++]);
+	open_entity(out, page->snapshot, page->snapshot->entities.at[cursor.next++]);
 	put_array(out, &cursor, "hugepages", ENTITY_HUGEPAGES);
 	close_with(out, '}');
 	close_with(out, '}');

@@ -4,8 +4,6 @@
 #include <unistd.h>
 
 #include "args.h"
-#include "base/clock.h"
-#include "base/failure.h"
 #include "monitor.h"
 #include "output.h"
 
@@ -74,37 +72,39 @@ static uint64_t next_poll_ns(const struct monitor *monitor, uint64_t due_ns)
 	return next_ns > now ? next_ns : now;
 }
 
-static void tell(const struct report *report)
+/* With --check the faults are part of the report. */
+static void tell(const struct snapshot *snapshot, bool only_debug)
 {
-	vec_each(message, &report->messages)
-		complain("%s", message->text);
-	/* A counter at its ceiling shows in the report itself. */
-	vec_each(event, &report->events)
-		if (event->metric->kind == METRIC_GAUGE)
+	vec_each(message, &snapshot->messages)
+		if (message->severity == SEVERITY_DEBUG || !only_debug)
+			complain("%s%s", message->severity == SEVERITY_DEBUG ? "debug: " : "",
+				 message->text);
+	/* A saturated counter shows in the report itself. */
+	vec_each(event, &snapshot->events)
+		if (event->metric->kind == METRIC_GAUGE && !only_debug)
 			complain("%s", event->text);
 }
 
 /* Returns a negative errno, having said why unless the reader has simply left. */
-static int print(const struct config *config, const struct buffer *text)
+static int print(const char *path, const struct buffer *text)
 {
-	int err = text->failed	   ? -ENOMEM
-		  : config->output ? output_replace(config->output, text)
-				   : output_write(STDOUT_FILENO, text, &must_stop);
+	int err = text->failed ? -ENOMEM
+		  : path       ? output_replace(path, text)
+			       : output_write(STDOUT_FILENO, text, &must_stop);
 
 	if (err && err != -EPIPE)
-		complain("cannot write to %s: %s",
-			 config->output ? config->output : "standard output", error_text(err));
+		complain("cannot write to %s: %s", path ? path : "standard output",
+			 error_text(err));
 	return err;
 }
 
-static const char *host_name(const struct args *args, const struct config *config,
-			     char name[HOST_NAME_MAX + 1])
+static const char *host_name(const struct args *args, char name[HOST_NAME_MAX + 1])
 {
 	const char *collectds =
 		args->format->write == write_putval ? getenv("COLLECTD_HOSTNAME") : NULL;
 
-	if (config->hostname)
-		return config->hostname;
+	if (args->hostname)
+		return args->hostname;
 	if (collectds && *collectds)
 		return collectds;
 	return gethostname(name, HOST_NAME_MAX) == 0 && *name ? name : "localhost";
@@ -114,35 +114,40 @@ static int run(const struct args *args, struct monitor *monitor, struct buffer *
 {
 	const struct config *config = monitor_config(monitor);
 	char name[HOST_NAME_MAX + 1] = "";
-	struct page page = { .config = config, .host = host_name(args, config, name) };
+	struct page page = { .config = config,
+			     .host = host_name(args, name),
+			     .prefix = args->prefix };
 	uint64_t due_ns = now_ns();
+	bool has_lost_a_poll = false;
 
 	for (size_t left = args->count; left; sleep_until(left ? due_ns : 0)) {
 		is_polling = true;
 
-		int err = must_stop ? -EINTR : monitor_poll(monitor, args->is_single, &page.report);
+		int err =
+			must_stop ? -EINTR : monitor_poll(monitor, args->is_single, &page.snapshot);
 
 		is_polling = false;
 		due_ns = next_poll_ns(monitor, due_ns);
 		if (err == -EINTR)
 			break;
 		if (err) {
-			complain("a poll was lost: %s", error_text(err));
+			if (!has_lost_a_poll)
+				complain("out of memory, so polls are lost");
+			has_lost_a_poll = true;
 			if (args->is_single)
 				return EXIT_FAILURE;
 			continue;
 		}
-		if (!config->check)
-			tell(page.report);
+		tell(page.snapshot, config->check);
 
-		bool found_none = args->is_single && !page.report->device_count;
+		bool found_none = args->is_single && !page.snapshot->device_count;
 
-		if (args->format->shows_rates && !page.report->has_rates && !found_none)
+		if (args->format->shows_rates && !page.snapshot->has_rates && !found_none)
 			continue;
 		text->length = 0;
 		if (!found_none || config->check)
 			args->format->write(text, &page);
-		err = found_none && !config->check ? 0 : print(config, text);
+		err = found_none && !config->check ? 0 : print(args->output, text);
 		if (err || found_none)
 			return err == -EPIPE ? EXIT_SUCCESS : EXIT_FAILURE;
 		left -= left != SIZE_MAX;
@@ -150,14 +155,14 @@ static int run(const struct args *args, struct monitor *monitor, struct buffer *
 	return EXIT_SUCCESS;
 }
 
-static int describe_ourselves(const struct config *config, struct buffer *text)
+static int describe_ourselves(const struct args *args, struct buffer *text)
 {
-	if (config->help)
+	if (args->help)
 		write_help(text);
 	else
 		put(text, "rdmastat " RDMA_VERSION "\n");
 
-	int err = print(&(struct config){ 0 }, text);
+	int err = print(NULL, text);
 
 	return err && err != -EPIPE ? EXIT_FAILURE : EXIT_SUCCESS;
 }
@@ -172,8 +177,8 @@ int main(int argc, char **argv)
 	catch_signals();
 	if (!args_parse(&args, argc, argv))
 		status = EXIT_USAGE;
-	else if (args.config.help || args.config.version)
-		status = describe_ourselves(&args.config, &text);
+	else if (args.help || args.version)
+		status = describe_ourselves(&args, &text);
 	else if ((err = monitor_new(&args.config, &monitor)))
 		complain("cannot start: %s", error_text(err));
 	else
@@ -181,7 +186,7 @@ int main(int argc, char **argv)
 
 	if (!monitor_free(monitor))
 		release_readers();
-	config_free(&args.config);
+	args_free(&args);
 	buffer_free(&text);
 	return status;
 }

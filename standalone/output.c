@@ -10,8 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/limits.h"
 #include "escape.h"
+#include "snapshot.h"
 
 int output_write(int fd, const struct buffer *text, const volatile sig_atomic_t *stop)
 {

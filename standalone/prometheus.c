@@ -1,10 +1,8 @@
 /* Prometheus's text format, which wants all lines of one name together, and no timestamps. */
 #include <stdio.h>
 
-#include "base/text.h"
 #include "escape.h"
 #include "format.h"
-#include "report/series.h"
 
 #define PORT_INFO "rdma_port_info"
 
@@ -52,7 +50,7 @@ static int by_family(const void *a, const void *b)
  * Folding case and dashes can give two metrics one name, and one such pair voids the whole file.
  * In a family that has several, only the metric that needed no folding keeps the name.
  */
-static void tell_apart(struct lines *lines, const struct report *report)
+static void tell_apart(struct lines *lines, const struct snapshot *snapshot)
 {
 	for (size_t first = 0, end; first < lines->all.count; first = end) {
 		const char *family = lines->all.at[first].family;
@@ -69,16 +67,27 @@ static void tell_apart(struct lines *lines, const struct report *report)
 
 			if (metric->kind == METRIC_GAUGE ||
 			    strpbrk(metric->name, "-ABCDEFGHIJKLMNOPQRSTUVWXYZ"))
-				line->family = family_of(lines, report->entities.at[line->position],
-							 metric, true);
+				line->family = family_of(
+					lines, snapshot->entities.at[line->position], metric, true);
 		}
 	}
 }
 
-static void put_heading(struct buffer *out, const char *family, const char *type, const char *help)
+static void put_heading(struct buffer *out, const char *family, const char *type, const char *help,
+			const char *unit)
 {
-	const char *const parts[] = { "# HELP ", family, " ",  help, "\n# TYPE ",
-				      family,	 " ",	 type, "\n" };
+	const char *const parts[] = { "# HELP ",
+				      family,
+				      " ",
+				      help,
+				      *unit ? " (" : "",
+				      unit,
+				      *unit ? ")" : "",
+				      "\n# TYPE ",
+				      family,
+				      " ",
+				      type,
+				      "\n" };
 
 	for (size_t i = 0; i < LENGTH(parts); i++)
 		put(out, parts[i]);
@@ -103,21 +112,21 @@ static void put_line(struct buffer *out, const struct line *line, const struct e
 		put_label(out, !count, tag, entity->keys[count]);
 	put(out, count ? "} " : " ");
 	if (line->reading->metric->kind == METRIC_COUNTER)
-		put_u64(out, line->reading->total);
+		put_u64(out, series_total(line->reading));
 	else
 		put_real(out, line->reading->value);
 	put_char(out, '\n');
 }
 
-static void put_port_info(struct buffer *out, const struct report *report)
+static void put_port_info(struct buffer *out, const struct snapshot *snapshot)
 {
 	for (size_t i = 0;
-	     i < report->entities.count && report->entities.at[i]->kind == ENTITY_PORT; i++) {
-		const struct entity *port = report->entities.at[i];
+	     i < snapshot->entities.count && snapshot->entities.at[i]->kind == ENTITY_PORT; i++) {
+		const struct entity *port = snapshot->entities.at[i];
 
 		if (!i)
 			put_heading(out, PORT_INFO, "gauge",
-				    "Always 1; the labels describe the port.");
+				    "Always 1; the labels describe the port.", "");
 		put(out, PORT_INFO);
 		vec_each(label, &port->labels) {
 			char number[NUMBER_SIZE];
@@ -132,11 +141,11 @@ static void put_port_info(struct buffer *out, const struct report *report)
 
 void write_prometheus(struct buffer *out, const struct page *page)
 {
-	const struct report *report = page->report;
+	const struct snapshot *snapshot = page->snapshot;
 	struct lines lines = { 0 };
 
-	for (size_t i = 0; i < report->entities.count; i++) {
-		const struct entity *entity = report->entities.at[i];
+	for (size_t i = 0; i < snapshot->entities.count; i++) {
+		const struct entity *entity = snapshot->entities.at[i];
 
 		vec_each(reading, &entity->readings)
 			if (vec_add(&lines.all, (struct line){ family_of(&lines, entity,
@@ -145,17 +154,20 @@ void write_prometheus(struct buffer *out, const struct page *page)
 				out->failed = true;
 	}
 	vec_sort(&lines.all, by_family);
-	tell_apart(&lines, report);
+	tell_apart(&lines, snapshot);
 	vec_sort(&lines.all, by_family);
 
-	put_port_info(out, report);
+	put_port_info(out, snapshot);
 	vec_each(line, &lines.all) {
 		if (line == lines.all.at || strcmp(line->family, line[-1].family) != 0)
 			put_heading(out, line->family,
 				    line->reading->metric->kind == METRIC_COUNTER ? "counter"
 										  : "gauge",
-				    "See rdmastat(1).");
-		put_line(out, line, report->entities.at[line->position]);
+				    *line->reading->metric->help
+					    ? line->reading->metric->help
+					    : "The driver's own reading of this name",
+				    line->reading->metric->unit);
+		put_line(out, line, snapshot->entities.at[line->position]);
 	}
 	out->failed |= lines.arena.failed;
 	vec_free(&lines.all);

@@ -3,25 +3,14 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/clock.h"
-#include "base/text.h"
 #include "escape.h"
 #include "format.h"
 #include "grid.h"
-#include "report/series.h"
 
 #define GRID(columns) ((struct grid){ columns, LENGTH(columns), { 0 }, { 0 } })
 #define each_entity(entity, page, wanted)                                                          \
-	vec_each(entity, &(page)->report->entities)                                                \
+	vec_each(entity, &(page)->snapshot->entities)                                              \
 		if ((*(entity))->kind == (wanted) && !(*(entity))->departed)
-
-/* A gauge, or a counter's rate where it can be believed; else NAN. */
-static double value_of(const struct entity *entity, enum metric_id id)
-{
-	const struct reading *reading = entity_reading(entity, id);
-
-	return reading && !reading->at_ceiling ? reading->value : NAN;
-}
 
 static void cell_fixed(struct grid *grid, double value, int decimals)
 {
@@ -95,51 +84,52 @@ static void row_of(struct grid *grid, const char *prefix, const struct entity *e
 	grid_text(grid, name);
 }
 
-static bool has_trouble(const struct reading *reading)
+static bool has_errors(const struct reading *reading)
 {
-	return reading->flagged ||
-	       (reading->metric->trouble && reading->rise && !reading->at_ceiling);
+	return reading->is_flagged ||
+	       (reading->metric->is_error_counter && reading->rise && !reading->is_saturated);
 }
 
-static void remark_on_trouble(struct grid *grid, const struct entity *entity)
+static void remark_on_errors(struct grid *grid, const struct entity *entity)
 {
 	vec_each(reading, &entity->readings) {
-		if (reading->flagged)
+		if (reading->is_flagged)
 			grid_remark(grid, "%s at ceiling", reading->metric->name);
-		else if (has_trouble(reading))
+		else if (has_errors(reading))
 			grid_remark(grid, "%s +%" PRIu64, reading->metric->name, reading->rise);
 	}
 }
 
 static void add_port(struct grid *grid, const struct entity *port)
 {
-	double tx_drops = value_of(port, TX_DROPS), rx_drops = value_of(port, RX_DROPS);
+	double tx_drops = entity_value(port, TX_DROPS), rx_drops = entity_value(port, RX_DROPS);
 
 	row_of(grid, "", port);
 	cell_label(grid, port, "state");
-	cell_short(grid, value_of(port, PORT_LINK_SPEED_BPS), 1000);
-	for (enum direction direction = TX; direction < DIRECTIONS; direction++) {
-		cell_fixed(grid, value_of(port, TX_BYTES + direction) * 8 / 1e9, 2);
-		cell_short(grid, value_of(port, TX_PKTS + direction), 1000);
-		cell_fixed(grid, value_of(port, PORT_TX_PERCENT + direction), 1);
+	cell_short(grid, entity_value(port, PORT_LINK_SPEED_BPS), 1000);
+	for (const struct direction *way = directions; way < directions + DIRECTIONS; way++) {
+		cell_fixed(grid, entity_value(port, way->bytes) * 8 / 1e9, 2);
+		cell_short(grid, entity_value(port, way->pkts), 1000);
+		cell_fixed(grid, entity_value(port, way->percent), 1);
 	}
 	cell_short(grid, isnan(tx_drops) ? rx_drops : tx_drops + (isnan(rx_drops) ? 0 : rx_drops),
 		   1000);
-	for (enum direction direction = TX; direction < DIRECTIONS; direction++)
-		if (entity_reading(port, PORT_TX_PEAK_BPS + direction))
-			grid_remark(grid, "%s peak %.2f Gb/s", direction == TX ? "TX" : "RX",
-				    value_of(port, PORT_TX_PEAK_BPS + direction) / 1e9);
-	remark_on_trouble(grid, port);
+	for (const struct direction *way = directions; way < directions + DIRECTIONS; way++)
+		if (entity_reading(port, way->peak_bps))
+			grid_remark(grid, "%s peak %.2f Gb/s", way->name,
+				    entity_value(port, way->peak_bps) / 1e9);
+	remark_on_errors(grid, port);
 }
 
-/* A device has a row only when it is in trouble, or counts its traffic as a whole. */
+/* A device has a row only when it has errors, does not respond, or counts its traffic as a whole.
+ */
 static void add_device(struct grid *grid, const struct entity *device)
 {
-	bool is_silent = value_of(device, DEVICE_RESPONDING) == 0;
+	bool is_silent = entity_value(device, DEVICE_RESPONDING) == 0;
 	bool is_notable = is_silent || entity_reading(device, TX_PKTS);
 
 	vec_each(reading, &device->readings)
-		is_notable |= has_trouble(reading);
+		is_notable |= has_errors(reading);
 	if (is_notable)
 		add_port(grid, device);
 	if (is_silent)
@@ -170,10 +160,10 @@ static void put_ports(struct buffer *out, const struct page *page)
 }
 
 /* The devices of the group at @position in the report: "mlx5_0", or "mlx5_0+7" for eight. */
-static void cell_devices(struct grid *grid, const struct report *report,
+static void cell_devices(struct grid *grid, const struct snapshot *snapshot,
 			 struct entity *const *position)
 {
-	struct entity *const *end = report->entities.at + report->entities.count;
+	struct entity *const *end = snapshot->entities.at + snapshot->entities.count;
 	const char *first = NULL;
 	size_t count = 0;
 	char text[DEVICE_NAME_SIZE + NUMBER_SIZE];
@@ -188,17 +178,17 @@ static void cell_devices(struct grid *grid, const struct report *report,
 
 static void remark_on_group(struct grid *grid, const struct entity *group)
 {
-	double tx = value_of(group, GROUP_EXCLUSIVE_TX_BYTES),
-	       rx = value_of(group, GROUP_EXCLUSIVE_RX_BYTES);
+	double tx = entity_value(group, GROUP_EXCLUSIVE_TX_BYTES),
+	       rx = entity_value(group, GROUP_EXCLUSIVE_RX_BYTES);
 
 	if (tx > 0 || rx > 0)
 		grid_remark(grid, "sole user: TX %.2f Gb/s, RX %.2f Gb/s",
 			    tx > 0 ? tx * 8 / 1e9 : 0, rx > 0 ? rx * 8 / 1e9 : 0);
-	if (value_of(group, GROUP_QP_ERROR) > 0)
-		grid_remark(grid, "%.0f QPs in error", value_of(group, GROUP_QP_ERROR));
-	if (value_of(group, GROUP_MEMLOCK_PERCENT) >= 80)
-		grid_remark(grid, "memlock at %.0f%%", value_of(group, GROUP_MEMLOCK_PERCENT));
-	remark_on_trouble(grid, group);
+	if (entity_value(group, GROUP_QP_ERROR) > 0)
+		grid_remark(grid, "%.0f QPs in error", entity_value(group, GROUP_QP_ERROR));
+	if (entity_value(group, GROUP_MEMLOCK_PERCENT) >= 80)
+		grid_remark(grid, "memlock at %.0f%%", entity_value(group, GROUP_MEMLOCK_PERCENT));
+	remark_on_errors(grid, group);
 }
 
 static void put_processes(struct buffer *out, const struct page *page)
@@ -231,12 +221,12 @@ static void put_processes(struct buffer *out, const struct page *page)
 		grid_row(&grid);
 		for (size_t i = 0; i < LENGTH(labels); i++)
 			cell_label(&grid, process, labels[i]);
-		cell_fixed(&grid, value_of(process, GROUP_THREADS), 0);
-		cell_fixed(&grid, value_of(process, GROUP_QP), 0);
-		cell_short(&grid, value_of(process, GROUP_PINNED_BYTES), 1024);
-		cell_short(&grid, value_of(process, GROUP_RESIDENT_BYTES), 1024);
-		cell_fixed(&grid, value_of(process, GROUP_GPU_PERCENT), 0);
-		cell_devices(&grid, page->report, position);
+		cell_fixed(&grid, entity_value(process, GROUP_THREADS), 0);
+		cell_fixed(&grid, entity_value(process, GROUP_QP), 0);
+		cell_short(&grid, entity_value(process, GROUP_PINNED_BYTES), 1024);
+		cell_short(&grid, entity_value(process, GROUP_RESIDENT_BYTES), 1024);
+		cell_fixed(&grid, entity_value(process, GROUP_GPU_PERCENT), 0);
+		cell_devices(&grid, page->snapshot, position);
 		cell_label(&grid, process, "cmdline");
 		remark_on_group(&grid, process);
 	}
@@ -245,7 +235,11 @@ static void put_processes(struct buffer *out, const struct page *page)
 
 static void put_groups(struct buffer *out, const struct page *page, enum grouping grouping)
 {
-	static const char *const titles[] = { "PID", "NAME", "USER", "JOB", "POD", "CGROUP" };
+	static const char *const titles[] = { [BY_NAME] = "NAME",
+					      [BY_USER] = "USER",
+					      [BY_JOB] = "JOB",
+					      [BY_POD] = "POD",
+					      [BY_CGROUP] = "CGROUP" };
 	const struct column columns[] = {
 		{ titles[grouping], LEFT, 0, 36, ALWAYS },
 		{ .title = "PROCS" },
@@ -271,14 +265,35 @@ static void put_groups(struct buffer *out, const struct page *page, enum groupin
 			continue;
 		row_of(&grid, "", group);
 		for (size_t i = 0; i < LENGTH(counts); i++)
-			cell_fixed(&grid, value_of(group, counts[i]), 0);
+			cell_fixed(&grid, entity_value(group, counts[i]), 0);
 		for (size_t i = 0; i < LENGTH(sizes); i++)
-			cell_short(&grid, value_of(group, sizes[i]), 1024);
-		cell_fixed(&grid, value_of(group, GROUP_GPU_PERCENT), 0);
-		cell_devices(&grid, page->report, position);
+			cell_short(&grid, entity_value(group, sizes[i]), 1024);
+		cell_fixed(&grid, entity_value(group, GROUP_GPU_PERCENT), 0);
+		cell_devices(&grid, page->snapshot, position);
 		remark_on_group(&grid, group);
 	}
 	grid_finish(&grid, out);
+}
+
+/* Without this line, a node whose first dump is slow would look idle. */
+static void put_uncounted(struct buffer *out, const struct page *page)
+{
+	const char *first = NULL;
+	size_t count = 0;
+
+	each_entity(device, page, ENTITY_DEVICE)
+		if ((*device)->is_counting && !count++)
+			first = (*device)->keys[0];
+	if (!first)
+		return;
+	put(out, "\nQueue pairs and memory regions are still being counted on ");
+	put_printable(out, first, 18);
+	if (count > 1) {
+		put(out, " and ");
+		put_u64(out, count - 1);
+		put(out, " more");
+	}
+	put(out, ".\n");
 }
 
 static void put_qps(struct buffer *out, const struct page *page)
@@ -331,10 +346,10 @@ static void put_gpus(struct buffer *out, const struct page *page)
 	each_entity(gpu, page, ENTITY_GPU) {
 		row_of(&grid, "", *gpu);
 		cell_label(&grid, *gpu, "bus_id");
-		cell_fixed(&grid, value_of(*gpu, GPU_BUSY_PERCENT), 0);
-		cell_fixed(&grid, value_of(*gpu, GPU_MEMORY_BUSY_PERCENT), 0);
-		cell_short(&grid, value_of(*gpu, GPU_MEMORY_USED_BYTES), 1024);
-		cell_short(&grid, value_of(*gpu, GPU_MEMORY_TOTAL_BYTES), 1024);
+		cell_fixed(&grid, entity_value(*gpu, GPU_BUSY_PERCENT), 0);
+		cell_fixed(&grid, entity_value(*gpu, GPU_MEMORY_BUSY_PERCENT), 0);
+		cell_short(&grid, entity_value(*gpu, GPU_MEMORY_USED_BYTES), 1024);
+		cell_short(&grid, entity_value(*gpu, GPU_MEMORY_TOTAL_BYTES), 1024);
 		cell_label(&grid, *gpu, "name");
 	}
 	grid_finish(&grid, out);
@@ -361,10 +376,11 @@ static void add_selected(struct grid *grid, const struct entity *entity,
 	grid_text(grid, reading->metric->name);
 	grid_text(grid, value);
 	cell_fixed(grid,
-		   reading->metric->kind == METRIC_COUNTER && !reading->at_ceiling ? reading->value
-										   : NAN,
+		   reading->metric->kind == METRIC_COUNTER && !reading->is_saturated
+			   ? reading->value
+			   : NAN,
 		   1);
-	if (reading->at_ceiling)
+	if (reading->is_saturated)
 		grid_remark(grid, "at ceiling");
 }
 
@@ -380,7 +396,7 @@ static void put_selected(struct buffer *out, const struct page *page)
 	};
 	struct grid grid = GRID(columns);
 
-	vec_each(entity, &page->report->entities)
+	vec_each(entity, &page->snapshot->entities)
 		for (size_t i = 0; !(*entity)->departed && i < (*entity)->readings.count; i++)
 			add_selected(&grid, *entity, &(*entity)->readings.at[i]);
 	grid_finish(&grid, out);
@@ -388,11 +404,11 @@ static void put_selected(struct buffer *out, const struct page *page)
 
 void write_table(struct buffer *out, const struct page *page)
 {
-	time_t seconds = (time_t)(page->report->time_ns / SECOND_NS);
+	time_t seconds = (time_t)(page->snapshot->time_ns / SECOND_NS);
 	char when[32] = "";
 	struct tm local;
 
-	if (!page->report->device_count)
+	if (!page->snapshot->device_count)
 		return;
 	if (localtime_r(&seconds, &local))
 		strftime(when, sizeof(when), "%Y-%m-%d %H:%M:%S  ", &local);
@@ -404,8 +420,10 @@ void write_table(struct buffer *out, const struct page *page)
 	} else {
 		put_ports(out, page);
 		put_processes(out, page);
-		for (enum grouping grouping = BY_NAME; grouping < GROUPING_COUNT; grouping++)
-			put_groups(out, page, grouping);
+		for (enum grouping grouping = 0; grouping < GROUPING_COUNT; grouping++)
+			if (grouping != BY_PID)
+				put_groups(out, page, grouping);
+		put_uncounted(out, page);
 		put_gpus(out, page);
 	}
 	put_qps(out, page);

@@ -55,6 +55,19 @@ void *arena_copy(struct arena *arena, const void *bytes, size_t size)
 	return copy && size ? memcpy(copy, bytes, size) : copy;
 }
 
+void *arena_grow(struct arena *arena, void *items, size_t *room, size_t more, size_t item_size)
+{
+	size_t wanted = 2 * *room + (more < 4 ? 4 : more);
+	void *grown = arena_alloc(arena, wanted * item_size);
+
+	if (!grown)
+		return items;
+	if (*room)
+		memcpy(grown, items, *room * item_size);
+	*room = wanted;
+	return grown;
+}
+
 const char *arena_text(struct arena *arena, const char *text)
 {
 	const char *copy = *text ? arena_copy(arena, text, strlen(text) + 1) : NULL;
@@ -71,6 +84,18 @@ const char *arena_message(struct arena *arena, const char *format, va_list args)
 		if ((unsigned char)*at < ' ' || *at == 0x7f)
 			*at = '?';
 	return arena_text(arena, text);
+}
+
+const char *arena_printf(struct arena *arena, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+
+	const char *text = arena_message(arena, format, args);
+
+	va_end(args);
+	return text;
 }
 
 void arena_reset(struct arena *arena)

@@ -1,5 +1,5 @@
 /*
- * Memory that is released all at once: a batch, a report. All zeros is an empty arena.
+ * Memory that is released all at once: a batch, a snapshot. All zeros is an empty arena.
  *
  * A failed allocation sets .failed, so code that fills an arena may skip what it could not store
  * and leave the owner to discard the whole.
@@ -10,6 +10,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/vec.h"
+
 struct arena {
 	struct arena_chunk *chunks;
 	size_t used_bytes;
@@ -17,31 +19,35 @@ struct arena {
 	bool failed;
 };
 
-/* A fixed array that lives in an arena. vec_each() walks it. */
-#define SLICE(type)                                                                                \
-	struct {                                                                                   \
-		__typeof__(type) *at;                                                              \
-		size_t count;                                                                      \
-	}
+/* Makes sure that a VEC which lives in @arena has room for @more items. False if it has not. */
+#define arena_reserve(arena, vec, more)                                                            \
+	((vec)->count + (more) <= (vec)->room ||                                                   \
+	 ((vec)->at = arena_grow(arena, (vec)->at, &(vec)->room, more, vec_item_size(vec)),        \
+	  (vec)->count + (more) <= (vec)->room))
 
-/* Gives @slice room for @room items and no content. False when memory is short. */
-#define slice_reserve(arena, slice, room)                                                          \
-	((slice)->count = 0,                                                                       \
-	 ((slice)->at = arena_alloc(arena, (room) * sizeof(*(slice)->at))) != NULL)
+/* Appends a value to such a VEC. Adding may move the items. */
+#define arena_add(arena, vec, ...)                                                                 \
+	(arena_reserve(arena, vec, 1)                                                              \
+		 ? (void)((vec)->at[(vec)->count] = (__VA_ARGS__), (vec)->count++)                 \
+		 : (void)0)
 
-/* Fills @slice with the items of a VEC, or with none when memory is short. */
-#define slice_copy(arena, slice, vec)                                                              \
-	((slice)->at = arena_copy(arena, (vec)->at, (vec)->count * sizeof(*(slice)->at)),          \
-	 (slice)->count = (slice)->at ? (vec)->count : 0)
+/* Fills such a VEC, which must be empty, with the items of any other. */
+#define arena_copy_items(arena, vec, from)                                                         \
+	((vec)->at = arena_copy(arena, (from)->at, (from)->count * vec_item_size(vec)),            \
+	 (vec)->count = (vec)->room = (vec)->at ? (from)->count : 0)
 
+/* As vec_grow(), with room for at least @more further items. */
+void *arena_grow(struct arena *arena, void *items, size_t *room, size_t more, size_t item_size);
 /* Not zeroed. NULL when memory is short. */
 void *arena_alloc(struct arena *arena, size_t size);
 void *arena_copy(struct arena *arena, const void *bytes, size_t size);
-/* These two give "" when memory is short. */
+/* The three that return text give "" when memory is short. */
 const char *arena_text(struct arena *arena, const char *text);
 /* One line for a log: cut to MESSAGE_SIZE, control characters replaced. */
 __attribute__((format(printf, 2, 0))) const char *arena_message(struct arena *arena,
 								const char *format, va_list args);
+__attribute__((format(printf, 2, 3))) const char *arena_printf(struct arena *arena,
+							       const char *format, ...);
 /* Empties the arena, keeping about as much room as it had in use. */
 void arena_reset(struct arena *arena);
 void arena_free(struct arena *arena);

@@ -10,7 +10,7 @@
 #define error_text(err) strerror_r(-(err), (char[64]){ 0 }, 64)
 
 /* This process ran out of something, which says nothing about what it was reading. */
-static inline bool is_shortage(int err)
+static inline bool is_out_of_resources(int err)
 {
 	return err == -ENOMEM || err == -EMFILE || err == -ENFILE || err == -ENOBUFS;
 }
@@ -34,7 +34,7 @@ static inline void backoff_record(struct backoff *backoff, int err)
 {
 	if (!err) {
 		backoff->failures = 0;
-	} else if (!is_shortage(err)) {
+	} else if (!is_out_of_resources(err)) {
 		if (backoff->failures < 9)
 			backoff->failures++;
 		if (backoff->failures > 2)

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/map.h"
+#include "base/hash.h"
 
 #define HASH_LENGTH (IDENT_HASH_SIZE - 1)
 

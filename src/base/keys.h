@@ -17,11 +17,12 @@ static inline int compare_keys(const void *a, const void *b)
 }
 
 #define find_keyed(list, key)                                                                      \
-	((list)->count ? bsearch(&(uint64_t){ key }, (list)->at, (list)->count,                    \
-				 sizeof(*(list)->at), compare_keys)                                \
-		       : NULL)
+	((list)->count                                                                             \
+		 ? (__typeof__((list)->at))bsearch(&(uint64_t){ key }, (list)->at, (list)->count,  \
+						   vec_item_size(list), compare_keys)              \
+		 : NULL)
 
-/* Makes them ascend, with none twice. */
+/* Sorts the keys, and removes duplicates. */
 static inline void keys_sort(struct keys *keys)
 {
 	size_t kept = 0;

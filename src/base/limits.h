@@ -12,9 +12,11 @@
 #define LIMIT_GPUS 64
 #define LIMIT_PATTERNS 1024 /* an option */
 #define LIMIT_FAULTS 4096
+#define LIMIT_ENDED_SERIES 64 /* of ports and devices that have left or changed their name */
 
 /* These count the final NUL. */
-#define DEVICE_NAME_SIZE 256
+#define DEVICE_NAME_SIZE 256	   /* in a saved tree */
+#define KERNEL_DEVICE_NAME_SIZE 64 /* IB_DEVICE_NAME_MAX */
 #define NETDEV_NAME_SIZE 16
 #define COUNTER_NAME_SIZE 256
 #define PATTERN_SIZE 512

@@ -29,7 +29,3 @@ size_t text_put_real(char *out, double value);
 
 /* Copies at most @size - 1 bytes and a NUL. Returns false if the text was cut. */
 bool text_copy(char *out, size_t size, const char *text);
-/* The length of the UTF-8 character at @text, or 0 if there is no valid one. */
-size_t text_utf8(const char *text, uint32_t *code_point);
-/* As strcmp(), but "mlx5_2" comes before "mlx5_10". */
-int text_natural_order(const char *a, const char *b);

@@ -13,8 +13,16 @@
 		size_t count, room;                                                                \
 	}
 
+#define vec_next_room(room) ((room) ? 2 * (room) : 4)
+
 /* Returns @items with room for more, or unchanged, as *room then is, when memory is short. */
-void *vec_grow(void *items, size_t *room, size_t item_size);
+static inline void *vec_grow(void *items, size_t *room, size_t item_size)
+{
+	void *grown = realloc(items, vec_next_room(*room) * item_size);
+
+	*room = grown ? vec_next_room(*room) : *room;
+	return grown ? grown : items;
+}
 
 #define vec_item_size(vec) sizeof(__typeof__(*(vec)->at))
 #define vec_has_room(vec) ((vec)->at && (vec)->count < (vec)->room)

@@ -9,7 +9,8 @@
 #define LONGEST_DEFAULT_DEADLINE_NS (2 * SECOND_NS)
 
 const char *const grouping_names[GROUPING_COUNT] = {
-	"pid", "name", "user", "job", "pod", "cgroup"
+	[BY_PID] = "pid", [BY_NAME] = "name", [BY_USER] = "user",
+	[BY_JOB] = "job", [BY_POD] = "pod",   [BY_CGROUP] = "cgroup"
 };
 
 static bool selects(const struct config *config, const char *name, bool in_lean)
@@ -28,19 +29,22 @@ static uint64_t default_deadline_ns(uint64_t interval_ns)
 							     : LONGEST_DEFAULT_DEADLINE_NS;
 }
 
-/* Is what this metric comes from switched on at all? */
-static bool is_switched_on(const struct config *config, enum metric_id id)
+static bool is_switched_on(const struct config *config, const struct metric *metric)
 {
-	bool from_gpu = metrics[id].scope == SCOPE_GPU ||
-			(id >= GROUP_GPUS && id <= GROUP_GPU_MEMORY_BYTES);
+	return (!metric->needs_gpu || config->gpu == YES) &&
+	       (!metric->needs_peaks || config->peak_interval_ns) &&
+	       (!metric->needs_owners || config->groupings);
+}
 
-	if (from_gpu && config->gpu != YES)
-		return false;
-	if (metrics[id].scope == SCOPE_GROUP || id == DEVICE_OWNERS_AGE_SECONDS)
-		return config->groupings;
-	if (id == PORT_TX_PEAK_BPS || id == PORT_RX_PEAK_BPS)
-		return config->peak_interval_ns;
-	return true;
+static bool may_want_qp_counters(const struct config *config)
+{
+	vec_each(item, &config->metrics) {
+		const struct metric *ours = metric_find((*item)->text);
+
+		if (ours ? ours->scope == SCOPE_COMMON : !trait_standard((*item)->text))
+			return true;
+	}
+	return !config->metrics.count && !config->lean;
 }
 
 void config_finish(struct config *config, bool detailed)
@@ -60,12 +64,14 @@ void config_finish(struct config *config, bool detailed)
 		config->qp_interval_ns = DEFAULT_QP_INTERVAL_NS;
 	if (!config->gpu)
 		config->gpu = config->gpu_address ? YES : NO;
-	for (enum metric_id id = 0; id < METRIC_COUNT; id++)
-		config->wanted[id] = is_switched_on(config, id) &&
+	for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
+		config->wanted[id] = is_switched_on(config, &metrics[id]) &&
 				     selects(config, metrics[id].name, metrics[id].lean);
+		config->wanted_scopes |= (unsigned)config->wanted[id] << metrics[id].scope;
+	}
+	config->wants_qp_counters = config->groupings && may_want_qp_counters(config);
 	config->wants_owners = config->list_qps || config->wanted[DEVICE_OWNERS_AGE_SECONDS] ||
-			       config_wants_any(config, GROUP_QP, GROUP_EXCLUSIVE_RX_BYTES) ||
-			       config_may_want_sets(config);
+			       config_wants_scope(config, SCOPE_GROUP) || config->wants_qp_counters;
 }
 
 void config_free(struct config *config)
@@ -76,19 +82,19 @@ void config_free(struct config *config)
 	patterns_free(&config->excluded_metrics);
 	free(config->gpu_address);
 	free(config->root);
-	free(config->format);
-	free(config->output);
-	free(config->hostname);
-	free(config->prefix);
 	*config = (struct config){ 0 };
 }
 
-bool config_wants_any(const struct config *config, enum metric_id first, enum metric_id last)
+bool config_wants_list(const struct config *config, const enum metric_id *ids)
 {
-	for (enum metric_id id = first; id <= last; id++)
-		if (config->wanted[id])
-			return true;
-	return false;
+	while (*ids != METRIC_COUNT && !config->wanted[*ids])
+		ids++;
+	return *ids != METRIC_COUNT;
+}
+
+bool config_wants_scope(const struct config *config, enum metric_scope scope)
+{
+	return config->wanted_scopes >> scope & 1;
 }
 
 bool config_wants_counter(const struct config *config, const struct metric *metric)
@@ -99,19 +105,6 @@ bool config_wants_counter(const struct config *config, const struct metric *metr
 bool config_wants_set_counter(const struct config *config, const struct metric *metric)
 {
 	return metric->kind == METRIC_COUNTER && selects(config, metric->name, false);
-}
-
-bool config_may_want_sets(const struct config *config)
-{
-	if (!config->groupings)
-		return false;
-	vec_each(item, &config->metrics) {
-		const struct metric *ours = metric_find((*item)->text);
-
-		if (ours ? ours->scope == SCOPE_COMMON : !trait_standard((*item)->text))
-			return true;
-	}
-	return !config->metrics.count && !config->lean;
 }
 
 bool config_may_want_device(const struct config *config, const char *device)

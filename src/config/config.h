@@ -49,14 +49,16 @@ struct config {
 	char *root; /* NULL is "/" */
 	bool sysfs_only;
 
-	/* The poller's alone. */
-	char *format, *output, *hostname, *prefix;
-	bool list_qps, check, help, version;
+	bool debug;
+	bool list_qps; /* report each QP as an entity */
+	bool check;    /* explain what the host offers */
 
 	/* Set by config_finish(). */
 	bool detailed;
-	bool wants_owners; /* something needs the lists of resources */
+	bool wants_owners;	/* something needs the lists of resources */
+	bool wants_qp_counters; /* the selection may match a counter of a QP counter set */
 	bool wanted[METRIC_COUNT];
+	unsigned wanted_scopes; /* a bit for each scope that has a wanted metric */
 };
 
 /*
@@ -66,13 +68,14 @@ struct config {
 void config_finish(struct config *config, bool detailed);
 void config_free(struct config *config);
 
-/* Is any id from @first to @last selected? */
-bool config_wants_any(const struct config *config, enum metric_id first, enum metric_id last);
-/* Is a counter of a port or device selected? Or one of a group's counter sets? */
+/* Is any of these metric ids selected? */
+#define config_wants(config, ...)                                                                  \
+	config_wants_list(config, (const enum metric_id[]){ __VA_ARGS__, METRIC_COUNT })
+bool config_wants_list(const struct config *config, const enum metric_id *ids);
+bool config_wants_scope(const struct config *config, enum metric_scope scope);
+/* Is a counter of a port or device selected? Or one of a QP counter set? */
 bool config_wants_counter(const struct config *config, const struct metric *metric);
 bool config_wants_set_counter(const struct config *config, const struct metric *metric);
-/* False where the selection cannot match any counter of a set. */
-bool config_may_want_sets(const struct config *config);
 
 /* False rules a device out. True is final unless config_names_ports(): then its ports decide. */
 bool config_may_want_device(const struct config *config, const char *device);

@@ -6,19 +6,10 @@
 #include <strings.h>
 
 #include "base/text.h"
-#include "config/values.h"
 
 #define FIELD(type, name) &value_##type, offsetof(struct config, name)
 
 const struct option_row options[] = {
-	{ "format", NULL, 'f', FORM_SINGLE, "FORMAT", FIELD(text, format),
-	  "how to print each report (default: table)" },
-	{ "output", NULL, 'o', FORM_SINGLE, "FILE", FIELD(text, output),
-	  "replace FILE atomically with each report" },
-	{ "hostname", NULL, 0, FORM_SINGLE, "NAME", FIELD(word, hostname),
-	  "the host's name in the output" },
-	{ "prefix", NULL, 0, FORM_SINGLE, "TEXT", FIELD(word, prefix),
-	  "put TEXT before graphite paths" },
 	{ "device", "Device", 'd', FORM_LIST, "PATTERN", FIELD(devices, devices),
 	  "only these: DEV or DEV:PORT, a glob or /regex/" },
 	{ "exclude-device", "ExcludeDevice", 'x', FORM_LIST, "PATTERN",
@@ -37,8 +28,6 @@ const struct option_row options[] = {
 	  "also give each group's readings on each device" },
 	{ "max-groups", "MaxGroups", 0, FORM_SINGLE, "N", FIELD(count, max_groups),
 	  "sum the groups beyond N under _other" },
-	{ "qps", NULL, 0, FORM_SWITCH, NULL, FIELD(boolean, list_qps),
-	  "also list each queue pair (table, json)" },
 	{ "qp-interval", "QPInterval", 0, FORM_SINGLE, "TIME", FIELD(time, qp_interval_ns),
 	  "dump an unchanged device this often (default: 60)" },
 	{ "peak-interval", "PeakInterval", 0, FORM_SINGLE, "TIME",
@@ -52,10 +41,8 @@ const struct option_row options[] = {
 	  "where sys/ and proc/ are (default: /)" },
 	{ "source", "Source", 0, FORM_SINGLE, "NAME", FIELD(source, sysfs_only),
 	  "auto (default), or sysfs to never open netlink" },
-	{ "check", NULL, 0, FORM_SWITCH, NULL, FIELD(boolean, check),
-	  "say what this host offers and what is missing" },
-	{ "help", NULL, 'h', FORM_SWITCH, NULL, FIELD(boolean, help), "show this help" },
-	{ "version", NULL, 'V', FORM_SWITCH, NULL, FIELD(boolean, version), "show the version" },
+	{ "debug", "Debug", 0, FORM_SWITCH, NULL, FIELD(boolean, debug),
+	  "log why each thing was or was not read" },
 };
 
 const size_t option_count = LENGTH(options);
@@ -68,14 +55,14 @@ const struct option_row *option_by_key(const char *key)
 	return NULL;
 }
 
-const char *option_allowed(const struct option_row *option)
+int option_set(struct config *config, const struct option_row *option, const char *name,
+	       const char *value, char error[MESSAGE_SIZE])
 {
-	return option->type->allowed;
-}
+	/* --gpu may stand alone, and then means what the key GPU does. */
+	option = !value && option->form == FORM_OPTIONAL ? option_by_key("GPU") : option;
+	value = value ? value : "true";
 
-static int parse(struct config *config, const struct value_type *type, void *field,
-		 const char *name, const char *value, char error[MESSAGE_SIZE])
-{
+	const struct value_type *type = option->type;
 	char text[PATH_MAX], why[MESSAGE_SIZE] = "";
 	int err = -EINVAL;
 
@@ -84,7 +71,7 @@ static int parse(struct config *config, const struct value_type *type, void *fie
 	if (text_copy(text, sizeof(text), value)) {
 		for (size_t end = strlen(text); end && strchr(" \t\r\n", text[end - 1]); end--)
 			text[end - 1] = '\0';
-		err = type->parse(config, field, text, why);
+		err = type->parse(config, (char *)config + option->offset, text, why);
 	} else {
 		text_copy(why, sizeof(why), "it is too long");
 	}
@@ -94,25 +81,4 @@ static int parse(struct config *config, const struct value_type *type, void *fie
 		snprintf(error, MESSAGE_SIZE, "%s: bad value \"%.200s\": %.200s%sexpected %s", name,
 			 text, why, *why ? "; " : "", type->allowed);
 	return err;
-}
-
-int option_set(struct config *config, const struct option_row *option, const char *name,
-	       const char *value, char error[MESSAGE_SIZE])
-{
-	/* --gpu is the one flag that may stand alone, and then means what the key GPU does. */
-	if (!value && option->form == FORM_OPTIONAL)
-		option = option_by_key("GPU");
-	return parse(config, option->type, (char *)config + option->offset, name,
-		     value ? value : "true", error);
-}
-
-int option_parse_interval(const char *name, const char *value, uint64_t *ns,
-			  char error[MESSAGE_SIZE])
-{
-	return parse(NULL, &value_time, ns, name, value, error);
-}
-
-int option_parse_count(const char *name, const char *value, size_t *count, char error[MESSAGE_SIZE])
-{
-	return parse(NULL, &value_count, count, name, value, error);
 }

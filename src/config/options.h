@@ -1,12 +1,15 @@
-/* Every option, once: the poller's flag, the plugin's key, the check, the help and the error. */
+/*
+ * The options of the core, each once: the poller's flag, the plugin's key, the check, the help and
+ * the error. A front end may add rows of its own, for a struct that starts with a config.
+ */
 #pragma once
 
 #include <stddef.h>
 
-#include "config/config.h"
+#include "config/values.h"
 
 enum option_form {
-	FORM_SWITCH,   /* takes no value */
+	FORM_SWITCH,   /* the flag takes no value */
 	FORM_OPTIONAL, /* the flag may stand alone */
 	FORM_SINGLE,   /* the last value wins */
 	FORM_LIST,     /* values add up */
@@ -28,8 +31,6 @@ extern const size_t option_count;
 
 /* Ignores letter case. NULL for an unknown key. */
 const struct option_row *option_by_key(const char *key);
-/* What the option takes, as in "expected ...". */
-const char *option_allowed(const struct option_row *option);
 
 /*
  * Applies one value, or NULL for a flag that stands alone. On failure the config is unchanged and
@@ -37,9 +38,3 @@ const char *option_allowed(const struct option_row *option);
  */
 int option_set(struct config *config, const struct option_row *option, const char *name,
 	       const char *value, char error[MESSAGE_SIZE]);
-
-/* The poller's INTERVAL and COUNT, which are checked like options. */
-int option_parse_interval(const char *name, const char *value, uint64_t *ns,
-			  char error[MESSAGE_SIZE]);
-int option_parse_count(const char *name, const char *value, size_t *count,
-		       char error[MESSAGE_SIZE]);

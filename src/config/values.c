@@ -3,9 +3,9 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/address.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "source/gpud.h"
 
 #define SHORTEST_PEAK_INTERVAL_NS (10 * MS_NS)
 #define LONGEST_TIME_NS (SECOND_NS * 3600 * 24 * 366)
@@ -105,35 +105,22 @@ PARSER(parse_peak_interval)
 	return 0;
 }
 
-static int store_text(char **field, const char *text)
-{
-	char *copy = strdup(text);
-
-	if (!copy)
-		return -ENOMEM;
-	free(*field);
-	*field = copy;
-	return 0;
-}
-
 PARSER(parse_text)
 {
-	return *text ? store_text(field, text) : -EINVAL;
-}
+	char *copy = *text ? strdup(text) : NULL;
 
-PARSER(parse_word)
-{
-	for (const unsigned char *at = (const unsigned char *)text; *at; at++)
-		if (*at <= ' ' || *at > '~' || strchr("\"\\/;", *at))
-			return -EINVAL;
-	return strlen(text) < 128 ? store_text(field, text) : -EINVAL;
+	if (!copy)
+		return *text ? -ENOMEM : -EINVAL;
+	free(*(char **)field);
+	*(char **)field = copy;
+	return 0;
 }
 
 PARSER(parse_gpu_address)
 {
-	struct gpud_address address;
+	struct address address;
 
-	return gpud_parse_address(text, &address) ? store_text(field, text) : -EINVAL;
+	return address_parse(text, &address) ? parse_text(config, field, text, why) : -EINVAL;
 }
 
 PARSER(parse_pattern)
@@ -179,9 +166,6 @@ const struct value_type value_peak_interval = {
 	"off, seconds (0.05) or a time with a unit (50ms, 1s), at least 10ms", parse_peak_interval
 };
 const struct value_type value_text = { "a text that is not empty", parse_text };
-const struct value_type value_word = {
-	"at most 127 printable ASCII characters, without spaces or any of \" \\ / ;", parse_word
-};
 const struct value_type value_gpu_address = { "HOST:PORT or @abstract-name", parse_gpu_address };
 const struct value_type value_devices = { "DEV or DEV:PORT, as a glob or a /regex/",
 					  parse_pattern };

@@ -19,7 +19,6 @@ extern const struct value_type value_count;	    /* size_t */
 extern const struct value_type value_time;	    /* uint64_t, in ns */
 extern const struct value_type value_peak_interval; /* uint64_t, in ns */
 extern const struct value_type value_text;	    /* char *, owned by the config */
-extern const struct value_type value_word;	    /* char * */
 extern const struct value_type value_gpu_address;   /* char * */
 extern const struct value_type value_devices;	    /* struct patterns */
 extern const struct value_type value_metrics;	    /* struct patterns */

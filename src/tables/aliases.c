@@ -1,8 +1,8 @@
 #include "tables/aliases.h"
 
+#include <stdio.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "base/vec.h"
 
 #define SUM(drivers, common, ...)                                                                  \
@@ -134,7 +134,6 @@ const struct alias aliases[] = {
 	{ "standard", RX_PKTS, { "port_rcv_packets_64" }, 1, .may_be_dead = true },
 	SUM("standard", RX_PKTS, "port_rcv_packets"),
 	SUM("standard", TX_DROPS, "port_xmit_discards"),
-	SUM("standard", LINK_DOWNS, CARRIER_DOWN_COUNT),
 	SUM("standard", LINK_DOWNS, "link_downed"),
 
 	/* Optional counters come last: an administrator may switch them off at any time. */
@@ -146,28 +145,25 @@ const struct alias aliases[] = {
 
 const size_t alias_count = LENGTH(aliases);
 
-/* Where there is a suffix, a priority's digit stands before it. */
-static const struct {
-	enum metric_id metric;
-	const char *prefix, *suffix;
-} pauses[] = {
-	/* mlx5 */
-	{ TX_PAUSE, "tx_pause_ctrl_phy", NULL },
-	{ RX_PAUSE, "rx_pause_ctrl_phy", NULL },
-	{ TX_PAUSE_PRIO0, "tx_prio", "_pause" },
-	{ RX_PAUSE_PRIO0, "rx_prio", "_pause" },
-	{ PAUSE_STORMS, "tx_pause_storm_error_events", NULL },
-	/* bnxt_en */
-	{ TX_PAUSE, "tx_pause_frames", NULL },
-	{ RX_PAUSE, "rx_pause_frames", NULL },
-	{ TX_PAUSE_PRIO0, "tx_pfc_ena_frames_pri", "" },
-	{ RX_PAUSE_PRIO0, "rx_pfc_ena_frames_pri", "" },
-	/* ice */
-	{ TX_PAUSE, "link_xoff_tx.nic", NULL },
-	{ RX_PAUSE, "link_xoff_rx.nic", NULL },
-	{ TX_PAUSE_PRIO0, "tx_priority_", "_xoff.nic" },
-	{ RX_PAUSE_PRIO0, "rx_priority_", "_xoff.nic" },
+const struct netdev_alias netdev_aliases[] = {
+	{ "mlx5_core", "tx_pause", "tx_pause_ctrl_phy" },
+	{ "mlx5_core", "rx_pause", "rx_pause_ctrl_phy" },
+	{ "mlx5_core", "tx_pause_prioN", "tx_prioN_pause" },
+	{ "mlx5_core", "rx_pause_prioN", "rx_prioN_pause" },
+	{ "mlx5_core", "pause_storms", "tx_pause_storm_error_events" },
+
+	{ "bnxt_en", "tx_pause", "tx_pause_frames" },
+	{ "bnxt_en", "rx_pause", "rx_pause_frames" },
+	{ "bnxt_en", "tx_pause_prioN", "tx_pfc_ena_frames_priN" },
+	{ "bnxt_en", "rx_pause_prioN", "rx_pfc_ena_frames_priN" },
+
+	{ "ice", "tx_pause", "link_xoff_tx.nic" },
+	{ "ice", "rx_pause", "link_xoff_rx.nic" },
+	{ "ice", "tx_pause_prioN", "tx_priority_N_xoff.nic" },
+	{ "ice", "rx_pause_prioN", "rx_priority_N_xoff.nic" },
 };
+
+const size_t netdev_alias_count = LENGTH(netdev_aliases);
 
 static const struct {
 	enum metric_id metric;
@@ -187,21 +183,20 @@ bool alias_is_term(const char *name)
 	return false;
 }
 
-enum metric_id alias_of_pause(const char *statistic)
+const struct metric *netdev_alias_match(const struct netdev_alias *row, const char *statistic)
 {
-	for (size_t row = 0; row < LENGTH(pauses); row++) {
-		const char *rest = statistic;
-		const char *suffix = pauses[row].suffix;
+	const char *pattern = row->statistic;
+	char priority[2] = "", name[64];
 
-		if (!text_take(&rest, pauses[row].prefix))
-			continue;
-		if (!suffix && !*rest)
-			return pauses[row].metric;
-		if (suffix && *rest >= '0' && *rest < '0' + PRIORITIES &&
-		    strcmp(rest + 1, suffix) == 0)
-			return pauses[row].metric + (unsigned)(*rest - '0');
+	for (; *pattern; pattern++, statistic++) {
+		if (*pattern == 'N' && *statistic >= '0' && *statistic <= '7')
+			priority[0] = *statistic;
+		else if (*pattern != *statistic)
+			return NULL;
 	}
-	return METRIC_COUNT;
+	snprintf(name, sizeof(name), "%.*s%s", (int)strcspn(row->metric, "N"), row->metric,
+		 strchr(row->metric, 'N') ? priority : "");
+	return *statistic ? NULL : metric_find(name);
 }
 
 enum metric_id alias_of_qp_attribute(const char *key)

@@ -23,11 +23,16 @@ struct alias {
 extern const struct alias aliases[];
 extern const size_t alias_count;
 
-/* The netdev's statistic that stands in the table like a port's counter. */
-#define CARRIER_DOWN_COUNT "carrier_down_count"
+/* A netdev's ethtool statistic, and the metric that it adds to. N is a priority, 0 to 7. */
+struct netdev_alias {
+	const char *drivers, *metric, *statistic;
+};
+
+extern const struct netdev_alias netdev_aliases[];
+extern const size_t netdev_alias_count;
 
 bool alias_is_term(const char *name);
-/* The pause metric that a netdev's ethtool statistic feeds, or METRIC_COUNT. */
-enum metric_id alias_of_pause(const char *statistic);
+/* The metric to which @row adds this statistic, or NULL if the row is about another. */
+const struct metric *netdev_alias_match(const struct netdev_alias *row, const char *statistic);
 /* The group gauge that a QP's driver attribute adds to, or METRIC_COUNT. */
 enum metric_id alias_of_qp_attribute(const char *key);

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "base/vec.h"
 
 static const struct standard_counter standard[] = {
@@ -31,48 +32,26 @@ static const struct standard_counter standard[] = {
 	{ "port_rcv_data_64", 64, 4, .lean = false },
 };
 
-static const char *const levels[] = {
-	"active_*",	     /* bnxt_re */
-	"watermark_*",	     /* bnxt_re */
-	"db_fifo_register",  /* bnxt_re */
-	"DRIVER_CtxtsOpen",  /* hfi1 */
-	"num_qps_congested", /* mana */
-	"num_qps_recovered", /* mana */
-	"current_rate",	     /* mana */
-};
+/* Rows match whatever the letter case. A row's globs are separated by spaces. */
+static const struct {
+	enum trait trait;
+	const char *globs;
+} rows[] = {
+	{ TRAIT_SETTING, "lifespan" },
+	{ TRAIT_GAUGE, "active_* watermark_* db_fifo_register" },		/* bnxt_re */
+	{ TRAIT_GAUGE, "DRIVER_CtxtsOpen" },					/* hfi1 */
+	{ TRAIT_GAUGE, "num_qps_congested num_qps_recovered current_rate" },	/* mana */
+	{ TRAIT_PORT_ONLY, "rp_cnp_* np_cnp_sent np_ecn_marked_roce_packets" }, /* mlx5 */
+	{ TRAIT_PORT_ONLY, "rx_icrc_encapsulated" },				/* mlx5 */
+	{ TRAIT_ALL_ONES_IS_ABSENT, "req_[rt]x_* resp_[rt]x_* [rt]x_rdma_*" },	/* ionic */
 
-/* Drivers name their error counters freely, but from few words. Letter case is ignored. */
-static const char *const troubles[] = {
-	"*err",		  "*err[!e]*",	 "*drop*",    "*discard*",
-	"*nak*",	  "*timeout*",	 "*retrans*", "*exceed*",
-	"*out_of_*",	  "*outof*",	 "*outouf*",  "*_oos*",
-	"*dup*",	  "*overflow*",	 "*oflow",    "*ovf",
-	"*link_downed",	  "*inval*",	 "*flush*",   "?q_num_*",
-	"*icrc*",	  "*mismatch*",	 "*no_perm",  "*malformed*",
-	"*unsup*",	  "*unaligned*", "missing_*", "*_remote_*events",
-	"no_completion*", "*truncated*", "*noroutes",
+	/* Drivers name their error counters freely, but from few words. */
+	{ TRAIT_ERRORS, "*err *err[!e]* *drop* *discard* *nak* *timeout* *retrans* *exceed*" },
+	{ TRAIT_ERRORS, "*out_of_* *outof* *outouf* *_oos* *dup* *overflow* *oflow *ovf" },
+	{ TRAIT_ERRORS, "*link_downed *inval* *flush* ?q_num_* *icrc* *mismatch* *no_perm" },
+	{ TRAIT_ERRORS, "*malformed* *unsup* *unaligned* missing_* *_remote_*events" },
+	{ TRAIT_ERRORS, "no_completion* *truncated* *noroutes" },
 };
-
-static const char *const port_only[] = {
-	"rp_cnp_*",		      /* mlx5 */
-	"np_cnp_sent",		      /* mlx5 */
-	"np_ecn_marked_roce_packets", /* mlx5 */
-	"rx_icrc_encapsulated",	      /* mlx5 */
-};
-
-static const char *const all_ones_is_absent[] = {
-	"req_[rt]x_*",	/* ionic */
-	"resp_[rt]x_*", /* ionic */
-	"[rt]x_rdma_*", /* ionic */
-};
-
-static bool matches_any(const char *const *globs, size_t count, const char *name, int flags)
-{
-	for (size_t i = 0; i < count; i++)
-		if (fnmatch(globs[i], name, flags) == 0)
-			return true;
-	return false;
-}
 
 const struct standard_counter *trait_standard(const char *name)
 {
@@ -82,27 +61,15 @@ const struct standard_counter *trait_standard(const char *name)
 	return NULL;
 }
 
-bool trait_is_level(const char *name)
+bool has_trait(const char *name, enum trait trait)
 {
-	return matches_any(levels, LENGTH(levels), name, 0);
-}
+	for (size_t row = 0; row < LENGTH(rows); row++) {
+		char globs[128], *rest = globs;
 
-bool trait_is_setting(const char *name)
-{
-	return strcmp(name, "lifespan") == 0;
-}
-
-bool trait_is_trouble(const char *name)
-{
-	return matches_any(troubles, LENGTH(troubles), name, FNM_CASEFOLD);
-}
-
-bool trait_all_ones_is_absent(const char *name)
-{
-	return matches_any(all_ones_is_absent, LENGTH(all_ones_is_absent), name, 0);
-}
-
-bool trait_is_port_only(const char *name)
-{
-	return matches_any(port_only, LENGTH(port_only), name, 0);
+		text_copy(globs, sizeof(globs), rows[row].globs);
+		while (rows[row].trait == trait && rest)
+			if (fnmatch(strsep(&rest, " "), name, FNM_CASEFOLD) == 0)
+				return true;
+	}
+	return false;
 }

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-/* A file in a port's counters/ or counters_ext/ folder. */
+/* A file in a port's counters/ or counters_ext/ directory. */
 struct standard_counter {
 	const char *name;
 	unsigned bits;	  /* it sticks at 2^bits - 1 */
@@ -17,13 +17,13 @@ struct standard_counter {
 
 /* NULL for a name that is not standard. */
 const struct standard_counter *trait_standard(const char *name);
-/* Goes up and down, so it is a gauge. */
-bool trait_is_level(const char *name);
-/* Lies among the counters without being a reading. */
-bool trait_is_setting(const char *name);
-/* Counts something that went wrong. */
-bool trait_is_trouble(const char *name);
-/* The firmware answers with all ones when it has no value. */
-bool trait_all_ones_is_absent(const char *name);
-/* A counter set has the name too, but never counts it. */
-bool trait_is_port_only(const char *name);
+
+enum trait {
+	TRAIT_GAUGE,		  /* goes up and down */
+	TRAIT_SETTING,		  /* lies among the counters without being a reading */
+	TRAIT_ERRORS,		  /* counts something that went wrong */
+	TRAIT_ALL_ONES_IS_ABSENT, /* the firmware answers so when it has no value */
+	TRAIT_PORT_ONLY,	  /* a QP counter set has the name too, but never counts it */
+};
+
+bool has_trait(const char *name, enum trait trait);

@@ -1,5 +1,5 @@
 /* The text of /proc/PID/cgroup. */
-#include "source/cgroup.h"
+#include "kernel/cgroup.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -2,9 +2,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/address.h"
 #include "fuzz.h"
-#include "source/gpud.h"
-#include "source/gpud_reply.h"
+#include "kernel/gpud_reply.h"
 
 static void parse(const char *text, unsigned version)
 {

@@ -1,12 +1,19 @@
-/* Netlink replies, through every decoder and on into a tally. */
+/* Netlink replies, through every decoder and on into the counts by owner. */
+#include "collect/res/res_count.h"
 #include "fuzz.h"
-#include "job/tally.h"
-#include "source/nldev.h"
+#include "kernel/nldev.h"
 
 static int on_counter(void *context, const struct nldev_counter *counter)
 {
 	(void)context;
 	require(strlen(counter->name) <= UINT16_MAX);
+	return 0;
+}
+
+static int on_total(void *context, const char *kind, uint64_t count)
+{
+	(void)context, (void)count;
+	require(strlen(kind) <= UINT16_MAX);
 	return 0;
 }
 
@@ -26,14 +33,14 @@ static int on_bound_qp(void *context, const struct resource *qp)
 	return 0;
 }
 
-static int on_resource(void *tally, const struct resource *resource)
+static int on_resource(void *counter, const struct resource *resource)
 {
 	require(!resource->kernel_name || strlen(resource->kernel_name) <= UINT16_MAX);
 	require(!resource->subtype || strlen(resource->subtype) <= UINT16_MAX);
 	resource_walk_driver(resource, on_attribute, NULL);
-	resource_walk_set(resource, on_bound_qp, NULL);
+	resource_walk_bound_qps(resource, on_bound_qp, NULL);
 	nldev_decode_counters(resource->whole, on_counter, NULL);
-	require(tally_add(tally, resource, OWNER_KERNEL) >= 0);
+	require(res_counter_add(counter, resource, OWNER_KERNEL, OWNER_KERNEL) >= 0);
 	return 0;
 }
 
@@ -41,19 +48,18 @@ static int on_reply(void *context, struct payload payload)
 {
 	struct nldev_device device;
 	struct nldev_port port;
-	struct nldev_totals totals;
 
 	(void)context;
 	require(nldev_decode_device(payload, &device) || strlen(device.name) < payload.size);
 	require(nldev_decode_port(payload, &port) || strlen(port.netdev) < sizeof(port.netdev));
-	nldev_decode_totals(payload, &totals);
+	nldev_decode_totals(payload, on_total, NULL);
 	nldev_decode_counters(payload, on_counter, NULL);
-	for (enum resource_kind kind = RES_CTX; kind <= RES_SET; kind++) {
-		struct tally tally = { 0 };
-		int entries = resource_decode_list(payload, kind, on_resource, &tally);
+	for (enum resource_kind kind = RES_CTX; kind <= RES_COUNTER; kind++) {
+		struct res_counter counter = { .kind = kind };
+		int entries = resource_decode_list(payload, kind, on_resource, &counter);
 
-		require(entries < 0 || tally.objects <= (size_t)entries);
-		tally_free(&tally);
+		require(entries < 0 || counter.objects <= (size_t)entries);
+		res_counter_free(&counter);
 	}
 	return 0;
 }

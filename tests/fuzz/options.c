@@ -23,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		for (size_t i = 0; i < option_count && !would_stall_libc(value); i++)
 			if (option_set(&config, &options[i], "NAME", value, error))
 				require(strstr(error, "NAME") &&
-					strstr(error, option_allowed(&options[i])));
+					strstr(error, options[i].type->allowed));
 	config_finish(&config, size % 2);
 	require(config.deadline_ns && config.max_groups && config.qp_interval_ns);
 	require(!config_wants_port(&config, "mlx5_0", 1) ||

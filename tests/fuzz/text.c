@@ -3,8 +3,8 @@
 #include "base/ident.h"
 #include "escape.h"
 #include "fuzz.h"
-#include "source/proc.h"
-#include "source/sysfs.h"
+#include "kernel/proc.h"
+#include "kernel/sysfs.h"
 
 static void require_one_line_of_utf8(struct buffer *out)
 {
@@ -30,7 +30,7 @@ static void write_as_name(const char *text)
 	require(put_printable(&out, text, 15) <= 15);
 	require_one_line_of_utf8(&out);
 	ident_make_pair(ident, text, text);
-	require(strlen(ident) < IDENT_SIZE && text_natural_order(text, text) == 0);
+	require(strlen(ident) < IDENT_SIZE && strverscmp(text, text) == 0);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

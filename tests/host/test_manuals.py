@@ -11,7 +11,7 @@ from support.shipped import CONTRIB, VERSION, sample_config
 POLLER_PAGE = CHECKOUT / "standalone/rdmastat.1"
 PLUGIN_PAGE = CHECKOUT / "plugin/collectd-rdma.5"
 
-TABLE = (CHECKOUT / "src/config/options.c").read_text()
+TABLE = "".join((CHECKOUT / f).read_text() for f in ("src/config/options.c", "standalone/args.c"))
 ROWS = re.findall(r"""\{\s*(?:NULL|"(\S+)"),\s*(?:NULL|"(\w+)"),\s*(?:0|'(.)'),\s*FORM_""", TABLE)
 FLAGS = {(f"-{letter}" if letter else "", f"--{flag}") for flag, _, letter in ROWS if flag}
 KEYS = {key for _, key, _ in ROWS if key}

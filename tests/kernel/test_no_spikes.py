@@ -1,5 +1,6 @@
 """What comes late, or from a cache, must not pass for a burst."""
 
+import re
 import signal
 
 import pytest
@@ -17,6 +18,16 @@ def retransmits(report, owner):
     return report.process(owner.pid).get("counters", {}).get("retransmits")
 
 
+def on_device(report, owner, device):
+    shares = report.process(owner.pid)["devices"]
+    return {share["device"]: share["counters"] for share in shares}[device]
+
+
+def set_id(guest, device):
+    listing = guest.run(f"rdma statistic qp show link {device.name}/1").stdout
+    return int(re.search(r"cntn (\d+)", listing)[1])
+
+
 def test_the_past_of_a_device_that_answers_late_is_no_rise(guest, add_hooked):
     prompt, late = add_hooked(), add_hooked()
     prompt.bind_sets_by_pid()
@@ -24,12 +35,12 @@ def test_the_past_of_a_device_that_answers_late_is_no_rise(guest, add_hooked):
     owner = Verbs(guest, "open hook0", "qp 1 rts", "open hook1", "qp 1 rts")
     prompt.count(owner.pid, completer_retry_err=5)
     late.count(owner.pid, completer_retry_err=1_000_000)
-    late.hold_dump()
+    late.set(hold_set=set_id(guest, late))
 
     with Poller(guest, "-d", "hook*", "--deadline", 1) as poller:
         poller.until(lambda report: retransmits(report, owner) == 5)
-        late.set(hold_from=0)
-        poller.until(lambda report: len(report.process(owner.pid)["devices"]) == 2)
+        late.set(hold_set=0)
+        poller.until(lambda report: "retransmits" in on_device(report, owner, "hook1"))
         late.count(owner.pid, completer_retry_err=2)
         poller.until(lambda report: retransmits(report, owner) not in (None, 5))
 
@@ -43,10 +54,11 @@ def test_sets_that_were_not_read_are_absent_and_not_flat(guest, hook0):
 
     with Poller(guest, "-d", "hook0", *QUICK) as poller:
         poller.until(lambda report: retransmits(report, owner) == 5)
-        hook0.await_queries(hook0.hold_dump())
+        hook0.set(hold_set=set_id(guest, hook0))
+        poller.fresh()
         hook0.count(owner.pid, completer_retry_err=10)
         during = poller.fresh()
-        hook0.set(hold_from=0)
+        hook0.set(hold_set=0)
         after = poller.until(lambda report: retransmits(report, owner))
 
     assert during.process(owner.pid)["gauges"]["qp"] == 1

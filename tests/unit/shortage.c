@@ -11,13 +11,13 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/map.h"
+#include "base/hash.h"
 #include "configure.h"
 #include "format.h"
 #include "job/peaks.h"
+#include "kernel/file.h"
 #include "monitor.h"
 #include "scarcity.h"
-#include "source/file.h"
 
 #define PORT "sys/class/infiniband/a/ports/1/"
 
@@ -83,7 +83,7 @@ static size_t open_descriptors(void)
 {
 	size_t count = 0;
 
-	assert_int_equal(folder_list(AT_FDCWD, "/proc/self/fd", count_entry, &count), 0);
+	assert_int_equal(dir_list(AT_FDCWD, "/proc/self/fd", count_entry, &count), 0);
 	return count;
 }
 
@@ -94,7 +94,7 @@ static bool is_steady(const struct metric *metric)
 }
 
 /* Learns the readings if @truth is empty, else holds them against it. Returns their number. */
-static size_t compare(struct map *truth, const struct report *report)
+static size_t compare(struct map *truth, const struct snapshot *report)
 {
 	bool learns = !truth->count;
 	size_t count = 0;
@@ -124,7 +124,7 @@ static size_t compare(struct map *truth, const struct report *report)
 	return count;
 }
 
-static void print_in_every_format(const struct monitor *monitor, const struct report *report)
+static void print_in_every_format(const struct monitor *monitor, const struct snapshot *report)
 {
 	static void (*const writers[])(struct buffer *,
 				       const struct page *) = { write_table,  write_json,
@@ -145,7 +145,7 @@ static bool live_through(long nth, struct map *truth)
 {
 	struct config config = configured(lines, true);
 	struct monitor *monitor = NULL;
-	const struct report *report;
+	const struct snapshot *report;
 
 	/* So that a slow machine neither misses the deadline nor spaces the dumps. */
 	config.deadline_ns = 60 * SECOND_NS;

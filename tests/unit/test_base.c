@@ -4,10 +4,11 @@
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/failure.h"
+#include "base/hash.h"
 #include "base/ident.h"
-#include "base/map.h"
 #include "base/text.h"
 #include "base/vec.h"
+#include "escape.h"
 #include "unit.h"
 
 TEST(numbers_are_read_whole_or_not_at_all)
@@ -64,8 +65,7 @@ TEST(names_sort_naturally)
 
 	for (size_t i = 0; i < LENGTH(names); i++)
 		for (size_t j = 0; j < LENGTH(names); j++)
-			assert_int_equal(ORDER(text_natural_order(names[i], names[j]), 0),
-					 ORDER(i, j));
+			assert_int_equal(ORDER(strverscmp(names[i], names[j]), 0), ORDER(i, j));
 }
 
 TEST(a_map_keeps_what_it_was_given)

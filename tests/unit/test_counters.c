@@ -126,11 +126,12 @@ TEST(ceilings_are_those_of_the_standard_counters)
 	have("port_xmit_discards", FROM_STANDARD, 65535);
 	have("symbol_error", FROM_STANDARD, 65534);
 	have("port_rcv_data", FROM_STANDARD, UINT32_MAX);
-	assert_false(sampled("link_downed")->at_ceiling || sampled("symbol_error")->at_ceiling);
-	assert_true(sampled("port_xmit_discards")->flagged && sampled("port_rcv_data")->flagged);
-	assert_true(sampled("tx_drops")->at_ceiling && !sampled("tx_drops")->flagged);
+	assert_false(sampled("link_downed")->is_saturated || sampled("symbol_error")->is_saturated);
+	assert_true(sampled("port_xmit_discards")->is_flagged &&
+		    sampled("port_rcv_data")->is_flagged);
+	assert_true(sampled("tx_drops")->is_saturated && !sampled("tx_drops")->is_flagged);
 	have("unicast_xmit_packets", FROM_STANDARD, 1);
-	assert_false(sampled("port_rcv_data")->at_ceiling);
+	assert_false(sampled("port_rcv_data")->is_saturated);
 	close_port();
 }
 
@@ -140,7 +141,7 @@ TEST(only_what_the_selection_needs_is_read)
 	have("port_xmit_discards", FROM_STANDARD, 65535);
 	have("symbol_error", FROM_STANDARD, 1);
 	have("out_of_buffer", FROM_DRIVER, 1);
-	assert_true(sampled("tx_drops")->flagged && !sampled("port_xmit_discards")->shown);
+	assert_true(sampled("tx_drops")->is_flagged && !sampled("port_xmit_discards")->shown);
 	assert_false(counters.needs_driver || counters_find(&counters, "symbol_error")->needed);
 	close_port();
 }
@@ -155,9 +156,11 @@ TEST(names_tell_levels_settings_and_invalid_values)
 	have("state", FROM_DRIVER, UINT64_MAX);
 	assert_int_equal(counters_add(&counters, "lifespan", FROM_DRIVER, &lifespan), 0);
 	assert_null(lifespan);
-	assert_true(trait_is_trouble("RxICrcErr,32") && trait_is_trouble("send_err"));
-	assert_true(trait_is_trouble("rx_icrc_encapsulated") && trait_is_trouble("missing_resp"));
-	assert_false(trait_is_trouble("ack_deferred") || trait_is_trouble("rdma_sends"));
+	assert_true(has_trait("RxICrcErr,32", TRAIT_ERRORS) && has_trait("send_err", TRAIT_ERRORS));
+	assert_true(has_trait("rx_icrc_encapsulated", TRAIT_ERRORS) &&
+		    has_trait("missing_resp", TRAIT_ERRORS));
+	assert_false(has_trait("ack_deferred", TRAIT_ERRORS) ||
+		     has_trait("rdma_sends", TRAIT_ERRORS));
 	assert_int_equal(sampled("active_qps")->metric->kind, METRIC_GAUGE);
 	assert_null(sampled("rx_bytes"));
 	assert_string_not_equal(metric_ident(sampled("state")->metric), "state");

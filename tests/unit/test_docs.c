@@ -7,7 +7,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "base/vec.h"
-#include "source/file.h"
+#include "kernel/file.h"
 #include "tables/aliases.h"
 #include "unit.h"
 

@@ -95,7 +95,7 @@ static uint64_t gauge_of(const struct entity *entity, enum metric_id id)
 	return reading ? (uint64_t)reading->value : 0;
 }
 
-static void assert_adds_up(const struct host *host, const struct report *report)
+static void assert_adds_up(const struct host *host, const struct snapshot *report)
 {
 	uint64_t qps[DEVICES] = { 0 }, total = 0, pinned_bytes = 0, ordinary = 0;
 
@@ -117,7 +117,7 @@ static void assert_adds_up(const struct host *host, const struct report *report)
 }
 
 /* Each series of the last poll comes again, if only as its final 0; and none comes twice. */
-static void assert_no_series_is_cut_off(struct map *live, const struct report *report)
+static void assert_no_series_is_cut_off(struct map *live, const struct snapshot *report)
 {
 	struct map now = { 0 }, all = { 0 };
 	size_t continued = 0;
@@ -148,7 +148,7 @@ TEST(every_grouping_adds_up_and_ends_its_series_with_a_zero)
 	for (enum grouping grouping = 0; grouping < GROUPING_COUNT; grouping++) {
 		static struct host host;
 		struct groups groups = { 0 };
-		struct report report = { 0 };
+		struct snapshot report = { 0 };
 		struct map live = { 0 };
 		uint64_t seed = grouping;
 

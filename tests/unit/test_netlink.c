@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "job/tally.h"
+#include "kernel/attrs.h"
+#include "kernel/nldev.h"
 #include "report/scene.h"
-#include "source/attrs.h"
-#include "source/nldev.h"
 #include "unit.h"
 
 #define ATTR(name) RDMA_NLDEV_ATTR_##name
@@ -218,7 +218,7 @@ TEST(a_driver_key_that_repeats_is_numbered)
 	struct listed_qp qp = { .owner = OWNER_KERNEL };
 	struct owners_batch owners = { .qps = { &qp, 1 } };
 	struct scene scene = { 0 };
-	struct report report = { 0 };
+	struct snapshot report = { 0 };
 
 	begin();
 	for (uint32_t i = 0; i < LENGTH(keys); i++)

@@ -13,14 +13,15 @@ TEST(times_as_people_write_them)
 	static const char *const bad[] = { "",	 "0",	"-1",	 "1e3",
 					   "5x", "0,5", "1.2.3", "99999999999999999999" };
 	char error[MESSAGE_SIZE];
-	uint64_t ns;
+	struct config config = { 0 };
+	const struct option_row *option = option_by_key("Deadline");
 
 	for (size_t i = 0; i < LENGTH(good); i++) {
-		assert_int_equal(option_parse_interval("T", good[i].text, &ns, error), 0);
-		assert_int_equal(ns, good[i].ms * MS_NS);
+		assert_int_equal(option_set(&config, option, "T", good[i].text, error), 0);
+		assert_int_equal(config.deadline_ns, good[i].ms * MS_NS);
 	}
 	for (size_t i = 0; i < LENGTH(bad); i++)
-		assert_int_equal(option_parse_interval("T", bad[i], &ns, error), -EINVAL);
+		assert_int_equal(option_set(&config, option, "T", bad[i], error), -EINVAL);
 }
 
 TEST(an_error_names_the_option_the_value_and_what_is_allowed)

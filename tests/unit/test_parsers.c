@@ -1,12 +1,12 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/address.h"
 #include "base/text.h"
-#include "source/cgroup.h"
-#include "source/gpud.h"
-#include "source/gpud_reply.h"
-#include "source/proc.h"
-#include "source/sysfs.h"
+#include "kernel/cgroup.h"
+#include "kernel/gpud_reply.h"
+#include "kernel/proc.h"
+#include "kernel/sysfs.h"
 #include "unit.h"
 
 TEST(sysfs_texts)
@@ -189,14 +189,14 @@ TEST(gpu_addresses)
 {
 	static const char *const bad[] = { "",	    "@",      "host",	    ":1",
 					   "host:", "host:0", "host:65536", "host:http" };
-	struct gpud_address address;
+	struct address address;
 
-	assert_true(gpud_parse_address("[::1]:59123", &address));
+	assert_true(address_parse("[::1]:59123", &address));
 	assert_string_equal(address.name, "::1");
 	assert_string_equal(address.port, "59123");
-	assert_true(gpud_parse_address("@gpus", &address) && address.is_abstract);
+	assert_true(address_parse("@gpus", &address) && address.is_abstract);
 	for (size_t i = 0; i < LENGTH(bad); i++)
-		assert_false(gpud_parse_address(bad[i], &address));
+		assert_false(address_parse(bad[i], &address));
 }
 
 GROUP(parsers, CASE(sysfs_texts), CASE(a_name_cannot_forge_the_fields_of_stat),

@@ -3,8 +3,8 @@
 
 #include "base/clock.h"
 #include "base/vec.h"
+#include "sched/pool.h"
 #include "unit.h"
-#include "worker/pool.h"
 
 struct test_job {
 	struct job job;

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "base/vec.h"
+#include "sched/ring.h"
 #include "unit.h"
-#include "worker/ring.h"
 
 #define CAPACITY 16
 #define STEPS 20000

@@ -16,7 +16,7 @@ TEST(the_page_size_is_the_hosts)
 {
 	struct config config = configured(NO_LINES, false);
 	struct scene scene = { .env = env_new(&config) };
-	struct report report = { 0 };
+	struct snapshot report = { 0 };
 
 	page_bytes = 65536;
 	report_system(&report, &scene);

@@ -10,7 +10,7 @@
 #define ROOM 16
 #define CONTAINER "5d41402abc4b2a76b9719d911017c5925d41402abc4b2a76b9719d911017c592"
 
-static struct report report;
+static struct snapshot report;
 
 static struct entity *add(enum entity_kind kind, const char *key, const char *second_key)
 {
@@ -207,7 +207,7 @@ TEST(chosen_metrics_have_their_values_and_counters_their_rates)
 
 	count(port, &metrics[TX_BYTES], UINT64_MAX - 1, 1250.5);
 	count(port, &metrics[RX_BYTES], 44, NAN);
-	add_reading(port, (struct reading){ &metrics[LINK_DOWNS], 0, 255, .at_ceiling = true });
+	add_reading(port, (struct reading){ &metrics[LINK_DOWNS], 0, 255, .is_saturated = true });
 	set(add_process(4711, "python"), GROUP_QP, 8);
 	set(add_group(BY_PID, "4711", "mlx5_0"), GROUP_QP, 6);
 	set(add(ENTITY_HOST, NULL, NULL), HOST_PAGE_BYTES, 4096);

@@ -1,0 +1,60 @@
+/*
+ * A collector reads one source, on a worker, for one subject: the host, a device, a process or a
+ * user. Each run writes a batch. docs/architecture.md shows how to add one.
+ */
+#pragma once
+
+#include "collect/batch.h"
+#include "collect/env.h"
+
+enum subject_kind {
+	PER_HOST,
+	PER_DEVICE,
+	PER_PROCESS, /* its key is an owner_id */
+	PER_USER,    /* its key is a uid */
+	SUBJECT_KINDS
+};
+
+/* What a run is given. None of it changes while the run lasts. */
+struct input {
+	struct env *env;
+	const struct config *config;
+	uint64_t key;		      /* the subject's */
+	struct device_id device;      /* for PER_DEVICE */
+	struct netlink *socket;	      /* for a device with netlink; else NULL */
+	const struct batch *after;    /* from the collector that this one runs after */
+	const struct batch *previous; /* its own last batch, or NULL */
+};
+
+/* A result of collect(): there is nothing new, and the last batch stands. */
+#define COLLECT_UNCHANGED 1
+/* While a source keeps failing, its last good result stands this long. */
+#define LONGEST_STAND_IN_NS (300 * SECOND_NS)
+/* A sampler folds its ticks into this many batches an interval. */
+#define SAMPLER_BATCHES_PER_INTERVAL 16
+/* How long a single report waits for what /proc or the name service says. */
+#define LOOKUP_PATIENCE_NS (2 * SECOND_NS)
+
+struct collector {
+	const char *name; /* what it reads, as in "reading NAME" */
+	enum subject_kind per;
+	enum subject_kind finds;       /* the subjects that its batches list; PER_HOST for none */
+	const struct collector *after; /* it runs once that one has answered for the same subject */
+	bool needs_netlink;
+	bool is_sampler; /* it runs every PeakInterval, and each of its gauges is the highest so far
+			  */
+	uint64_t patience_ns; /* how long it may take, where that is more than the deadline */
+	size_t state_size;    /* what it keeps between runs, which starts as zeros */
+	size_t batch_size;    /* of a struct that starts with a batch; 0 for a plain one */
+
+	bool (*is_wanted)(const struct config *config); /* NULL if it always is */
+	/*
+	 * Returns 0, COLLECT_UNCHANGED or a negative errno. After an error only the notes of @out
+	 * count. When it runs out of memory or descriptors, the whole batch is discarded.
+	 */
+	int (*collect)(void *state, const struct input *in, struct batch *out);
+	void (*free)(void *state); /* NULL if the state owns nothing */
+};
+
+/* Ends in NULL. */
+extern const struct collector *const collectors[];

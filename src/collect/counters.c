@@ -1,0 +1,292 @@
+#include "collect/counters.h"
+
+#include <math.h>
+
+#include "tables/traits.h"
+
+/* A counter counts as dead after this many failed reads. The choice lasts, so one is too few. */
+#define FAILURES_OF_A_DEAD_COUNTER 3
+
+struct counter *counters_find(const struct counters *counters, const char *name)
+{
+	return table_find(&counters->all, hash_text(name));
+}
+
+/* An essential counter is kept even past the limit, or a sum would lose a term. */
+static bool is_essential(const char *name)
+{
+	return metric_find(name) || alias_is_term(name) || trait_standard(name);
+}
+
+int counters_add(struct counters *counters, const char *name, enum counter_origin origin,
+		 struct counter **out)
+{
+	*out = counters_find(counters, name);
+	if (*out || has_trait(name, TRAIT_SETTING) ||
+	    (counters->purpose == FOR_QP_COUNTERS && has_trait(name, TRAIT_PORT_ONLY)))
+		return 0;
+
+	struct counter counter = {
+		.name_hash = hash_text(name),
+		.origin = origin,
+		.all_ones_is_absent =
+			origin == FROM_DRIVER && has_trait(name, TRAIT_ALL_ONES_IS_ABSENT),
+		.scale = 1,
+	};
+	bool has_room = counters->all.count < LIMIT_COUNTERS;
+	int err = has_room || is_essential(name)
+			  ? names_find(&counters->env->names, name, &counter.metric)
+			  : -E2BIG;
+
+	if (err == -E2BIG) {
+		counters->over_limit = true;
+		return 0;
+	}
+	counters->planned = false;
+	*out = err ? NULL : table_get(&counters->all, counter.name_hash);
+	if (!*out)
+		return -ENOMEM;
+	**out = counter;
+	return 0;
+}
+
+void counter_set(struct counter *counter, uint64_t value)
+{
+	counter->present = value != UINT64_MAX || !counter->all_ones_is_absent;
+	counter->value = value;
+	counter->error = 0;
+}
+
+int counters_take(void *counters, const struct nldev_counter *from)
+{
+	struct counter *counter;
+	int err = counters_add(counters, from->name, FROM_DRIVER, &counter);
+
+	if (err || !counter || counter->origin != FROM_DRIVER)
+		return err;
+	counter->optional |= from->optional;
+	if (from->has_value)
+		counter_set(counter, from->value);
+	return 0;
+}
+
+static bool is_shown(const struct counters *counters, const struct metric *metric)
+{
+	const struct config *config = &counters->env->config;
+
+	if (counters->purpose == FOR_QP_COUNTERS)
+		return config_wants_set_counter(config, metric);
+	return counters->purpose == FOR_REPORT && config_wants_counter(config, metric);
+}
+
+/* Is this common name needed by a reading other than itself? */
+static bool feeds_others(const struct counters *counters, enum metric_id id)
+{
+	const bool *wanted = counters->env->config.wanted;
+
+	for (const struct direction *way = directions; way < directions + DIRECTIONS; way++) {
+		if (id == way->bytes && counters->purpose == FOR_PEAKS)
+			return wanted[way->peak_bps];
+		if (id == way->bytes && counters->purpose == FOR_REPORT)
+			return wanted[way->percent] || wanted[way->exclusive_bytes];
+	}
+	return false;
+}
+
+static void plan_counter(const struct counters *counters, struct counter *counter, bool is_wide)
+{
+	const struct config *config = &counters->env->config;
+	const char *name = counter->metric->name;
+	const struct standard_counter *standard =
+		counter->origin == FROM_DRIVER ? NULL : trait_standard(name);
+
+	if (standard) {
+		unsigned bits = standard->may_be_wide && is_wide ? 64 : standard->bits;
+
+		counter->scale = standard->scale;
+		counter->maximum = bits < 64 ? (UINT64_C(1) << bits) - 1 : 0;
+	}
+	counter->shown = is_shown(counters, counter->metric);
+	counter->needed = counter->shown || (counters->purpose == FOR_REPORT && counter->maximum &&
+					     config->wanted[PORT_COUNTERS_AT_CEILING] &&
+					     !patterns_match(&config->excluded_metrics, name));
+}
+
+static size_t find_terms(const struct counters *counters, const struct alias *row,
+			 struct counter *terms[ALIAS_TERMS])
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < ALIAS_TERMS; i++)
+		terms[i] = NULL;
+	for (size_t i = 0; i < ALIAS_TERMS && row->terms[i]; i++) {
+		terms[count] = counters_find(counters, row->terms[i]);
+		count += terms[count] != NULL;
+	}
+	return count;
+}
+
+struct derivation *counters_derivation(const struct counters *counters, enum metric_id id)
+{
+	vec_each(common, &counters->derivations)
+		if (common->row->common == id)
+			return common;
+	return NULL;
+}
+
+static const struct alias *choose_row(const struct counters *counters, enum metric_id id)
+{
+	struct counter *terms[ALIAS_TERMS];
+
+	if (id == LINK_DOWNS && counters->has_netdev)
+		return NULL;
+	for (const struct alias *row = aliases; row < aliases + alias_count; row++)
+		if (row->common == id && find_terms(counters, row, terms))
+			return row;
+	return NULL;
+}
+
+static int plan_common(struct counters *counters, enum metric_id id)
+{
+	struct derivation *common = counters_derivation(counters, id);
+	struct counter *own = counters_find(counters, metrics[id].name);
+	const struct alias *row = common || own ? NULL : choose_row(counters, id);
+	bool shown = is_shown(counters, &metrics[id]), needed = shown || feeds_others(counters, id);
+
+	if (own) {
+		/* A counter that turned up after another source was chosen must not double the
+		 * name. */
+		own->shown = shown && !common;
+		own->needed = needed && !common;
+	}
+	if (row) {
+		if (vec_add(&counters->derivations,
+			    (struct derivation){ row, .needed = needed, .shown = shown }))
+			return -ENOMEM;
+		common = vec_last(&counters->derivations);
+	}
+	if (!common)
+		return 0;
+
+	size_t count = find_terms(counters, common->row, common->terms);
+
+	for (size_t i = 0; i < count; i++)
+		common->terms[i]->needed |= needed;
+	common->fallback = common->row->may_be_dead && !common->settled
+				   ? counters_find(counters, common->row[1].terms[0])
+				   : NULL;
+	if (common->fallback)
+		common->fallback->needed |= needed;
+	return 0;
+}
+
+static int by_name(const void *a, const void *b)
+{
+	return strverscmp(((const struct counter *)a)->metric->name,
+			  ((const struct counter *)b)->metric->name);
+}
+
+int counters_plan(struct counters *counters)
+{
+	if (counters->planned)
+		return 0;
+	table_sort(&counters->all, by_name);
+
+	bool is_wide = counters_find(counters, PROOF_OF_WIDE_COUNTERS);
+
+	vec_each(counter, &counters->all)
+		plan_counter(counters, counter, is_wide);
+	for (enum metric_id id = 0; id < METRIC_COUNT; id++)
+		if (metrics[id].scope == SCOPE_COMMON && plan_common(counters, id))
+			return -ENOMEM;
+	counters->needs_driver = false;
+	vec_each(counter, &counters->all)
+		counters->needs_driver |= counter->needed && counter->origin == FROM_DRIVER;
+	counters->planned = true;
+	return 0;
+}
+
+void counters_forget_values(struct counters *counters)
+{
+	vec_each(counter, &counters->all)
+		counter->present = false;
+}
+
+static bool has_moved(const struct counter *counter)
+{
+	return counter->present && counter->value;
+}
+
+/* Chooses between a counter that may be dead and its fallback, once either has seen traffic. */
+static void settle(struct counters *counters, struct derivation *common)
+{
+	const struct counter *first = common->terms[0];
+
+	if (!has_moved(first)) {
+		bool is_dead =
+			first->present || first->retry.failures >= FAILURES_OF_A_DEAD_COUNTER;
+
+		if (!is_dead || !has_moved(common->fallback))
+			return;
+		common->row++;
+		common->terms[0] = common->fallback;
+	}
+	common->settled = true;
+	common->fallback = NULL;
+	counters->planned = false;
+}
+
+static void report_common(const struct derivation *common, struct entity *entity)
+{
+	struct reading sum = { &metrics[common->row->common], NAN, .is_alias = true,
+			       .is_hidden = !common->shown };
+
+	for (size_t i = 0; i < ALIAS_TERMS && common->terms[i]; i++) {
+		const struct counter *term = common->terms[i];
+
+		if (!term->present)
+			return;
+		sum.total += term->value * common->row->scale;
+		sum.time_ns = i ? sum.time_ns : term->time_ns;
+		sum.is_saturated |= counter_is_saturated(term);
+		sum.is_flagged |= counter_is_saturated(term) && !term->shown;
+	}
+	entity_add_reading(entity, sum);
+}
+
+void counters_report(struct counters *counters, struct entity *entity)
+{
+	if (!arena_reserve(entity->arena, &entity->readings,
+			   counters->derivations.count + counters->all.count + SPARE_READINGS))
+		return;
+	vec_each(common, &counters->derivations) {
+		if (common->needed && common->fallback)
+			settle(counters, common);
+		/* With the fallback unread, a 0 may be that of a dead counter. */
+		if (common->needed && (!common->fallback || common->fallback->present))
+			report_common(common, entity);
+	}
+	vec_each(counter, &counters->all) {
+		bool is_saturated = counter_is_saturated(counter);
+
+		if (counter->present && counter->needed)
+			entity->readings.at[entity->readings.count++] =
+				(struct reading){ counter->metric,
+						  counter->metric->kind == METRIC_GAUGE
+							  ? (double)counter->value
+							  : NAN,
+						  counter->value * counter->scale,
+						  .time_ns = counter->time_ns,
+						  .is_saturated = is_saturated,
+						  .is_flagged = is_saturated,
+						  .is_hidden = !counter->shown };
+	}
+}
+
+void counters_free(struct counters *counters)
+{
+	vec_each(counter, &counters->all)
+		kept_close(&counter->file);
+	table_free(&counters->all);
+	vec_free(&counters->derivations);
+}

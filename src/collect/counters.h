@@ -1,0 +1,92 @@
+/*
+ * The counters of one port, device or QP counter set: which there are, which must be read, and the
+ * common names that follow from them. It does no I/O; its owner fills in the values.
+ */
+#pragma once
+
+#include "collect/env.h"
+#include "kernel/file.h"
+#include "kernel/nldev.h"
+#include "snapshot.h"
+#include "tables/aliases.h"
+
+enum purpose {
+	FOR_REPORT,
+	FOR_PEAKS,
+	FOR_QP_COUNTERS
+};
+
+enum counter_origin {
+	FROM_DRIVER,
+	FROM_STANDARD,
+	FROM_EXTENDED
+};
+
+/* The sysfs directory in which a counter's file lies. */
+static inline const char *counter_dir(enum counter_origin origin)
+{
+	return origin == FROM_DRIVER	 ? "hw_counters"
+	       : origin == FROM_STANDARD ? "counters"
+					 : "counters_ext";
+}
+
+struct counter {
+	uint64_t name_hash;
+	const struct metric *metric;
+	enum counter_origin origin;
+	bool has_file, optional, all_ones_is_absent;
+	unsigned scale;
+	uint64_t maximum; /* at which it saturates; 0 if it does not */
+	bool shown, needed;
+
+	bool present; /* in this poll */
+	uint64_t value, time_ns;
+	struct kept_file file;
+	struct backoff retry;
+	int error; /* of the last attempt to read the file */
+};
+
+/* A common name, and the counters that feed it. */
+struct derivation {
+	const struct alias *row; /* once chosen, it stays */
+	bool settled;		 /* false while a row that may be dead has not shown which it is */
+	bool needed, shown;
+	struct counter *terms[ALIAS_TERMS], *fallback;
+};
+
+/* Set .env and .purpose; the rest starts as zeros. */
+struct counters {
+	struct env *env;
+	enum purpose purpose;
+	bool has_netdev; /* an Ethernet port's, which then counts the link downs */
+	TABLE(struct counter) all;
+	VEC(struct derivation) derivations;
+	bool planned;
+	bool needs_driver; /* a counter FROM_DRIVER is needed */
+	bool over_limit;
+};
+
+/*
+ * Finds or adds a counter. *out is NULL for a name that is no reading, or is past a limit, and
+ * is valid until the next call. The first origin to bring a name keeps it.
+ */
+int counters_add(struct counters *counters, const char *name, enum counter_origin origin,
+		 struct counter **out);
+struct counter *counters_find(const struct counters *counters, const char *name);
+/* A counter_visitor that adds a driver's counter, with its value if it has one. */
+int counters_take(void *counters, const struct nldev_counter *counter);
+void counter_set(struct counter *counter, uint64_t value);
+
+static inline bool counter_is_saturated(const struct counter *counter)
+{
+	return counter->present && counter->maximum && counter->value == counter->maximum;
+}
+
+/* Chooses sources and marks what is needed. Call it only with all counters added: choices last. */
+int counters_plan(struct counters *counters);
+/* How a common name is computed; NULL if it is the driver's own counter, or has no source. */
+struct derivation *counters_derivation(const struct counters *counters, enum metric_id id);
+void counters_forget_values(struct counters *counters);
+/* Adds the common names, then the counters that are present, to @entity. Needs a plan. */
+void counters_report(struct counters *counters, struct entity *entity);
+void counters_free(struct counters *counters);

@@ -1,0 +1,36 @@
+/* Labels the host with its CPU's best cache-line flush, which durable RMA needs. */
+#include "collect/collector.h"
+
+#if defined(__x86_64__) || defined(__i386__)
+#include <cpuid.h>
+
+#define BIT_CLFLUSH (1U << 19)
+
+static const char *pmem_flush(void)
+{
+	unsigned eax, ebx, ecx, edx;
+
+	if (__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ebx & (bit_CLWB | bit_CLFLUSHOPT))
+		return ebx & bit_CLWB ? "clwb" : "clflushopt";
+	return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && edx & BIT_CLFLUSH ? "clflush" : "none";
+}
+#else
+static const char *pmem_flush(void)
+{
+	return "none";
+}
+#endif
+
+static int collect_cpu(void *state, const struct input *in, struct batch *out)
+{
+	(void)state, (void)in;
+	entity_add_text(batch_entity(out, ENTITY_HOST), "pmem_flush", pmem_flush());
+	out->valid_until_ns = UINT64_MAX;
+	return 0;
+}
+
+const struct collector cpu_collector = {
+	.name = "the CPU's features",
+	.per = PER_HOST,
+	.collect = collect_cpu,
+};

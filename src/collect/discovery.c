@@ -1,0 +1,220 @@
+/* Finds the selected devices. It sends no command to any of them. */
+#include <sys/stat.h>
+
+#include "base/hash.h"
+#include "collect/check_host.h"
+#include "collect/collector.h"
+#include "kernel/file.h"
+#include "kernel/nldev.h"
+
+#define MOST_DUMPS 4
+
+struct discovery_batch {
+	struct batch batch;
+	uint64_t signature; /* equal for equal lists */
+};
+
+/* One run. */
+struct discovery {
+	struct env *env;
+	struct batch *out;
+	int class; /* the directory, or its error */
+	bool is_live;
+
+	uint64_t signature;
+	size_t seen; /* selected or not */
+	bool over_limit;
+	size_t broken_entries;
+	char broken_name[DEVICE_NAME_SIZE];
+	int broken_error;
+};
+
+struct port_search {
+	const struct config *config;
+	const char *device;
+	bool any_wanted;
+};
+
+static int try_port(void *context, uint32_t port)
+{
+	struct port_search *search = context;
+
+	search->any_wanted |= config_wants_port(search->config, search->device, port);
+	return 0;
+}
+
+/* For a device that config_may_want_device() has let through. */
+static void add_device(struct discovery *self, const struct device_id *device)
+{
+	struct port_search search = { &self->env->config, device->name, false };
+
+	if (config_names_ports(search.config)) {
+		int dir = device->has_netlink ? -ENOENT : dir_open(self->class, device->name);
+
+		batch_check(self->out, device_list_ports(device, dir, try_port, &search));
+		fd_close(dir);
+		if (!search.any_wanted)
+			return;
+	}
+	self->over_limit |= self->out->devices.count >= LIMIT_DEVICES;
+	if (self->over_limit)
+		return;
+	self->signature += hash_mix(device->key, hash_text(device->name));
+	arena_add(&self->out->arena, &self->out->devices, *device);
+}
+
+static int on_netlink_device(void *context, const struct nldev_device *found)
+{
+	struct discovery *self = context;
+	struct device_id device = { hash_mix(0, found->index), true, true, found->index,
+				    found->last_port,	       "" };
+
+	self->seen++;
+	text_copy(device.name, sizeof(device.name), found->name);
+	if (config_may_want_device(&self->env->config, device.name))
+		add_device(self, &device);
+	return 0;
+}
+
+static int on_class_entry(void *context, const char *name)
+{
+	struct discovery *self = context;
+	struct device_id device = { .is_live = self->is_live };
+	struct stat status;
+
+	self->seen++;
+	if (!config_may_want_device(&self->env->config, name))
+		return 0;
+	if (fstatat(self->class, name, &status, 0) != 0) {
+		self->broken_entries++;
+		self->broken_error = batch_check(self->out, -errno);
+		text_copy(self->broken_name, sizeof(self->broken_name), name);
+		return 0;
+	}
+	if (!S_ISDIR(status.st_mode))
+		return 0;
+	/* sysfs gives each registration a new inode; a saved tree's inodes mean nothing. */
+	device.key = self->is_live ? hash_mix(UINT64_MAX, status.st_ino) : hash_text(name);
+	text_copy(device.name, sizeof(device.name), name);
+	add_device(self, &device);
+	return 0;
+}
+
+static void forget(struct discovery *self)
+{
+	self->out->devices.count = self->seen = self->broken_entries = 0;
+	self->signature = 0;
+	self->over_limit = false;
+}
+
+static int ask_netlink(struct discovery *self, uint64_t before)
+{
+	struct netlink_stock *sockets = &self->env->sockets;
+	struct netlink *socket = NULL;
+	int err = netlink_take(sockets, &socket);
+
+	/* The dump is no snapshot, so a change is believed only when two dumps agree. */
+	for (unsigned dumps = 0; !err && dumps < MOST_DUMPS; dumps++) {
+		forget(self);
+		err = nldev_list_devices(socket, on_netlink_device, self);
+		if (self->signature == before)
+			break;
+		before = self->signature;
+	}
+	netlink_give_back(sockets, socket);
+	if (!err)
+		netlink_stock_fill(sockets);
+	return err;
+}
+
+static bool should_ask_netlink(const struct discovery *self)
+{
+	if (self->env->config.sysfs_only || self->class >= 0)
+		return !self->env->config.sysfs_only && self->is_live;
+
+	/*
+	 * A sysfs without the class has no RDMA core, and opening the socket would load one. Only
+	 * where our own sysfs is missing or masked may netlink know more.
+	 */
+	int sys = batch_check(self->out, env_open(self->env, "sys"));
+	bool is_masked = !*env_root(self->env) && !self->out->arena.failed && !dir_is_live(sys);
+
+	fd_close(sys);
+	return is_masked;
+}
+
+static void note_faults(const struct discovery *self, int netlink_error, int sysfs_error)
+{
+	struct batch *batch = self->out;
+	const char *root = env_root(self->env);
+
+	if (netlink_error && netlink_error != -ENOENT && self->seen)
+		batch_note(batch, NOTE_FAULT,
+			   "RDMA netlink fails (%s): reading sysfs alone, without owners",
+			   error_text(netlink_error));
+	if (self->broken_entries)
+		batch_note(batch, NOTE_FAULT,
+			   "dangling links in %s/" CLASS_DIR
+			   ", such as %s (%s): mount all of /sys, not only that directory",
+			   root, self->broken_name, error_text(self->broken_error));
+	if (self->over_limit)
+		batch_note(batch, NOTE_FAULT,
+			   "more than the limit of %d devices: the rest are left out",
+			   LIMIT_DEVICES);
+	if (!batch->devices.count)
+		batch_note(batch, NOTE_FAULT, "no RDMA device found (%s/" CLASS_DIR ": %s)", root,
+			   sysfs_error			       ? error_text(sysfs_error)
+			   : self->seen > self->broken_entries ? "none is selected"
+							       : "it has none");
+}
+
+/* Going over to sysfs, or to no devices at all, would restart every series of the owners. */
+static bool last_list_stands(const struct batch *last, int netlink_error, int sysfs_error)
+{
+	if (!last || !last->devices.count || now_ns() > last->finished_ns + LONGEST_STAND_IN_NS)
+		return false;
+
+	int err = last->devices.at[0].has_netlink ? netlink_error : sysfs_error;
+
+	return err && err != -ENOENT;
+}
+
+static int collect_devices(void *state, const struct input *in, struct batch *out)
+{
+	const struct discovery_batch *last = (const void *)in->previous;
+	struct discovery self = { in->env, out, batch_check(out, env_open(in->env, CLASS_DIR)),
+				  .is_live = false };
+	int netlink_error = -ENOENT, sysfs_error = 0;
+
+	(void)state;
+	self.is_live = dir_is_live(self.class);
+	if (should_ask_netlink(&self))
+		netlink_error = batch_check(out, ask_netlink(&self, last ? last->signature : 0));
+	/* In exclusive netns mode, a container's netlink lacks the devices of its host's sysfs. */
+	if (netlink_error || !self.seen) {
+		forget(&self);
+		sysfs_error = batch_check(out, dir_list(self.class, ".", on_class_entry, &self));
+	}
+	fd_close(self.class);
+	if (last_list_stands(in->previous, netlink_error, sysfs_error)) {
+		int err = sysfs_error ? sysfs_error : netlink_error;
+
+		batch_note(out, NOTE_FAULT, "cannot list the devices (%s): using the last list",
+			   error_text(err));
+		return err;
+	}
+	((struct discovery_batch *)out)->signature = self.signature;
+	if (in->config->check)
+		check_host(out, in->env, netlink_error,
+			   out->devices.count && out->devices.at[0].has_netlink);
+	note_faults(&self, netlink_error, sysfs_error);
+	return 0;
+}
+
+const struct collector discovery_collector = {
+	.name = "the list of devices",
+	.per = PER_HOST,
+	.finds = PER_DEVICE,
+	.batch_size = sizeof(struct discovery_batch),
+	.collect = collect_devices,
+};

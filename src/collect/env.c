@@ -1,0 +1,73 @@
+#include "collect/env.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "kernel/file.h"
+#include "kernel/proc.h"
+
+/* Some of the host daemon's plugins use select(), which fails from descriptor 1024 on. */
+#define MOST_KEPT_FILES 384
+
+static int file_budget(void)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return limit.rlim_cur / 4 < MOST_KEPT_FILES ? (int)(limit.rlim_cur / 4) : MOST_KEPT_FILES;
+}
+
+void env_init(struct env *env, struct config *config)
+{
+	*env = (struct env){ .config = *config, .file_budget = file_budget() };
+	*config = (struct config){ 0 };
+	names_init(&env->names);
+	netlink_stock_init(&env->sockets);
+
+	char *root = env->config.root;
+
+	for (size_t end = root ? strlen(root) : 0; end && root[end - 1] == '/'; end--)
+		root[end - 1] = '\0';
+}
+
+void env_free(struct env *env)
+{
+	netlink_stock_free(&env->sockets);
+	names_free(&env->names);
+	config_free(&env->config);
+}
+
+const char *env_root(const struct env *env)
+{
+	return env->config.root ? env->config.root : "";
+}
+
+int env_open(const struct env *env, const char *format, ...)
+{
+	char path[PATH_MAX];
+	size_t length = strlen(env_root(env));
+	va_list args;
+
+	if (length >= sizeof(path) - 1)
+		return -ENAMETOOLONG;
+	memcpy(path, env_root(env), length + 1);
+	path[length++] = '/';
+	va_start(args, format);
+	length += (size_t)vsnprintf(path + length, sizeof(path) - length, format, args);
+	va_end(args);
+	return length < sizeof(path) ? dir_open(AT_FDCWD, path) : -ENAMETOOLONG;
+}
+
+int env_open_proc(const struct env *env)
+{
+	int proc = env_open(env, "proc");
+	int err = proc < 0 ? 0 : proc_check_ours(proc);
+
+	if (err)
+		close(proc);
+	return err ? err : proc;
+}

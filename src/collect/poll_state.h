@@ -1,0 +1,79 @@
+/* What the collectors have said by the end of a poll. sched/ keeps it, and derive/ reads it. */
+#pragma once
+
+#include "base/table.h"
+#include "collect/collector.h"
+
+/* One collector's work on one subject. */
+struct result {
+	const struct collector *collector;
+	struct batch *batch; /* the last good one, of any age; or NULL */
+	struct batch
+		*attempt; /* a later one that failed or found no change; only its notes count */
+	bool is_new;	  /* .batch came since the last report */
+	bool is_fresh;	  /* and its run was not overdue */
+	uint64_t took_ns; /* by that run, without its wait for a thread */
+
+	enum {
+		RUN_NONE,
+		RUN_QUEUED,
+		RUN_BUSY
+	} run;		 /* that is under way now */
+	bool is_overdue; /* that run has outlasted its time */
+
+	/* For sched/ alone. */
+	struct collector_task *task;
+	bool had_turn; /* in this poll */
+};
+
+struct subject {
+	uint64_t key;
+	struct device_id device; /* for PER_DEVICE */
+	VEC(struct result) results;
+	bool is_listed; /* for sched/ alone */
+};
+
+struct poll_state {
+	const struct config *config;
+	TABLE(struct subject) subjects[SUBJECT_KINDS]; /* devices in natural order */
+	uint64_t number;			       /* from 1 */
+	uint64_t began_ns, ended_ns;
+	uint64_t dropped_samples;
+	bool ran_out;	     /* of memory or descriptors, which cost a batch */
+	bool lacked_threads; /* a device's reading is late because it waited for one */
+	bool too_many_processes;
+};
+
+/* NULL if the subject is NULL, or the collector does not run for it. */
+static inline const struct result *result_of(const struct subject *subject,
+					     const struct collector *collector)
+{
+	for (size_t i = 0; subject && i < subject->results.count; i++)
+		if (subject->results.at[i].collector == collector)
+			return &subject->results.at[i];
+	return NULL;
+}
+
+/* The collector's last good batch, or NULL. */
+static inline const void *latest_batch(const struct subject *subject,
+				       const struct collector *collector)
+{
+	const struct result *result = result_of(subject, collector);
+
+	return result ? result->batch : NULL;
+}
+
+/* The same, only if it has not been reported before and came in time. */
+static inline const void *fresh_batch(const struct subject *subject,
+				      const struct collector *collector)
+{
+	const struct result *result = result_of(subject, collector);
+
+	return result && result->is_fresh ? result->batch : NULL;
+}
+
+/* How long a run may take. The tenth on top keeps a device near the deadline from flapping. */
+static inline uint64_t time_allowed_ns(const struct config *config)
+{
+	return config->deadline_ns + config->deadline_ns / 10;
+}

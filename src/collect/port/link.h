@@ -1,0 +1,31 @@
+/* A port's state, speed and netdev, read afresh on every poll because links retrain. */
+#pragma once
+
+#include "collect/port/dev_reader.h"
+
+struct link {
+	uint32_t port;
+	bool has_state, has_phys_state, has_lid;
+	uint32_t state, phys_state, lid;
+	uint64_t speed_bps; /* 0 unless the port is active */
+	char layer[16];
+	char netdev[NETDEV_NAME_SIZE];
+	bool netdev_is_ours; /* netlink vouches that it is in our network namespace */
+	int state_error, rate_error;
+};
+
+/* Set .now.port; the rest starts as zeros. */
+struct link_reader {
+	struct link now;
+	struct kept_file state_file, phys_state_file, rate_file;
+	unsigned reads;
+};
+
+/* Reads what the selection needs into self->now; with @is_new also what does not change. */
+void link_read(struct link_reader *self, struct dev_reader *reader, bool is_new);
+void link_close(struct link_reader *self);
+
+static inline bool link_is_ethernet(const struct link *link)
+{
+	return strcmp(link->layer, "Ethernet") == 0;
+}

@@ -1,0 +1,223 @@
+#include "collect/port/port_set.h"
+
+/* A device shows in sysfs just before its ports do, so the first scan may come too early. */
+#define SYSFS_SCANS 2
+
+static int add_port(void *context, uint32_t number)
+{
+	struct port_set *set = context;
+	struct env *env = set->reader.env;
+
+	vec_each(port, &set->ports)
+		if (port->number == number)
+			return 0;
+	if (!config_wants_port(&env->config, set->reader.device.name, number))
+		return 0;
+	if (number > LIMIT_PORTS) {
+		set->too_many_ports = true;
+		return 0;
+	}
+	return vec_add(&set->ports, (struct port){ number, .link.now.port = number,
+						   .counters = { env, set->purpose } });
+}
+
+static int by_number(const void *a, const void *b)
+{
+	return ORDER(((const struct port *)a)->number, ((const struct port *)b)->number);
+}
+
+void port_set_begin(struct port_set *set, const struct input *in, struct batch *out,
+		    enum purpose purpose)
+{
+	struct dev_reader *reader = &set->reader;
+
+	/* Under another name, other ports may be selected. */
+	if (strcmp(reader->device.name, in->device.name) != 0)
+		port_set_free(set);
+	set->purpose = purpose;
+	set->is_scanning =
+		set->scans < (in->device.has_netlink ? 1 : SYSFS_SCANS) || !in->device.is_live;
+	dev_begin(reader, in, out);
+	if (!set->is_scanning)
+		return;
+	batch_check(out, device_list_ports(&in->device, dev_dir(reader), add_port, set));
+	vec_sort(&set->ports, by_number);
+	vec_each(port, &set->ports)
+		port->scanned = false;
+}
+
+void port_set_end(struct port_set *set)
+{
+	/* A scan that was cut short does not count. After a rename the old name may return. */
+	if (set->reader.is_gone)
+		set->scans = 0;
+	else if (set->is_scanning && set->ports.count && !set->reader.out->arena.failed &&
+		 set->scans < SYSFS_SCANS)
+		set->scans++;
+	fd_close(set->reader.dir);
+}
+
+void port_set_free(struct port_set *set)
+{
+	vec_each(port, &set->ports) {
+		link_close(&port->link);
+		counters_free(&port->counters);
+	}
+	vec_free(&set->ports);
+	*set = (struct port_set){ 0 };
+}
+
+struct listing {
+	struct counters *counters;
+	enum counter_origin origin;
+};
+
+static int on_file(void *context, const char *name)
+{
+	const struct listing *listing = context;
+	struct counter *counter;
+	int err = counters_add(listing->counters, name, listing->origin, &counter);
+
+	if (!err && counter && counter->origin == listing->origin)
+		counter->has_file = true;
+	return err;
+}
+
+/* A directory that is not there is no error: most ports lack some. */
+static void scan_dir(struct dev_reader *reader, uint32_t port, struct counters *counters,
+		     enum counter_origin origin)
+{
+	dev_list(reader, port, counter_dir(origin), on_file, &(struct listing){ counters, origin });
+}
+
+/* Sources are chosen once, so no plan may follow a scan that missed some. */
+static bool may_plan(const struct dev_reader *reader)
+{
+	return !reader->out->arena.failed && !reader->is_gone;
+}
+
+static void scan_port(struct dev_reader *reader, struct port *port)
+{
+	struct counters *counters = &port->counters;
+
+	port->names_known =
+		reader->socket &&
+		!batch_check(reader->out,
+			     nldev_list_counters(reader->socket, reader->device.index, port->number,
+						 counters_take, counters));
+	scan_dir(reader, port->number, counters, FROM_DRIVER);
+	vec_each(counter, &counters->all)
+		port->names_known |= counter->origin == FROM_DRIVER;
+	/* The driver's counter must keep a name that a standard counter has too. */
+	if (!may_plan(reader))
+		return;
+	scan_dir(reader, port->number, counters, FROM_STANDARD);
+	scan_dir(reader, port->number, counters, FROM_EXTENDED);
+	port->scanned = may_plan(reader);
+}
+
+/*
+ * A value is taken shortly before its read returns, however long the read has waited, so that is
+ * its time. After a read longer than the deadline, we may have been suspended in between.
+ */
+static void stamp(const struct dev_reader *reader, struct counter *counter, uint64_t before_ns,
+		  uint64_t after_ns)
+{
+	counter->time_ns = after_ns;
+	counter->present &= after_ns - before_ns <= reader->env->config.deadline_ns;
+}
+
+static void read_files(struct dev_reader *reader, uint32_t port, struct counters *counters,
+		       bool driver_done)
+{
+	uint64_t time_ns = now_ns();
+	bool all_have_failed = true, has_probed = false;
+
+	vec_each(counter, &counters->all)
+		all_have_failed &= !counter->needed || !counter->has_file || counter->error;
+	vec_each(counter, &counters->all) {
+		uint64_t value, before_ns = time_ns;
+		char text[NUMBER_SIZE];
+
+		if (!counter->needed || !counter->has_file || reader->is_gone ||
+		    (driver_done && counter->origin == FROM_DRIVER))
+			continue;
+		/*
+		 * Each read of a failing file may be a line in the kernel's log, so it is retried
+		 * rarely. Where all files fail, the first is always tried, to notice a recovery.
+		 */
+		if (!backoff_due(&counter->retry) && (!all_have_failed || has_probed))
+			continue;
+
+		int err = dev_read(reader, port, counter_dir(counter->origin),
+				   counter->metric->name, &counter->file, text, sizeof(text));
+
+		time_ns = now_ns();
+		if (!err && text_to_u64(text, &value))
+			counter_set(counter, value);
+		else if (!is_out_of_resources(err))
+			counter->error = err ? err : -EBADMSG;
+		stamp(reader, counter, before_ns, time_ns);
+		backoff_record(&counter->retry, counter->error);
+		has_probed |= counter->error != 0;
+	}
+}
+
+/* Returns true if netlink gave the driver's counters. */
+static bool ask_netlink(struct dev_reader *reader, struct port *port)
+{
+	if (!reader->socket || (port->names_known && !port->counters.needs_driver) ||
+	    !backoff_due(&port->netlink_retry))
+		return false;
+
+	uint64_t before_ns = now_ns();
+	int err = nldev_get_counters(reader->socket, reader->device.index, port->number,
+				     counters_take, &port->counters);
+	uint64_t after_ns = now_ns();
+
+	vec_each(counter, &port->counters.all)
+		stamp(reader, counter, before_ns, after_ns);
+	port->netlink_error = batch_check(reader->out, err);
+	port->names_known |= !err;
+	/* Too large a reply will stay so, and costs a command each time. EINVAL may pass. */
+	backoff_record(&port->netlink_retry, err == -EMSGSIZE ? err : 0);
+	/* EINVAL is also the answer for a device that has just left. */
+	if (err && port->names_known)
+		dev_dir(reader);
+	return !err;
+}
+
+static bool plan(struct dev_reader *reader, struct counters *counters)
+{
+	return may_plan(reader) && !batch_check(reader->out, counters_plan(counters));
+}
+
+void port_read_counters(struct dev_reader *reader, struct port *port, struct entity *entity)
+{
+	struct counters *counters = &port->counters;
+
+	if (!port->scanned)
+		scan_port(reader, port);
+	counters->has_netdev = link_is_ethernet(&port->link.now) && port->link.now.netdev[0];
+	counters_forget_values(counters);
+	if (port->names_known && !plan(reader, counters))
+		return;
+
+	bool driver_done = ask_netlink(reader, port);
+
+	if (!plan(reader, counters))
+		return;
+	read_files(reader, port->number, counters, driver_done);
+	counters_report(counters, entity);
+}
+
+void device_read_counters(struct port_set *set, struct counters *counters, struct entity *entity)
+{
+	if (set->is_scanning || !counters->planned)
+		scan_dir(&set->reader, WHOLE_DEVICE, counters, FROM_DRIVER);
+	counters_forget_values(counters);
+	if (!plan(&set->reader, counters))
+		return;
+	read_files(&set->reader, WHOLE_DEVICE, counters, false);
+	counters_report(counters, entity);
+}

@@ -1,0 +1,38 @@
+/*
+ * A device's selected ports, and their counters: over netlink where possible, else from sysfs. The
+ * ports collector and the peak sampler each have one. Any call may block in the driver.
+ */
+#pragma once
+
+#include "collect/counters.h"
+#include "collect/port/link.h"
+
+struct port {
+	uint32_t number;
+	struct link_reader link;
+	struct counters counters;
+	bool scanned;
+	bool names_known; /* else only STAT_GET can tell whether there are hardware counters */
+	struct backoff netlink_retry;
+	int netlink_error; /* of the last STAT_GET */
+};
+
+/* All zeros is a set that has not looked yet. */
+struct port_set {
+	struct dev_reader reader;
+	enum purpose purpose;
+	VEC(struct port) ports; /* in order */
+	bool too_many_ports;
+	unsigned scans;
+	bool is_scanning; /* this run looks for ports and counters afresh */
+};
+
+/* Finds the ports when they may have changed. */
+void port_set_begin(struct port_set *set, const struct input *in, struct batch *out,
+		    enum purpose purpose);
+void port_set_end(struct port_set *set);
+void port_set_free(struct port_set *set);
+
+/* Both read the counters that the selection needs, and add them to @entity. */
+void port_read_counters(struct dev_reader *reader, struct port *port, struct entity *entity);
+void device_read_counters(struct port_set *set, struct counters *counters, struct entity *entity);

@@ -1,0 +1,118 @@
+#include "collect/port/ports.h"
+
+#include <math.h>
+#include <unistd.h>
+
+#include "collect/port/check.h"
+#include "collect/port/port_faults.h"
+#include "kernel/netns.h"
+#include "tables/states.h"
+
+struct ports_state {
+	struct port_set set;
+	struct counters own; /* the device's, apart from any port */
+	bool may_read_own;
+	bool has_counted; /* some counter has been read */
+};
+
+/*
+ * Reading a device's own counters in the sysfs of another network namespace crashed kernels until
+ * 2025. That sysfs has no counter files for ports, so any such file proves the read safe.
+ */
+static bool may_read_own(struct port_set *set)
+{
+	struct dev_reader *reader = &set->reader;
+
+	vec_each(port, &set->ports)
+		vec_each(counter, &port->counters.all)
+			if (counter->has_file)
+				return true;
+	if (!reader->device.is_live || faccessat(dev_dir(reader), "hw_counters", F_OK, 0) != 0)
+		return !reader->device.is_live;
+
+	int sys = batch_check(reader->out, env_open(reader->env, "sys"));
+	bool is_first = batch_check(reader->out, netns_sysfs_is_first(sys)) > 0;
+
+	fd_close(sys);
+	return is_first;
+}
+
+static void describe_link(struct entity *port, const struct link *link)
+{
+	entity_add_text(port, "state", link->has_state ? port_state_name(link->state) : NULL);
+	entity_add_text(port, "link_layer", arena_text(port->arena, link->layer));
+	entity_add_text(port, "netdev", arena_text(port->arena, link->netdev));
+	if (link->has_lid)
+		entity_add_number(port, "lid", link->lid);
+	entity_add_gauge(port, PORT_STATE, link->has_state ? (double)link->state : NAN);
+	entity_add_gauge(port, PORT_PHYS_STATE,
+			 link->has_phys_state ? (double)link->phys_state : NAN);
+	entity_add_gauge(port, PORT_LINK_SPEED_BPS,
+			 link->speed_bps ? (double)link->speed_bps : NAN);
+}
+
+static void read_port(struct dev_reader *reader, struct port *port, struct ports_batch *batch)
+{
+	struct entity *entity = batch_numbered(&batch->batch, ENTITY_PORT, "port", port->number);
+	size_t saturated = 0;
+
+	link_read(&port->link, reader, !port->scanned);
+	port_read_counters(reader, port, entity);
+
+	bool has_counters = entity->readings.count;
+
+	vec_each(reading, &entity->readings)
+		saturated += reading->is_saturated && !reading->is_alias;
+	describe_link(entity, &port->link.now);
+	entity_add_gauge(entity, PORT_COUNTERS_AT_CEILING, has_counters ? (double)saturated : NAN);
+	arena_add(&batch->batch.arena, &batch->links,
+		  (struct port_link){ port->link.now,
+				      counters_derivation(&port->counters, LINK_DOWNS) ||
+					      counters_find(&port->counters, "link_downs") });
+}
+
+static int collect_ports(void *state, const struct input *in, struct batch *out)
+{
+	struct ports_state *self = state;
+	struct ports_batch *batch = (struct ports_batch *)out;
+	struct dev_reader *reader = &self->set.reader;
+	struct entity *device = batch_entity(out, ENTITY_DEVICE);
+
+	port_set_begin(&self->set, in, out, FOR_REPORT);
+	vec_each(port, &self->set.ports)
+		read_port(reader, port, batch);
+	if (self->set.is_scanning && !self->may_read_own)
+		self->may_read_own = may_read_own(&self->set);
+	self->own.env = reader->env;
+	if (self->may_read_own)
+		device_read_counters(&self->set, &self->own, device);
+	entity_add_gauge(device, DEVICE_POLL_SECONDS, ns_to_seconds(now_ns() - out->started_ns));
+
+	batch->is_gone = reader->is_gone;
+	if (!batch->is_gone && !out->arena.failed) {
+		batch->is_failing =
+			port_faults_are_total(&self->set, &self->own, &self->has_counted);
+		if (in->config->check)
+			check_ports(&self->set, &self->own);
+		port_faults_note(&self->set, &self->own);
+	}
+	port_set_end(&self->set);
+	return 0;
+}
+
+static void free_ports(void *state)
+{
+	struct ports_state *self = state;
+
+	port_set_free(&self->set);
+	counters_free(&self->own);
+}
+
+const struct collector ports_collector = {
+	.name = "its ports",
+	.per = PER_DEVICE,
+	.state_size = sizeof(struct ports_state),
+	.batch_size = sizeof(struct ports_batch),
+	.collect = collect_ports,
+	.free = free_ports,
+};

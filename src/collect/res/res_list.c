@@ -1,0 +1,97 @@
+#include "collect/res/res_list.h"
+
+struct listing {
+	struct owner_finder *finder;
+	const struct res_query *query;
+	struct res_list list;
+	struct res_counter counter;
+	const struct owned_object *parent; /* of the last object, and likely of the next */
+	bool port_is_excluded[LIMIT_PORTS + 1];
+};
+
+static void keep_qp(struct arena *arena, struct listed_qps *qps, struct listed_qp listed)
+{
+	struct resource *qp = &listed.resource;
+
+	qp->kernel_name = qp->kernel_name ? arena_text(arena, qp->kernel_name) : NULL;
+	qp->subtype = qp->subtype ? arena_text(arena, qp->subtype) : NULL;
+	qp->driver.bytes = arena_copy(arena, qp->driver.bytes, qp->driver.size);
+	qp->whole = (struct payload){ 0 };
+	arena_add(arena, qps, listed);
+}
+
+static int on_object(void *context, const struct resource *resource)
+{
+	struct listing *self = context;
+	const struct res_query *query = self->query;
+	struct arena *arena = &self->finder->out->arena;
+	bool is_parent = query->kind == RES_CTX || query->kind == RES_PD;
+	/* A QP's number is reused, so its PD is part of its key. */
+	uint64_t key = (is_parent ? 0 : (uint64_t)resource->parent << 32) | resource->id;
+
+	if (resource->port <= LIMIT_PORTS && self->port_is_excluded[resource->port])
+		return 0;
+	if (!self->parent || !(resource->has & HAS_PARENT) || self->parent->key != resource->parent)
+		self->parent = parent_among(&query->parents->objects, resource);
+
+	const struct owned_object *earlier = find_keyed(&query->earlier->objects, key);
+	struct owned_object object = owner_find(self->finder, resource, earlier, self->parent);
+	owner_id holder = self->parent && !is_parent ? self->parent->owner : object.owner;
+	int is_new = res_counter_add(&self->counter, resource, object.owner, holder);
+
+	if (is_new <= 0)
+		return is_new;
+	object.key = key;
+	self->list.lost_a_thread |= resource->tid && !earlier && object.owner == OWNER_UNKNOWN;
+	if (is_parent || (owner_pid(object.owner) && (!self->parent || object.owner != holder)))
+		arena_add(arena, &self->list.objects, object);
+	if (query->qps && query->qps->count < LIMIT_LISTED_QPS)
+		keep_qp(arena, query->qps, (struct listed_qp){ *resource, object.owner, holder });
+	return 0;
+}
+
+struct res_list res_list_read(struct owner_finder *finder, const struct res_query *query)
+{
+	const struct input *in = finder->in;
+	struct arena *arena = &finder->out->arena;
+	struct listing self = { finder, query, .counter.kind = query->kind };
+	struct res_list *list = &self.list;
+
+	/* A new QP has no port yet, and always counts. */
+	for (uint32_t port = 1;
+	     query->kind == RES_QP && port <= in->device.last_port && port <= LIMIT_PORTS; port++)
+		self.port_is_excluded[port] = !config_wants_port(in->config, in->device.name, port);
+	if (query->pds)
+		vec_each(count, &query->pds->counts)
+			arena->failed |=
+				!res_counter_get(&self.counter, count->owner, count->owner);
+	list->error = resource_list(in->socket, in->device.index, query->kind, on_object, &self);
+	list->completed_ns = list->error ? query->earlier->completed_ns : now_ns();
+	if (list->error) {
+		arena_copy_items(arena, &list->counts, &query->earlier->counts);
+		arena_copy_items(arena, &list->objects, &query->earlier->objects);
+	} else {
+		arena_copy_items(arena, &list->counts, &self.counter.counts);
+		vec_sort(&list->objects, compare_keys);
+	}
+	res_counter_free(&self.counter);
+	res_note_error(finder, query->kind, list->error);
+	return *list;
+}
+
+void res_note_error(const struct owner_finder *finder, enum resource_kind kind, int err)
+{
+	static const char *const names[] = {
+		[RES_CTX] = "contexts", [RES_PD] = "PDs", [RES_CQ] = "CQs",
+		[RES_MR] = "MRs",	[RES_QP] = "QPs", [RES_COUNTER] = "counter sets"
+	};
+	const char *device = finder->in->device.name;
+
+	if (batch_check(finder->out, err) == -E2BIG)
+		batch_note(finder->out, NOTE_FAULT,
+			   "%s: more than the limit of %d %s: none is counted", device,
+			   kind == RES_COUNTER ? LIMIT_COUNTER_SETS : LIMIT_OBJECTS, names[kind]);
+	else if (err)
+		batch_note(finder->out, NOTE_FAULT, "%s: cannot list %s: %s", device, names[kind],
+			   error_text(err));
+}

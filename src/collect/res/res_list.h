@@ -1,0 +1,38 @@
+/* Reads one list of a device's objects, finds their owners, and counts them. */
+#pragma once
+
+#include "collect/res/owner.h"
+#include "collect/res/res_count.h"
+
+/* The last complete list of one kind, however old. */
+struct res_list {
+	VEC(struct res_count) counts;
+	/* All contexts and PDs, by id. Of other kinds, those that their parent's owner does not
+	 * own. */
+	struct owned_objects objects;
+	uint64_t completed_ns; /* 0 while there is none */
+	int error;	       /* of the last attempt */
+	bool lost_a_thread;    /* a new object's thread could not be found in /proc */
+};
+
+struct listed_qp {
+	struct resource resource;
+	owner_id owner, holder;
+};
+
+struct listed_qps {
+	struct listed_qp *at;
+	size_t count, room;
+};
+
+struct res_query {
+	enum resource_kind kind;
+	const struct res_list *earlier, *parents;
+	const struct res_list *pds; /* each of their owners gets a count, be it 0; may be NULL */
+	struct listed_qps *qps;	    /* where to keep each QP; may be NULL */
+};
+
+/* After an error, which it notes, the result is a copy of the earlier list. */
+struct res_list res_list_read(struct owner_finder *finder, const struct res_query *query);
+/* Notes the fault of a list that ended in @err. */
+void res_note_error(const struct owner_finder *finder, enum resource_kind kind, int err);

@@ -1,0 +1,55 @@
+#include "collect/res/res_pds.h"
+
+/* How often to list again when a thread exits between the list and the look into /proc. */
+#define MOST_ATTEMPTS 3
+
+static int read_list(struct owner_finder *finder, struct res_query query, struct res_list *list)
+{
+	struct res_pds_batch *batch = (struct res_pds_batch *)finder->out;
+
+	for (int attempt = 0; attempt < MOST_ATTEMPTS && (!attempt || list->lost_a_thread);
+	     attempt++)
+		*list = res_list_read(finder, &query);
+	vec_each(count, &list->counts)
+		arena_add(&batch->batch.arena, &batch->holders, count->owner);
+	return list->error;
+}
+
+static int collect_pds(void *state, const struct input *in, struct batch *out)
+{
+	static const struct res_pds_batch nothing;
+	const struct res_pds_batch *previous = in->previous ? (const void *)in->previous : &nothing;
+	struct res_pds_batch *batch = (struct res_pds_batch *)out;
+	struct owner_finder finder = owner_finder_begin(in, out);
+	struct res_query contexts = { RES_CTX, &previous->contexts, .parents = &nothing.contexts };
+	struct res_query pds = { RES_PD, &previous->pds, .parents = &batch->contexts };
+	int err = read_list(&finder, contexts, &batch->contexts);
+
+	(void)state;
+	err = err ? err : read_list(&finder, pds, &batch->pds);
+	owner_finder_end(&finder);
+	keys_sort(&batch->holders);
+	/* A bare context is no use of the fabric: libraries open one on every device they find. */
+	vec_each(count, &batch->pds.counts)
+		if (owner_pid(count->owner))
+			arena_add(&out->arena, &out->keys, count->owner);
+	vec_each(pd, &batch->pds.objects)
+		batch->fingerprint = hash_mix(hash_mix(batch->fingerprint, pd->key), pd->owner);
+	return err;
+}
+
+static bool wants_owners(const struct config *config)
+{
+	return config->wants_owners;
+}
+
+const struct collector res_pds_collector = {
+	.name = "its PDs",
+	.per = PER_DEVICE,
+	.finds = PER_PROCESS,
+	.needs_netlink = true,
+	.patience_ns = LOOKUP_PATIENCE_NS,
+	.batch_size = sizeof(struct res_pds_batch),
+	.is_wanted = wants_owners,
+	.collect = collect_pds,
+};

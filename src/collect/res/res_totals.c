@@ -1,0 +1,35 @@
+/* How many objects of each kind a device has. That costs no command. */
+#include "collect/collector.h"
+#include "kernel/nldev.h"
+
+/* These metrics have the kernel's names for the kinds. */
+static const enum metric_id totals[] = { DEVICE_QP,  DEVICE_CQ,	 DEVICE_MR,    DEVICE_PD,
+					 DEVICE_SRQ, DEVICE_CTX, DEVICE_CM_ID, METRIC_COUNT };
+
+static int add_total(void *device, const char *kind, uint64_t count)
+{
+	for (const enum metric_id *id = totals; *id != METRIC_COUNT; id++)
+		if (strcmp(kind, metrics[*id].name) == 0)
+			entity_add_gauge(device, *id, (double)count);
+	return 0;
+}
+
+static int collect_totals(void *state, const struct input *in, struct batch *out)
+{
+	(void)state;
+	return nldev_get_totals(in->socket, in->device.index, add_total,
+				batch_entity(out, ENTITY_DEVICE));
+}
+
+static bool wants_totals(const struct config *config)
+{
+	return config_wants_list(config, totals);
+}
+
+const struct collector res_totals_collector = {
+	.name = "its totals of objects",
+	.per = PER_DEVICE,
+	.needs_netlink = true,
+	.is_wanted = wants_totals,
+	.collect = collect_totals,
+};

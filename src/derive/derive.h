@@ -1,0 +1,25 @@
+/*
+ * Makes a snapshot of a poll's batches. All of derive/ is a function of those and of what it kept
+ * from earlier polls: it has no I/O, no clock and no thread.
+ */
+#pragma once
+
+#include "derive/faults.h"
+#include "derive/groups.h"
+
+/* All zeros is a start without a past. */
+struct derive_state {
+	struct rates rates;
+	struct prev_devices devices;
+	struct groups groups[GROUPING_COUNT];
+	struct faults faults;
+	uint64_t time_ns; /* of the last snapshot, on the monotonic clock */
+};
+
+/*
+ * Replaces what @snapshot holds. @to_epoch_ns turns a monotonic time into one since the epoch.
+ * Returns 0, or -ENOMEM if the snapshot is incomplete and must be dropped.
+ */
+int derive(struct derive_state *state, const struct poll_state *poll, uint64_t to_epoch_ns,
+	   struct snapshot *snapshot);
+void derive_free(struct derive_state *state);

@@ -1,0 +1,107 @@
+#include "derive/devices.h"
+
+#include <math.h>
+
+#include "collect/port/ports.h"
+#include "derive/merge.h"
+
+static enum answer answer_of(const struct result *result, const struct config *config)
+{
+	const struct ports_batch *batch = (const void *)result->batch;
+
+	if ((result->run == RUN_BUSY && result->is_overdue) ||
+	    (result->is_new && !result->is_fresh))
+		return ANSWER_TOO_LATE;
+	if (!result->is_new)
+		return ANSWER_PENDING;
+	if (batch->is_failing)
+		return ANSWER_FAILED;
+	return result->took_ns > config->deadline_ns ? ANSWER_BARELY : ANSWER_IN_TIME;
+}
+
+static void add_traffic(struct entity *port, struct device_view *view)
+{
+	double speed_bps = entity_value(port, PORT_LINK_SPEED_BPS);
+
+	for (size_t i = 0; i < DIRECTIONS; i++) {
+		const struct direction *way = &directions[i];
+		const struct reading *bytes = entity_reading(port, way->bytes);
+		double bps = entity_value(port, way->bytes) * 8;
+
+		if (bytes)
+			arena_add(port->arena, &view->bytes[i], *bytes);
+		entity_add_gauge(port, way->percent, 100 * bps / speed_bps);
+		/* The last few samples are not in yet, and no peak can lie below the mean. */
+		if (entity_reading(port, way->peak_bps))
+			entity_raise_gauge(port, way->peak_bps, bps);
+	}
+}
+
+static struct device_view derive_device(struct snapshot *snapshot, const struct poll_state *poll,
+					const struct subject *subject, struct rates *rates,
+					struct prev_device *prev)
+{
+	const struct result *ports = result_of(subject, &ports_collector);
+	size_t first = snapshot->entities.count;
+	struct device_view view = {
+		subject, .entity = entity_new(&snapshot->entities, &snapshot->arena, ENTITY_DEVICE)
+	};
+
+	view.entity->keys[0] = subject->device.name;
+	entity_add_text(view.entity, "device", subject->device.name);
+	responding_events(snapshot, view.entity, answer_of(ports, poll->config), &prev->responding);
+	merge_subject(snapshot, first, subject, rates);
+	for (size_t i = first; i < snapshot->entities.count; i++) {
+		struct entity *port = snapshot->entities.at[i];
+		const struct label *number = entity_label(port, "port");
+		struct prev_link *link = number ? table_get(&prev->links, number->number) : NULL;
+
+		snapshot->arena.failed |= number && !link;
+		if (!link)
+			continue;
+		add_traffic(port, &view);
+		link_events(snapshot, port, link);
+	}
+	view.is_sick = prev->responding.is_sick;
+	view.is_awaited = !view.is_sick && !ports->is_fresh;
+	view.is_late = ports->is_fresh && ports->batch->started_ns < poll->began_ns;
+	return view;
+}
+
+static bool drop_departed(void *item, void *poll)
+{
+	struct prev_device *prev = item;
+
+	if (poll && table_find(&((const struct poll_state *)poll)->subjects[PER_DEVICE], prev->key))
+		return false;
+	table_free(&prev->links);
+	return true;
+}
+
+struct device_views derive_devices(struct snapshot *snapshot, const struct poll_state *poll,
+				   struct rates *rates, struct prev_devices *prev)
+{
+	struct device_views views = { 0 };
+
+	table_drop(&prev->all, drop_departed, (void *)poll);
+	vec_each(subject, &poll->subjects[PER_DEVICE]) {
+		const struct ports_batch *ports = fresh_batch(subject, &ports_collector);
+		struct prev_device *device = table_get(&prev->all, subject->key);
+
+		snapshot->arena.failed |= !device;
+		if (!device || (ports && ports->is_gone))
+			continue;
+
+		struct device_view view = derive_device(snapshot, poll, subject, rates, device);
+
+		arena_add(&snapshot->arena, &views, view);
+	}
+	snapshot->device_count = views.count;
+	return views;
+}
+
+void prev_devices_free(struct prev_devices *prev)
+{
+	table_drop(&prev->all, drop_departed, NULL);
+	table_free(&prev->all);
+}

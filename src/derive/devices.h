@@ -1,0 +1,37 @@
+/* The entities of devices and their ports. */
+#pragma once
+
+#include "collect/poll_state.h"
+#include "derive/link_events.h"
+#include "derive/rates.h"
+
+/* What a device's owners need to know of it in this poll. */
+struct device_view {
+	const struct subject *subject;
+	struct entity *entity;
+	VEC(struct reading) bytes[DIRECTIONS]; /* of each port that was read */
+	bool is_sick;
+	bool is_awaited; /* it is well, but its counters come in a later report */
+	bool is_late;	 /* its counters were read before this poll began */
+};
+
+struct device_views {
+	struct device_view *at;
+	size_t count, room;
+};
+
+struct prev_device {
+	uint64_t key;
+	struct prev_responding responding;
+	TABLE(struct prev_link) links;
+};
+
+/* All zeros is a start without a past. */
+struct prev_devices {
+	TABLE(struct prev_device) all;
+};
+
+/* The views live in the snapshot's arena. */
+struct device_views derive_devices(struct snapshot *snapshot, const struct poll_state *poll,
+				   struct rates *rates, struct prev_devices *prev);
+void prev_devices_free(struct prev_devices *prev);

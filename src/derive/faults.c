@@ -1,0 +1,213 @@
+#include "derive/faults.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "collect/port/ports.h"
+#include "collect/res/owner_id.h"
+
+/* A fault that comes and goes with the load stands this long after it was last seen. */
+#define POLLS_OF_HOLD 60
+
+struct teller {
+	struct snapshot *snapshot;
+	const struct poll_state *poll;
+	struct faults *faults;
+};
+
+#define text_of(teller, ...) arena_printf(&(teller)->snapshot->arena, __VA_ARGS__)
+
+static void raise_fault(const struct teller *teller, const char *text, unsigned further_polls)
+{
+	struct faults *faults = teller->faults;
+	struct fault *fault = *text && faults->standing.count < LIMIT_FAULTS
+				      ? table_get(&faults->standing, hash_text(text))
+				      : table_find(&faults->standing, hash_text(text));
+
+	if (!fault)
+		return;
+	if (!fault->text) {
+		fault->text = strdup(text);
+		fault->first_poll = teller->poll->number;
+	}
+	fault->last_poll = teller->poll->number + further_polls;
+}
+
+/* Returns false if the snapshot is lost, and the message with it. */
+static bool tell(const struct teller *teller, enum severity severity, const char *text)
+{
+	struct snapshot *snapshot = teller->snapshot;
+
+	arena_add(&snapshot->arena, &snapshot->messages, (struct message){ severity, text });
+	return !snapshot->arena.failed;
+}
+
+/* Tells of a fault if that is due. Returns true once it has cleared, and that has been told. */
+static bool tell_fault(void *item, void *context)
+{
+	const struct teller *teller = context;
+	struct fault *fault = item;
+	uint64_t poll = teller->poll->number;
+
+	if (fault->text && fault->last_poll >= poll) {
+		if (!fault->is_told && (fault->first_poll < poll || poll == 1))
+			fault->is_told =
+				tell(teller, SEVERITY_WARNING, text_of(teller, "%s", fault->text));
+		return false;
+	}
+	if (fault->is_told &&
+	    !tell(teller, SEVERITY_OKAY, text_of(teller, "cleared: %s", fault->text)))
+		return false;
+	free(fault->text);
+	return true;
+}
+
+static void take_notes(const struct teller *teller, const struct batch *batch, bool is_new)
+{
+	struct snapshot *snapshot = teller->snapshot;
+
+	for (size_t i = 0; batch && i < batch->notes.count; i++) {
+		const struct note *note = &batch->notes.at[i];
+
+		if (note->kind == NOTE_FAULT)
+			raise_fault(teller, note->text, 0);
+		else if (note->kind != NOTE_DEBUG)
+			arena_add(&snapshot->arena, &snapshot->checks, *note);
+		else if (is_new)
+			tell(teller, SEVERITY_DEBUG, note->text);
+	}
+}
+
+/* Such as "mlx5_0: reading its ports". */
+static const char *name_of_run(const struct teller *teller, const struct subject *subject,
+			       const struct collector *collector)
+{
+	if (collector->per == PER_HOST)
+		return text_of(teller, "reading %s", collector->name);
+	if (collector->per == PER_DEVICE)
+		return text_of(teller, "%s: reading %s", subject->device.name, collector->name);
+	return text_of(teller, "%s %" PRIu64 ": reading %s",
+		       collector->per == PER_USER ? "uid" : "pid",
+		       collector->per == PER_USER ? subject->key : owner_pid(subject->key),
+		       collector->name);
+}
+
+static const char *outcome_of(const struct teller *teller, const struct subject *subject,
+			      const struct result *result)
+{
+	const struct collector *after = result->collector->after;
+	const struct batch *attempt = result->attempt;
+
+	if (result->is_new)
+		return text_of(teller, "took %" PRIu64 " us%s", result->took_ns / 1000,
+			       result->is_fresh ? "" : ", which is too long");
+	if (result->run != RUN_NONE)
+		return result->run == RUN_QUEUED ? "waits for a thread" : "has not ended";
+	if (after && !fresh_batch(subject, after))
+		return text_of(teller, "was skipped, for want of %s", after->name);
+	if (result->batch && result->batch->valid_until_ns > teller->poll->began_ns)
+		return "was skipped: the last result is still valid";
+	if (attempt && attempt->finished_ns >= teller->poll->began_ns)
+		return attempt->status < 0
+			       ? text_of(teller, "failed: %s", error_text(attempt->status))
+			       : "found no change";
+	return "gave nothing";
+}
+
+static void take_result(const struct teller *teller, const struct subject *subject,
+			const struct result *result)
+{
+	const struct collector *collector = result->collector;
+	const struct config *config = teller->poll->config;
+	char seconds[NUMBER_SIZE];
+
+	if (config->debug)
+		tell(teller, SEVERITY_DEBUG,
+		     text_of(teller, "%s %s", name_of_run(teller, subject, collector),
+			     outcome_of(teller, subject, result)));
+	take_notes(teller, result->batch, result->is_new);
+	take_notes(teller, result->attempt,
+		   result->attempt && result->attempt->finished_ns >= teller->poll->began_ns);
+	/* Ports that are overdue make a notification instead. */
+	if (result->run != RUN_BUSY || !result->is_overdue || collector == &ports_collector)
+		return;
+	text_put_real(seconds, ns_to_seconds(MAX(config->deadline_ns, collector->patience_ns)));
+	raise_fault(teller,
+		    text_of(teller, "%s did not end within %s s",
+			    name_of_run(teller, subject, collector), seconds),
+		    0);
+}
+
+static void raise_unmatched(const struct teller *teller, const struct patterns *patterns,
+			    const char *what)
+{
+	vec_each(pattern, patterns)
+		if (!atomic_load_explicit(&(*pattern)->matched, memory_order_relaxed))
+			raise_fault(teller,
+				    text_of(teller, "the pattern \"%s\" matches no %s",
+					    (*pattern)->text, what),
+				    0);
+}
+
+static void raise_for_selection(const struct teller *teller)
+{
+	const struct poll_state *poll = teller->poll;
+	const struct config *config = poll->config;
+	bool knows_devices = false, knows_counters = poll->subjects[PER_DEVICE].count;
+
+	vec_each(result, &poll->subjects[PER_HOST].at->results)
+		knows_devices |= result->collector->finds == PER_DEVICE && result->batch;
+	vec_each(device, &poll->subjects[PER_DEVICE])
+		knows_counters &= latest_batch(device, &ports_collector) != NULL;
+	if (knows_devices) {
+		raise_unmatched(teller, &config->devices, "device");
+		raise_unmatched(teller, &config->excluded_devices, "device");
+	}
+	if (knows_counters)
+		raise_unmatched(teller, &config->metrics,
+				"metric that this host offers and the other options switch on");
+	for (const struct collector *const *each = collectors; *each; each++)
+		if (config->debug && poll->number == 1 && (*each)->is_wanted &&
+		    !(*each)->is_wanted(config))
+			tell(teller, SEVERITY_DEBUG,
+			     text_of(teller, "never reading %s: nothing that is selected needs it",
+				     (*each)->name));
+}
+
+void derive_faults(struct snapshot *snapshot, const struct poll_state *poll, struct faults *faults)
+{
+	struct teller teller = { snapshot, poll, faults };
+
+	for (enum subject_kind kind = 0; kind < SUBJECT_KINDS; kind++)
+		vec_each(subject, &poll->subjects[kind])
+			vec_each(result, &subject->results)
+				take_result(&teller, subject, result);
+	if (poll->ran_out)
+		raise_fault(&teller,
+			    "out of memory or file descriptors, so readings are missing: raise the "
+			    "limits, or select fewer devices",
+			    POLLS_OF_HOLD);
+	if (poll->lacked_threads)
+		raise_fault(
+			&teller,
+			"some devices waited for a thread, so their readings come a report late: "
+			"select fewer metrics or devices, or lengthen the interval and the "
+			"deadline",
+			POLLS_OF_HOLD);
+	if (poll->too_many_processes)
+		raise_fault(&teller,
+			    text_of(&teller,
+				    "more than the limit of %d processes: the youngest count as "
+				    "_unknown",
+				    LIMIT_PROCESSES),
+			    0);
+	raise_for_selection(&teller);
+	table_drop(&faults->standing, tell_fault, &teller);
+}
+
+void faults_free(struct faults *faults)
+{
+	vec_each(fault, &faults->standing)
+		free(fault->text);
+	table_free(&faults->standing);
+}

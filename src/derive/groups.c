@@ -1,0 +1,406 @@
+#include "derive/groups.h"
+
+#include "derive/members.h"
+
+/* A device may sit out a poll while it is renamed, and its totals must not then count twice. */
+#define POLLS_OF_CREDIT 8
+
+/* An owner's groups in this poll; both NULL if it is in none. */
+struct membership {
+	uint64_t key_hash;
+	struct group *own;
+	struct group *shown; /* _other, if its own is beyond the cap */
+};
+
+/* One grouping in one poll. */
+struct grouper {
+	struct arena *arena;
+	const struct config *config;
+	const struct usage *usage;
+	enum grouping grouping;
+	struct groups *groups;
+	struct membership *members; /* as usage->owners */
+};
+
+static struct membership *membership_of(const struct grouper *self, const struct owner *owner)
+{
+	return &self->members[owner - self->usage->owners.at];
+}
+
+/* NULL when memory is short. Adding a group may move the others. */
+static struct group *get_group(struct grouper *self, const char *key)
+{
+	struct group *group = table_get(&self->groups->all, hash_text(key));
+
+	if (group && !group->key) {
+		group->key = strdup(key);
+		group->serial = ++self->groups->last_serial;
+		group->is_shown = group->is_special = key_is_special(key);
+		row_begin(&group->total, self->arena);
+	}
+	self->arena->failed |= !group || !group->key;
+	return self->arena->failed ? NULL : group;
+}
+
+static void enlist(struct grouper *self, const struct owner *owner)
+{
+	char buffer[MEMBER_KEY_SIZE];
+	const char *key = member_key(owner, self->grouping, buffer);
+	struct group *group = key ? get_group(self, key) : NULL;
+
+	if (!group)
+		return;
+	/* A process that got an old pid must not inherit what was counted under it. */
+	if (self->grouping == BY_PID && !group->is_special && group->process != owner->id) {
+		group->process = owner->id;
+		group->serial = ++self->groups->last_serial;
+		group->total.counters.count = 0;
+		vec_each(row, &group->devices)
+			row->counters.count = 0;
+	}
+	group->has_members = true;
+	membership_of(self, owner)->key_hash = group->key_hash;
+}
+
+static int by_key(const void *a, const void *b)
+{
+	return strverscmp(((const struct group *)a)->key, ((const struct group *)b)->key);
+}
+
+/* Most QPs first, then by pid or key. */
+static int by_size(const void *a, const void *b)
+{
+	const struct group *x = a, *y = b;
+
+	return x->qps != y->qps ? ORDER(y->qps, x->qps) : by_key(x, y);
+}
+
+/* Free places go to the largest groups that wait. None is pushed out, or series would flicker. */
+static void admit(struct grouper *self)
+{
+	size_t shown = 0, waiting = 0;
+	uint64_t qps_of_waiting = 0;
+
+	vec_each(group, &self->groups->all) {
+		shown += group->has_members && group->is_shown && !group->is_special;
+		waiting += group->has_members && !group->is_shown;
+	}
+	if (waiting)
+		table_sort(&self->groups->all, by_size);
+	vec_each(group, &self->groups->all) {
+		if (group->has_members && !group->is_shown && shown < self->config->max_groups) {
+			group->is_shown = true;
+			shown++;
+			waiting--;
+		}
+		qps_of_waiting += group->is_shown ? 0 : group->qps;
+	}
+
+	struct group *other = waiting ? get_group(self, KEY_OTHER) : NULL;
+
+	if (other)
+		other->qps = qps_of_waiting;
+}
+
+/* Puts each owner in its group, and the groups in the order in which they are reported. */
+static void form_groups(struct grouper *self)
+{
+	const struct usage *usage = self->usage;
+	struct groups *groups = self->groups;
+
+	vec_each(owner, &usage->owners) {
+		*membership_of(self, owner) = (struct membership){ 0 };
+		if (owner->holds_objects)
+			enlist(self, owner);
+	}
+	vec_each(device, &usage->devices) {
+		vec_each(holding, &device->holdings) {
+			struct group *group = table_find(
+				&groups->all, membership_of(self, holding->owner)->key_hash);
+
+			if (group && holding->count->kind == RES_QP)
+				group->qps += holding->count->objects;
+		}
+	}
+	if (!self->arena->failed)
+		admit(self);
+	if (self->arena->failed)
+		return;
+	table_sort(&groups->all, self->grouping == BY_PID ? by_size : by_key);
+	for (struct membership *member = self->members;
+	     member < self->members + usage->owners.count; member++) {
+		member->shown = member->own = table_find(&groups->all, member->key_hash);
+		if (member->own && !member->own->is_shown)
+			member->shown = table_find(&groups->all, hash_text(KEY_OTHER));
+	}
+}
+
+/* The group's row for a device. NULL if there are no such rows, or when memory is short. */
+static struct group_row *device_row(const struct grouper *self, struct group *group,
+				    const struct device_usage *device)
+{
+	const char *name = device->view->subject->device.name;
+
+	if (self->config->group_devices != YES)
+		return NULL;
+
+	struct group_row *row = table_get(&group->devices, hash_text(name));
+
+	if (row && !row->device[0]) {
+		text_copy(row->device, sizeof(row->device), name);
+		row_begin(row, self->arena);
+	}
+	self->arena->failed |= !row;
+	return row;
+}
+
+/* Either both rows get the delta, or neither does and this returns false. */
+static bool credit(const struct grouper *self, struct group *group,
+		   const struct device_usage *device, const struct delta *delta)
+{
+	struct group_row *row = device_row(self, group, device);
+
+	self->arena->failed |= row_add_counter(&group->total, delta->metric) ||
+			       (row && row_add_counter(row, delta->metric));
+	if (self->arena->failed)
+		return false;
+	row_credit(&group->total, delta);
+	if (row)
+		row_credit(row, delta);
+	return true;
+}
+
+static void credit_bytes(const struct grouper *self, struct group *group,
+			 const struct device_usage *device, bool is_exclusive)
+{
+	for (size_t i = 0; i < DIRECTIONS; i++)
+		vec_each(bytes, &device->view->bytes[i])
+			credit(self, group, device,
+			       &(struct delta){ &metrics[directions[i].exclusive_bytes],
+						is_exclusive ? bytes->rise : 0, 0, bytes->time_ns,
+						is_exclusive ? bytes->value : 0 });
+}
+
+/* A member of the device's only group apart from the kernel; NULL if there is none, or in doubt. */
+static const struct membership *sole_member(const struct grouper *self,
+					    const struct device_usage *device)
+{
+	const struct membership *sole = NULL;
+
+	vec_each(holding, &device->holdings) {
+		const struct membership *member = membership_of(self, holding->owner);
+
+		if (holding->owner->id == OWNER_KERNEL)
+			continue;
+		if (!holding->owner->process || !member->own || (sole && sole->own != member->own))
+			return NULL;
+		sole = member;
+	}
+	return device->is_certain && !device->view->is_sick ? sole : NULL;
+}
+
+static void attribute_traffic(const struct grouper *self, const struct device_usage *device)
+{
+	const struct membership *sole = sole_member(self, device);
+	struct traffic_claim *claim = table_get(&self->groups->claims, device->view->subject->key);
+	struct traffic_look look = { self->groups->poll, sole ? sole->own->serial : 0,
+				     !device->view->is_awaited, device->view->is_late };
+
+	self->arena->failed |= !claim;
+	if (claim && traffic_attribute(claim, &look) && sole)
+		credit_bytes(self, sole->shown, device, true);
+}
+
+/* What an owner counted before it shows as one waits until it does. */
+static void credit_qp_counters(const struct grouper *self, const struct device_usage *device)
+{
+	uint64_t time_ns = device->qp_counters->batch.finished_ns;
+
+	vec_each(total, &device->qp_counters->totals) {
+		const struct owner *owner = find_keyed(&self->usage->owners, total->owner);
+		struct group *group = owner ? membership_of(self, owner)->shown : NULL;
+		struct credit *given =
+			table_get(&self->groups->credits,
+				  hash_mix(device->view->subject->key, total->serial));
+
+		self->arena->failed |= !given;
+		if (!given)
+			return;
+
+		uint64_t initial = given->time_ns ? 0 : total->initial;
+		uint64_t amount = total->total - given->amount - initial;
+		double rate = amount ? (double)amount / ns_to_seconds(time_ns - given->time_ns) : 0;
+
+		given->poll = self->groups->poll;
+		if (group &&
+		    credit(self, group, device,
+			   &(struct delta){ total->metric, amount, initial, time_ns, rate }))
+			*given = (struct credit){ given->key, total->total, time_ns, given->poll };
+	}
+}
+
+static void add_holding(struct group_row *row, const struct device_usage *device,
+			const struct holding *holding)
+{
+	row->is_present = true;
+	row->bytes_lag |= device->view->is_awaited;
+	row->qp_counters_lag |= device->qp_counters && device->qp_counters->totals.count &&
+				!device->qp_counters_are_fresh;
+	member_add_objects(&row->entity, holding->count);
+}
+
+static void add_device(const struct grouper *self, const struct device_usage *device)
+{
+	vec_each(holding, &device->holdings) {
+		struct group *group = membership_of(self, holding->owner)->shown;
+		struct group_row *row = group ? device_row(self, group, device) : NULL;
+
+		if (row)
+			add_holding(row, device, holding);
+		if (group)
+			add_holding(&group->total, device, holding);
+		/* A process's exclusive bytes are a series from the start, even while they stay 0.
+		 */
+		if (group && holding->owner->process)
+			credit_bytes(self, group, device, false);
+	}
+	if (device->qp_counters)
+		credit_qp_counters(self, device);
+	attribute_traffic(self, device);
+}
+
+/* A sum without the member whose /proc files hang would be wrong, so it is left out. */
+static void add_processes(const struct grouper *self)
+{
+	vec_each(owner, &self->usage->owners) {
+		struct group *group = owner->process ? membership_of(self, owner)->shown : NULL;
+
+		if (group) {
+			entity_sum_gauge(&group->total.entity, GROUP_PROCESSES, 1);
+			group->has_stale_member |= !owner->is_fresh;
+		}
+	}
+	vec_each(owner, &self->usage->owners) {
+		struct group *group = owner->process ? membership_of(self, owner)->shown : NULL;
+
+		if (group && !group->has_stale_member)
+			member_add_process(&group->total.entity, self->usage, owner, &group->gpus);
+	}
+}
+
+static int by_device(const void *a, const void *b)
+{
+	return strverscmp(((const struct group_row *)a)->device,
+			  ((const struct group_row *)b)->device);
+}
+
+static void report_group(struct snapshot *snapshot, const struct grouper *self, struct group *group)
+{
+	const struct owner *owner = find_keyed(&self->usage->owners, group->process);
+	const char *key = arena_text(self->arena, group->key);
+	struct entity *entity = row_report(&group->total, snapshot, ENTITY_GROUP);
+
+	entity->grouping = self->grouping;
+	entity->keys[0] = key;
+	if (self->grouping != BY_PID) {
+		entity_add_text(entity, "group_by", grouping_names[self->grouping]);
+		entity_add_label(entity, (struct label){ .name = "key", .text = key });
+	} else if (owner) {
+		member_describe(entity, owner, group->gpus);
+	} else {
+		entity_add_text(entity, "name", key);
+	}
+	table_sort(&group->devices, by_device);
+	vec_each(row, &group->devices) {
+		entity = row_report(row, snapshot, ENTITY_GROUP_DEVICE);
+		entity->grouping = self->grouping;
+		entity->keys[0] = key;
+		entity->keys[1] = arena_text(self->arena, row->device);
+		entity_add_text(entity, "device", entity->keys[1]);
+	}
+}
+
+/* With a NULL @keep_present, these two drop everything. */
+static bool drop_row(void *item, void *keep_present)
+{
+	struct group_row *row = item;
+
+	if (keep_present && row->is_present)
+		return false;
+	row_free(row);
+	return true;
+}
+
+static bool drop_group(void *item, void *keep_present)
+{
+	struct group *group = item;
+	bool stays = keep_present && (group->has_members || group->total.is_present);
+
+	table_drop(&group->devices, drop_row, stays ? keep_present : NULL);
+	if (stays)
+		return false;
+	table_free(&group->devices);
+	row_free(&group->total);
+	free(group->key);
+	return true;
+}
+
+static bool has_no_key(void *item, void *context)
+{
+	(void)context;
+	return !((const struct group *)item)->key;
+}
+
+static bool is_old_claim(void *item, void *groups)
+{
+	return ((const struct traffic_claim *)item)->poll != ((const struct groups *)groups)->poll;
+}
+
+static bool is_old_credit(void *item, void *groups)
+{
+	return ((const struct credit *)item)->poll + POLLS_OF_CREDIT <
+	       ((const struct groups *)groups)->poll;
+}
+
+void derive_groups(struct snapshot *snapshot, const struct config *config,
+		   const struct usage *usage, enum grouping grouping, struct groups *groups)
+{
+	struct arena *arena = &snapshot->arena;
+	struct grouper self = {
+		arena,	  config, usage,
+		grouping, groups, arena_alloc(arena, usage->owners.count * sizeof(*self.members))
+	};
+
+	groups->poll++;
+	table_drop(&groups->all, has_no_key, NULL);
+	vec_each(group, &groups->all) {
+		group->has_members = group->has_stale_member = false;
+		group->qps = group->gpus = 0;
+		row_begin(&group->total, arena);
+		vec_each(row, &group->devices)
+			row_begin(row, arena);
+	}
+	if (!arena->failed)
+		form_groups(&self);
+	if (arena->failed)
+		return;
+	vec_each(device, &usage->devices)
+		add_device(&self, device);
+	add_processes(&self);
+	vec_each(group, &groups->all)
+		if (group->is_shown && !arena->failed)
+			report_group(snapshot, &self, group);
+	if (arena->failed)
+		return;
+	table_drop(&groups->all, drop_group, groups);
+	table_drop(&groups->claims, is_old_claim, groups);
+	table_drop(&groups->credits, is_old_credit, groups);
+}
+
+void groups_free(struct groups *groups)
+{
+	table_drop(&groups->all, drop_group, NULL);
+	table_free(&groups->all);
+	table_free(&groups->claims);
+	table_free(&groups->credits);
+}

@@ -1,0 +1,108 @@
+#include "derive/merge.h"
+
+#include "base/hash.h"
+
+static bool same_key(const char *a, const char *b)
+{
+	return a == b || (a && b && strcmp(a, b) == 0);
+}
+
+static struct entity *find_or_add(struct snapshot *snapshot, size_t first,
+				  const struct subject *subject, const struct entity *from)
+{
+	const char *device = subject->device.name;
+	const char *key = *device ? device : from->keys[0];
+
+	for (size_t i = first; i < snapshot->entities.count; i++) {
+		struct entity *entity = snapshot->entities.at[i];
+
+		if (entity->kind == from->kind && same_key(entity->keys[0], key) &&
+		    same_key(entity->keys[1], from->keys[1]))
+			return entity;
+	}
+
+	struct entity *entity = entity_new(&snapshot->entities, &snapshot->arena, from->kind);
+
+	entity->keys[0] = key;
+	entity->keys[1] = from->keys[1];
+	entity_add_text(entity, "device", device);
+	return entity;
+}
+
+/* An adapter is known by its PCI address and its GUID, whatever it is called. */
+static uint64_t identity_of(const struct snapshot *snapshot, size_t first)
+{
+	static const char *const names[] = { "pci", "node_guid" };
+	uint64_t identity = 0;
+
+	for (size_t i = 0; first < snapshot->entities.count && i < LENGTH(names); i++) {
+		const struct label *label = entity_label(snapshot->entities.at[first], names[i]);
+
+		identity = label ? hash_mix(identity, hash_text(label->text)) : identity;
+	}
+	return identity;
+}
+
+static void add_labels(struct entity *entity, const struct entity *from)
+{
+	bool may_have_some = entity->labels.count > 1;
+
+	if (!arena_reserve(entity->arena, &entity->labels, from->labels.count))
+		return;
+	vec_each(label, &from->labels)
+		if (!may_have_some || !entity_label(entity, label->name))
+			entity_add_label(entity, *label);
+}
+
+/* Returns where the added readings begin, or NULL when memory is short. */
+static struct reading *add_readings(struct entity *entity, const struct entity *from,
+				    const struct batch *batch)
+{
+	if (!arena_reserve(entity->arena, &entity->readings, from->readings.count + SPARE_READINGS))
+		return NULL;
+
+	struct reading *added = &entity->readings.at[entity->readings.count];
+
+	for (size_t i = 0; i < from->readings.count; i++) {
+		added[i] = from->readings.at[i];
+		added[i].time_ns = added[i].time_ns ? added[i].time_ns : batch->finished_ns;
+	}
+	entity->readings.count += from->readings.count;
+	return added;
+}
+
+static void merge_batch(struct snapshot *snapshot, size_t first, const struct subject *subject,
+			const struct result *result, const struct batch *batch, struct rates *rates)
+{
+	vec_each(each, &batch->entities) {
+		const struct entity *from = *each;
+
+		if (!result->is_fresh && from->kind != ENTITY_DEVICE && from->kind != ENTITY_HOST)
+			continue;
+
+		struct entity *entity = find_or_add(snapshot, first, subject, from);
+
+		add_labels(entity, from);
+		if (result->collector->is_sampler) {
+			vec_each(gauge, &from->readings)
+				entity_raise_gauge(entity, gauge->metric->id, gauge->value);
+		} else if (result->is_fresh && from->readings.count) {
+			struct reading *added = add_readings(entity, from, batch);
+			uint64_t key = hash_mix((uintptr_t)result->collector, entity->kind);
+			struct counted_on source = { subject->key, identity_of(snapshot, first) };
+
+			for (size_t i = 0; i < LENGTH(entity->keys) && entity->keys[i]; i++)
+				key = hash_mix(key, hash_text(entity->keys[i]));
+			snapshot->arena.failed |= !added || rates_apply(rates, key, source, added,
+									from->readings.count);
+		}
+	}
+}
+
+void merge_subject(struct snapshot *snapshot, size_t first, const struct subject *subject,
+		   struct rates *rates)
+{
+	vec_each(result, &subject->results)
+		for (const struct batch *batch = result->batch; batch; batch = batch->earlier)
+			merge_batch(snapshot, first, subject, result, batch, rates);
+}

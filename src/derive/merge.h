@@ -1,0 +1,12 @@
+/* Merges the entities of one subject's batches into the snapshot, by kind and key. */
+#pragma once
+
+#include "collect/poll_state.h"
+#include "derive/rates.h"
+
+/*
+ * Adds to the entities from position @first on, which are the subject's. Fresh batches give their
+ * readings, with rates. Older ones give only the labels of the host or device, which do not age.
+ */
+void merge_subject(struct snapshot *snapshot, size_t first, const struct subject *subject,
+		   struct rates *rates);

@@ -1,0 +1,125 @@
+#include "kernel/cgroup.h"
+
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "base/text.h"
+
+#define DIGITS "0123456789"
+#define UUID_LENGTH 36
+#define STATIC_POD_UID_LENGTH 32
+#define SLUID_LENGTH 14
+
+static bool is_like(const char *name, const char *glob)
+{
+	return fnmatch(glob, name, 0) == 0;
+}
+
+static bool consists_of(const char *text, const char *allowed)
+{
+	return *text && !text[strspn(text, allowed)];
+}
+
+/* From inside a cgroup namespace, ".." stands for directories whose names we cannot see. */
+static void find_job(const char *grandparent, const char *parent, const char *name, char *job)
+{
+	bool in_scope = is_like(parent, "*slurmstepd.scope") || is_like(parent, "..");
+	bool in_uid = is_like(parent, "uid_*") &&
+		      (is_like(grandparent, "slurm*") || is_like(grandparent, ".."));
+	const char *id = name;
+
+	if ((in_scope || in_uid) && text_take(&id, "job_") && consists_of(id, DIGITS) &&
+	    strlen(id) <= 20)
+		text_copy(job, CGROUP_ID_SIZE, id);
+	else if (in_scope && name[0] == 's' && strlen(name) == SLUID_LENGTH &&
+		 consists_of(name + 1, DIGITS "ABCDEFGHJKMNPQRSTVWXYZ"))
+		text_copy(job, CGROUP_ID_SIZE, name);
+}
+
+/* "podUID", or "kubepods-burstable-podUID.slice" with underscores for the dashes. */
+static void find_pod(const char *name, char *pod)
+{
+	const char *id = name;
+
+	if (is_like(name, "*kubepods*-pod*.slice*"))
+		id = strstr(strstr(name, "kubepods"), "-pod") + 1;
+	if (!text_take(&id, "pod"))
+		return;
+
+	size_t length = strspn(id, DIGITS "abcdef-_");
+
+	if ((length != UUID_LENGTH && length != STATIC_POD_UID_LENGTH) ||
+	    (id[length] && !is_like(id + length, ".slice*")))
+		return;
+	text_copy(pod, length + 1, id);
+	for (char *at = pod; (at = strchr(at, '_'));)
+		*at = '-';
+}
+
+/* The outermost id wins, because a job can make directories of any name below its own. */
+static bool find_ids(const char *path, struct cgroup *out)
+{
+	char copy[PATH_MAX];
+	const char *grandparent = "", *parent = "";
+	char *rest = NULL;
+	char job[CGROUP_ID_SIZE] = "";
+	bool had_id = out->job[0] || out->pod[0], in_kubernetes = false;
+
+	text_copy(copy, sizeof(copy), path);
+	for (const char *name = strtok_r(copy, "/", &rest); name;
+	     name = strtok_r(NULL, "/", &rest)) {
+		/* systemd hands this one to its user, who could pose as any job there. */
+		if (is_like(name, "user@*.service"))
+			break;
+		in_kubernetes |= is_like(name, "*kubepods*") || is_like(name, "..");
+		if (in_kubernetes && !out->pod[0])
+			find_pod(name, out->pod);
+		/* Slurm can run in a pod, but a pod inside a job is the job's doing. */
+		find_job(grandparent, parent, name, job);
+		if (*job)
+			break;
+		grandparent = parent;
+		parent = name;
+	}
+	if (!out->job[0])
+		memcpy(out->job, job, sizeof(job));
+	return !had_id && (out->job[0] || out->pod[0]);
+}
+
+void cgroup_parse(char *text, struct cgroup *out)
+{
+	/* v1 puts a process in several cgroups. These come in the order in which they say most. */
+	enum {
+		NONE,
+		ROOT,
+		OTHER,
+		SYSTEMD,
+		UNIFIED,
+		WITH_ID
+	} best = NONE, rank;
+
+	*out = (struct cgroup){ 0 };
+	for (char *line = text, *end; (end = strchr(line, '\n')); line = end + 1) {
+		*end = '\0';
+
+		const char *controllers = strchr(line, ':');
+		const char *path = controllers ? strchr(controllers + 1, ':') : NULL;
+
+		if (!path || !text_take(&path, ":") || *path != '/')
+			continue;
+		if (find_ids(path, out))
+			rank = WITH_ID;
+		else if (!path[1])
+			rank = ROOT;
+		else if (text_take(&controllers, "::"))
+			rank = UNIFIED;
+		else
+			rank = text_take(&controllers, ":name=systemd:") ? SYSTEMD : OTHER;
+		if (rank > best) {
+			best = rank;
+			out->path = path;
+		}
+	}
+}

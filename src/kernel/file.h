@@ -1,0 +1,44 @@
+/*
+ * The small files and directories of sysfs and /proc. Any call may block: workers only. In place of
+ * a directory, each accepts the negative errno from opening it, and then fails too.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Opens a directory to find things in. Returns the descriptor or a negative errno. */
+int dir_open(int parent, const char *path);
+void fd_close(int fd);
+/* Is it served by the kernel, as sysfs and proc are, and not a saved copy? */
+bool dir_is_live(int dir);
+/* Calls @visit for each entry but the hidden ones, and stops at its first nonzero result. */
+int dir_list(int parent, const char *path, int (*visit)(void *context, const char *name),
+	     void *context);
+
+/* Reads up to @size - 1 bytes and adds a NUL. Returns the length or a negative errno. */
+int file_read(int dir, const char *path, char *text, size_t size);
+/* The same for a file of any length, of which only the first @line_size bytes of each line matter.
+ */
+int file_read_line_starts(int dir, const char *path, size_t line_size, char *text, size_t size);
+/* Reads the first line, without its end. Returns 0, or a negative errno with @text empty. */
+int file_read_line(int dir, const char *path, char *text, size_t size);
+/* The last part of a symbolic link's target. Returns as file_read_line(). */
+int file_link_name(int dir, const char *path, char *name, size_t size);
+
+/* A file read on every poll. Opening costs more than reading, so it stays open while it may. */
+struct kept_file {
+	int fd;
+	atomic_int *budget; /* set while the file is open; all zeros is a closed file */
+};
+
+/*
+ * Opens and reads as file_read(). The file stays open if @budget, which may be NULL, is not
+ * spent.
+ */
+int kept_open(struct kept_file *file, atomic_int *budget, int dir, const char *path, char *text,
+	      size_t size);
+/* Reads an open one afresh. */
+int kept_read(struct kept_file *file, char *text, size_t size);
+void kept_close(struct kept_file *file);

@@ -1,0 +1,15 @@
+/*
+ * Talking to atopgpud, atop's GPU daemon. Any local user may hold its address, so nothing that
+ * comes back is trusted. Calls return a negative errno on failure, and give up at @until_ns.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define GPUD_LARGEST_REPLY_BYTES (1024 * 1024)
+
+/* Returns a socket. A NULL @address tries the daemon's Unix socket, then its port on loopback. */
+int gpud_connect(const char *address, uint64_t until_ns);
+/* On success the caller frees *text. After a failure the socket is of no more use. */
+int gpud_ask(int socket, char command, uint64_t until_ns, unsigned *version, char **text);

@@ -1,0 +1,38 @@
+#include "kernel/netns.h"
+
+#include <fcntl.h>
+#include <net/if.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/failure.h"
+#include "base/text.h"
+#include "kernel/file.h"
+
+/* Returns -ENODEV unless the sysfs has this netdev of ours, under the same index. */
+static int compare_netdev(void *sys, const char *name)
+{
+	char path[IF_NAMESIZE + 32], text[NUMBER_SIZE];
+	uint64_t index;
+
+	if (strcmp(name, "all") == 0 || strcmp(name, "default") == 0)
+		return 0;
+	snprintf(path, sizeof(path), "class/net/%.*s/ifindex", IF_NAMESIZE, name);
+
+	int err = file_read_line(*(const int *)sys, path, text, sizeof(text));
+
+	return err || (text_to_u64(text, &index) && index == if_nametoindex(name)) ? err : -ENODEV;
+}
+
+/* A sysfs does not name its namespace, so it must show the netdevs of ours, and ours be the first.
+ */
+int netns_sysfs_is_first(int sys)
+{
+	/* Only the first namespace has this setting. */
+	if (access("/proc/sys/net/core/netdev_max_backlog", F_OK) != 0)
+		return 0;
+
+	int err = dir_list(AT_FDCWD, "/proc/sys/net/ipv4/conf", compare_netdev, &sys);
+
+	return is_out_of_resources(err) ? err : !err;
+}

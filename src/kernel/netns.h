@@ -1,0 +1,5 @@
+/* Which network namespace a sysfs shows. */
+#pragma once
+
+/* Returns 1 if the sysfs at @sys is provably that of the first, else 0 or a negative errno. */
+int netns_sysfs_is_first(int sys);

@@ -1,0 +1,57 @@
+/*
+ * What RDMA netlink says of devices, ports and counters, as plain structs.
+ *
+ * Everything returns 0 or a negative errno, which may be a visitor's. Texts and payloads point
+ * into the reply, and last until the visitor returns.
+ */
+#pragma once
+
+#include "base/limits.h"
+#include "kernel/netlink.h"
+
+struct nldev_device {
+	uint32_t index; /* survives a rename; a new registration gets a new one */
+	uint32_t last_port;
+	const char *name;
+};
+
+struct nldev_port {
+	uint32_t state, phys_state, lid;
+	bool has_lid;
+	char netdev[NETDEV_NAME_SIZE]; /* empty unless it is in our network namespace */
+};
+
+struct nldev_counter {
+	const char *name;
+	uint64_t value;
+	bool has_value;
+	bool optional;
+};
+
+typedef int (*device_visitor)(void *context, const struct nldev_device *device);
+typedef int (*counter_visitor)(void *context, const struct nldev_counter *counter);
+/* @kind is the kernel's name for a kind of object, such as "qp". */
+typedef int (*total_visitor)(void *context, const char *kind, uint64_t count);
+
+int nldev_list_devices(struct netlink *socket, device_visitor visit, void *context);
+/* One device command. */
+int nldev_get_port(struct netlink *socket, uint32_t device, uint32_t port, struct nldev_port *out);
+/* One device command. EINVAL may mean anything, EMSGSIZE that the port has too many counters. */
+int nldev_get_counters(struct netlink *socket, uint32_t device, uint32_t port,
+		       counter_visitor visit, void *context);
+/* The names alone, optional ones included. No device command; needs Linux 5.16. */
+int nldev_list_counters(struct netlink *socket, uint32_t device, uint32_t port,
+			counter_visitor visit, void *context);
+/* No device command. */
+int nldev_get_totals(struct netlink *socket, uint32_t device, total_visitor visit, void *context);
+/*
+ * Has the administrator told the port to give each thread a counter set? The kernel passes the
+ * answer through static variables, so on rare occasions it is that of another port.
+ */
+int nldev_binds_by_pid(struct netlink *socket, uint32_t device, uint32_t port, bool *out);
+
+/* The decoders behind these, which do no I/O. */
+int nldev_decode_device(struct payload payload, struct nldev_device *out);
+int nldev_decode_port(struct payload payload, struct nldev_port *out);
+int nldev_decode_counters(struct payload payload, counter_visitor visit, void *context);
+int nldev_decode_totals(struct payload payload, total_visitor visit, void *context);

@@ -1,0 +1,210 @@
+#include "kernel/resources.h"
+
+#include "kernel/attrs.h"
+
+/* An entry too large for a round makes the kernel send empty tables for ever. */
+#define MOST_EMPTY_ROUNDS 8
+
+static const struct {
+	uint16_t command, table, id, parent;
+} kinds[] = {
+	[RES_CTX] = { CMD_RES_CTX_GET, ATTR_RES_CTX, RDMA_NLDEV_ATTR_RES_CTXN, 0 },
+	[RES_PD] = { RDMA_NLDEV_CMD_RES_PD_GET, RDMA_NLDEV_ATTR_RES_PD, RDMA_NLDEV_ATTR_RES_PDN,
+		     RDMA_NLDEV_ATTR_RES_CTXN },
+	[RES_CQ] = { RDMA_NLDEV_CMD_RES_CQ_GET, RDMA_NLDEV_ATTR_RES_CQ, RDMA_NLDEV_ATTR_RES_CQN,
+		     RDMA_NLDEV_ATTR_RES_CTXN },
+	[RES_MR] = { RDMA_NLDEV_CMD_RES_MR_GET, RDMA_NLDEV_ATTR_RES_MR, RDMA_NLDEV_ATTR_RES_MRN,
+		     RDMA_NLDEV_ATTR_RES_PDN },
+	[RES_QP] = { RDMA_NLDEV_CMD_RES_QP_GET, RDMA_NLDEV_ATTR_RES_QP, RDMA_NLDEV_ATTR_RES_LQPN,
+		     RDMA_NLDEV_ATTR_RES_PDN },
+	[RES_COUNTER] = { RDMA_NLDEV_CMD_STAT_GET, RDMA_NLDEV_ATTR_STAT_COUNTER,
+			  RDMA_NLDEV_ATTR_STAT_COUNTER_ID, 0 },
+};
+
+struct walk {
+	enum resource_kind kind;
+	resource_visitor visit;
+	void *context;
+	unsigned empty_rounds;
+};
+
+static unsigned decode_field(struct resource *out, uint16_t type, const struct nlattr *attr)
+{
+	if (type == kinds[out->kind].id) {
+		out->id = attr_u32(attr);
+		return HAS_ID;
+	}
+	if (type == kinds[out->kind].parent) {
+		out->parent = attr_u32(attr);
+		return HAS_PARENT;
+	}
+	switch (type) {
+	case RDMA_NLDEV_ATTR_PORT_INDEX:
+		out->port = attr_u32(attr);
+		return HAS_PORT;
+	case RDMA_NLDEV_ATTR_RES_RQPN:
+		out->rqpn = attr_u32(attr);
+		return HAS_RQPN;
+	case RDMA_NLDEV_ATTR_RES_RQ_PSN:
+		out->rq_psn = attr_u32(attr);
+		return HAS_RQ_PSN;
+	case RDMA_NLDEV_ATTR_RES_SQ_PSN:
+		out->sq_psn = attr_u32(attr);
+		return HAS_SQ_PSN;
+	case RDMA_NLDEV_ATTR_RES_PATH_MIG_STATE:
+		out->migration = attr_u8(attr);
+		return HAS_MIGRATION;
+	case RDMA_NLDEV_ATTR_RES_TYPE: /* mlx5 sends a second one, which wins */
+		out->type = attr_u8(attr);
+		return HAS_TYPE;
+	case RDMA_NLDEV_ATTR_RES_STATE:
+		out->state = attr_u8(attr);
+		return HAS_STATE;
+	case RDMA_NLDEV_ATTR_RES_PID:
+		out->tid = attr_u32(attr);
+		return 0;
+	case RDMA_NLDEV_ATTR_RES_KERN_NAME:
+		out->kernel_name = attr_text(attr);
+		return 0;
+	case RDMA_NLDEV_ATTR_RES_MRLEN:
+		out->length = attr_u64(attr);
+		return 0;
+	case RDMA_NLDEV_ATTR_STAT_MODE:
+		out->is_automatic = attr_u32(attr) == RDMA_COUNTER_MODE_AUTO;
+		return 0;
+	case ATTR_RES_SUBTYPE:
+		out->subtype = attr_text(attr);
+		return 0;
+	case RDMA_NLDEV_ATTR_DRIVER:
+		out->driver = attr_payload(attr);
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+static int on_entry(void *context, struct payload entry)
+{
+	const struct walk *walk = context;
+	struct attrs attrs = attrs_of(entry);
+	struct resource resource = { .kind = walk->kind, .whole = entry };
+
+	attr_each(attr, &attrs) {
+		unsigned field = decode_field(&resource, attrs.type, attr);
+
+		resource.has |= field;
+	}
+	return attrs.err ? attrs.err : walk->visit(walk->context, &resource);
+}
+
+int resource_decode_list(struct payload payload, enum resource_kind kind, resource_visitor visit,
+			 void *context)
+{
+	return attrs_walk_table(payload, kinds[kind].table, on_entry,
+				&(struct walk){ kind, visit, context, 0 });
+}
+
+static int on_round(void *context, struct payload payload)
+{
+	struct walk *walk = context;
+	int count = resource_decode_list(payload, walk->kind, walk->visit, walk->context);
+
+	if (count < 0)
+		return count;
+	walk->empty_rounds = count ? 0 : walk->empty_rounds + 1;
+	return walk->empty_rounds < MOST_EMPTY_ROUNDS ? 0 : -EMSGSIZE;
+}
+
+int resource_list(struct netlink *socket, uint32_t device, enum resource_kind kind,
+		  resource_visitor visit, void *context)
+{
+	/* No port, since new QPs have none. Without DRIVER_DETAILS, EFA's QPs are hidden. */
+	struct request request = {
+		.command = kinds[kind].command,
+		.dump = true,
+		.attrs = { { RDMA_NLDEV_ATTR_DEV_INDEX, 4, device },
+			   { ATTR_DRIVER_DETAILS, 1, 1 } },
+	};
+
+	/* Unlike the others, this request is refused for an attribute that the kernel lacks. */
+	if (kind == RES_COUNTER)
+		request.attrs[1] = (struct request_attr){ RDMA_NLDEV_ATTR_STAT_RES, 4,
+							  RDMA_NLDEV_ATTR_RES_QP };
+
+	int err =
+		netlink_ask(socket, &request, on_round, &(struct walk){ kind, visit, context, 0 });
+
+	/* Kernels before 5.14 cannot list contexts, which only ever help to find an owner. */
+	return kind == RES_CTX && err == -EINVAL ? 0 : err;
+}
+
+int resource_get_qp(struct netlink *socket, uint32_t device, uint32_t port, uint32_t lqpn,
+		    resource_visitor visit, void *context)
+{
+	struct request request = {
+		.command = RDMA_NLDEV_CMD_RES_QP_GET,
+		.attrs = { { RDMA_NLDEV_ATTR_DEV_INDEX, 4, device },
+			   { RDMA_NLDEV_ATTR_PORT_INDEX, 4, port },
+			   { RDMA_NLDEV_ATTR_RES_LQPN, 4, lqpn } },
+	};
+
+	return netlink_ask(socket, &request, on_entry, &(struct walk){ RES_QP, visit, context, 0 });
+}
+
+int resource_walk_bound_qps(const struct resource *set, resource_visitor visit, void *context)
+{
+	int count = resource_decode_list(set->whole, RES_QP, visit, context);
+
+	return count < 0 ? count : 0;
+}
+
+/* Returns false for an attribute that is no value. */
+static bool decode_value(struct driver_attribute *out, uint16_t type, const struct nlattr *attr)
+{
+	bool is_signed = type == RDMA_NLDEV_ATTR_DRIVER_S32 || type == RDMA_NLDEV_ATTR_DRIVER_S64;
+
+	out->type = is_signed ? DRIVER_SIGNED : DRIVER_UNSIGNED;
+	switch (type) {
+	case RDMA_NLDEV_ATTR_DRIVER_STRING:
+		out->type = DRIVER_TEXT;
+		out->text = attr_text(attr);
+		return true;
+	case RDMA_NLDEV_ATTR_DRIVER_S32:
+	case RDMA_NLDEV_ATTR_DRIVER_U32:
+		out->bits = 32;
+		out->number = attr_u32(attr);
+		if (is_signed)
+			out->number = (uint64_t)(int64_t)(int32_t)out->number;
+		return true;
+	case RDMA_NLDEV_ATTR_DRIVER_S64:
+	case RDMA_NLDEV_ATTR_DRIVER_U64:
+		out->bits = 64;
+		out->number = attr_u64(attr);
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* The table is a flat run of key, optional print type, value. */
+int resource_walk_driver(const struct resource *resource, attribute_visitor visit, void *context)
+{
+	struct attrs attrs = attrs_of(resource->driver);
+	struct driver_attribute attribute = { 0 };
+
+	attr_each(attr, &attrs) {
+		if (!attribute.key) {
+			if (attrs.type == RDMA_NLDEV_ATTR_DRIVER_STRING)
+				attribute.key = attr_text(attr);
+		} else if (attrs.type == RDMA_NLDEV_ATTR_DRIVER_PRINT_TYPE) {
+			attribute.hex = attr_u8(attr) == RDMA_NLDEV_PRINT_TYPE_HEX;
+		} else if (decode_value(&attribute, attrs.type, attr)) {
+			int err = visit(context, &attribute);
+
+			if (err)
+				return err;
+			attribute = (struct driver_attribute){ 0 };
+		}
+	}
+	return attrs.err;
+}

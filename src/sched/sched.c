@@ -1,0 +1,339 @@
+#include "sched/sched.h"
+
+#include <sys/param.h>
+
+#include "sched/subjects.h"
+
+/* While some task is slow, the others' batches are looked at this often. */
+#define STEP_NS (20 * MS_NS)
+/* Waking this much too late means that the whole process was stopped. */
+#define SUSPENSION_NS (250 * MS_NS)
+#define MOST_SUSPENSIONS 3
+#define HELD_BACK_WAIT_NS (50 * MS_NS)
+/* Samplers may be this many intervals ahead of the reports. */
+#define INTERVALS_OF_SAMPLES 4
+#define MOST_ROOM_FOR_SAMPLERS 16384
+
+static void free_shared(void *argument)
+{
+	struct shared *shared = argument;
+
+	for (struct batch *batch; shared->ring && (batch = ring_pop(shared->ring));)
+		batch_release(batch);
+	ring_free(shared->ring);
+	env_free(&shared->env);
+	free(shared);
+}
+
+int sched_init(struct sched *sched, struct config *config)
+{
+	const size_t processes = config->wants_owners ? LIMIT_PROCESSES : 0;
+	const size_t most[] = { [PER_HOST] = 1,
+				[PER_DEVICE] = LIMIT_DEVICES,
+				[PER_PROCESS] = processes,
+				[PER_USER] = processes };
+	size_t lanes = LANE_FIRST_NARROW, batches = POOL_MOST_THREADS, capacity = 1;
+
+	/* A task has one batch waiting at most, so only samplers can find the ring full. */
+	for (const struct collector *const *each = collectors; *each; each++, lanes++)
+		if (!(*each)->is_wanted || (*each)->is_wanted(config))
+			batches +=
+				(*each)->is_sampler ? MOST_ROOM_FOR_SAMPLERS : most[(*each)->per];
+	while (capacity < batches)
+		capacity *= 2;
+	sched->shared = calloc(1, sizeof(*sched->shared));
+	if (!sched->shared)
+		return -ENOMEM;
+	env_init(&sched->shared->env, config);
+	sched->shared->ring = ring_new(capacity, 0);
+	sched->poll.config = &sched->shared->env.config;
+	sched->lists_changed[PER_HOST] = true;
+
+	int err = sched->shared->ring ? pool_new(lanes, sched->poll.config->peak_interval_ns,
+						 free_shared, sched->shared, &sched->pool)
+				      : -ENOMEM;
+
+	if (err)
+		free_shared(sched->shared);
+	return err;
+}
+
+bool sched_stop(struct sched *sched)
+{
+	subjects_free(&sched->poll, sched->pool);
+	return pool_stop(sched->pool);
+}
+
+static uint64_t overdue_after_ns(const struct sched *sched, const struct result *result)
+{
+	return MAX(time_allowed_ns(sched->poll.config), result->collector->patience_ns);
+}
+
+/* Time in which the whole process was stopped does not count against a task. */
+static uint64_t time_taken_ns(const struct sched *sched, uint64_t from_ns, uint64_t to_ns)
+{
+	return to_ns - MIN(MAX(from_ns, sched->resumed_ns), to_ns);
+}
+
+static void take_batch(struct sched *sched, struct result *result, struct batch *batch)
+{
+	batch_release(result->attempt);
+	result->attempt = batch->status ? batch : NULL;
+	if (batch->status < 0 && result->batch &&
+	    batch->finished_ns > result->batch->finished_ns + LONGEST_STAND_IN_NS) {
+		batch_release(result->batch);
+		result->batch = NULL;
+		result->is_new = result->is_fresh = false;
+	} else if (batch->status) {
+		return;
+	} else {
+		if (result->collector->is_sampler)
+			batch->earlier = result->batch;
+		else
+			batch_release(result->batch);
+		result->batch = batch;
+		result->took_ns = result->is_overdue ? batch->finished_ns - batch->started_ns
+						     : time_taken_ns(sched, batch->started_ns,
+								     batch->finished_ns);
+		result->is_new = true;
+		result->is_fresh = result->collector->is_sampler ||
+				   result->took_ns <= overdue_after_ns(sched, result);
+	}
+	sched->lists_changed[result->collector->finds] |= result->collector->finds != PER_HOST;
+}
+
+static void receive(struct sched *sched)
+{
+	struct ring *ring = sched->shared->ring;
+	uint64_t until_ns = 0;
+
+	while (!ring_is_empty(ring)) {
+		struct batch *batch = ring_pop(ring);
+
+		if (!batch) {
+			/* A producer lost its CPU halfway, and batches may lie behind it. */
+			until_ns = until_ns ? until_ns : now_ns() + HELD_BACK_WAIT_NS;
+			if (now_ns() >= until_ns)
+				return;
+			nanosleep(&(struct timespec){ .tv_nsec = 100000 }, NULL);
+			continue;
+		}
+
+		const struct result *result = result_of(
+			table_find(&sched->poll.subjects[batch->collector->per], batch->subject),
+			batch->collector);
+
+		if (result)
+			take_batch(sched, (struct result *)result, batch);
+		else
+			batch_release(batch);
+	}
+}
+
+/* Sees how far a run has come, and raises *until_ns to when this poll stops waiting for it. */
+static void watch(struct sched *sched, struct result *result, uint64_t now, uint64_t *until_ns)
+{
+	/* A single report has no next poll to make up for what is slow. */
+	uint64_t wait_ns = sched->is_one_shot ? overdue_after_ns(sched, result)
+					      : time_allowed_ns(sched->poll.config);
+	uint64_t since_ns;
+
+	if (result->run == RUN_NONE)
+		return;
+
+	enum task_state state = pool_state(sched->pool, &result->task->task, &since_ns);
+
+	result->run = state == TASK_IDLE ? RUN_NONE : state == TASK_QUEUED ? RUN_QUEUED : RUN_BUSY;
+	result->is_overdue |= state == TASK_RUNNING && time_taken_ns(sched, since_ns, now) >=
+							       overdue_after_ns(sched, result);
+	if (state != TASK_IDLE && result->task->poll == sched->poll.number)
+		*until_ns = MAX(*until_ns, MAX(since_ns, sched->resumed_ns) + wait_ns);
+}
+
+/* Processes and users come in thousands, and all may block on one lock or server. */
+static size_t lane_of(const struct sched *sched, const struct result *result)
+{
+	size_t row = 0;
+
+	if (result->collector->per == PER_HOST)
+		return LANE_PROMPT;
+	if (result->collector->per == PER_DEVICE)
+		return result->batch && result->took_ns < sched->poll.config->deadline_ns / 10
+			       ? LANE_PROMPT
+			       : LANE_SLOW;
+	while (collectors[row] != result->collector)
+		row++;
+	return LANE_FIRST_NARROW + row;
+}
+
+static bool is_renamed(const struct subject *subject, const struct result *result)
+{
+	return result->task && strcmp(result->task->input.device.name, subject->device.name) != 0;
+}
+
+static int start_sampler(struct sched *sched, const struct subject *subject, struct result *result)
+{
+	uint64_t since_ns;
+
+	sched->shared->room_for_samplers =
+		MIN(sched->poll.subjects[PER_DEVICE].count * INTERVALS_OF_SAMPLES *
+			    SAMPLER_BATCHES_PER_INTERVAL,
+		    MOST_ROOM_FOR_SAMPLERS);
+	/* A sampler's input cannot change under it. Replacing a stuck one would pile up threads. */
+	if (result->task && (!is_renamed(subject, result) ||
+			     pool_state(sched->pool, &result->task->task, &since_ns) != TASK_IDLE))
+		return 0;
+	pool_retire(sched->pool, (struct task *)result->task);
+	result->task = task_new(result->collector, sched->shared, subject->key);
+	if (!result->task)
+		return -ENOMEM;
+	result->task->input.device = subject->device;
+	pool_repeat(sched->pool, &result->task->task);
+	return 0;
+}
+
+/* Starts a run if it may run now and has not had its turn in this poll. Returns 1 if it did. */
+static int start(struct sched *sched, const struct subject *subject, struct result *result)
+{
+	const struct collector *collector = result->collector;
+	const struct batch *after =
+		collector->after ? fresh_batch(subject, collector->after) : NULL;
+
+	if (result->had_turn || (collector->after && !after))
+		return 0;
+	result->had_turn = true;
+	if (collector->is_sampler)
+		return start_sampler(sched, subject, result);
+	if (result->run != RUN_NONE ||
+	    (result->batch && sched->poll.began_ns < result->batch->valid_until_ns &&
+	     !is_renamed(subject, result)))
+		return 0;
+	if (!result->task && !(result->task = task_new(collector, sched->shared, subject->key)))
+		return -ENOMEM;
+	result->task->input.device = subject->device;
+	result->task->input.after = batch_hold(after);
+	result->task->input.previous = batch_hold(result->batch);
+	result->task->poll = sched->poll.number;
+	result->run = RUN_QUEUED;
+	result->is_overdue = false;
+	pool_start(sched->pool, &result->task->task, lane_of(sched, result));
+	return 1;
+}
+
+/* A device is read under the name that this poll finds for it, unless the list is slow to come. */
+static bool may_read_devices(const struct sched *sched, uint64_t now)
+{
+	vec_each(host, &sched->poll.subjects[PER_HOST])
+		vec_each(result, &host->results)
+			if (result->collector->finds == PER_DEVICE && result->run != RUN_NONE &&
+			    result->task->poll == sched->poll.number)
+				return time_taken_ns(sched, sched->poll.began_ns, now) >=
+				       sched->poll.config->deadline_ns / 4;
+	return true;
+}
+
+/* Takes what has come, and starts what may run. Sets until when to wait for the runs under way. */
+static int step(struct sched *sched, uint64_t now, uint64_t *until_ns)
+{
+	struct poll_state *poll = &sched->poll;
+	int err = 0;
+
+	*until_ns = 0;
+	for (enum subject_kind kind = 0; kind < SUBJECT_KINDS; kind++)
+		vec_each(subject, &poll->subjects[kind])
+			vec_each(result, &subject->results)
+				watch(sched, result, now, until_ns);
+	/* A task that was idle just now has published all that it had. */
+	receive(sched);
+	for (enum subject_kind kind = 0; kind < SUBJECT_KINDS; kind++) {
+		if (sched->lists_changed[kind])
+			sched->lists_changed[kind] = subjects_follow(poll, kind, sched->pool) != 0;
+		err = sched->lists_changed[kind] ? -ENOMEM : err;
+		if (kind == PER_DEVICE && !may_read_devices(sched, now))
+			continue;
+		vec_each(subject, &poll->subjects[kind]) {
+			vec_each(result, &subject->results) {
+				int started = start(sched, subject, result);
+
+				err = started < 0 ? started : err;
+				if (started > 0)
+					*until_ns = MAX(*until_ns, now + STEP_NS);
+			}
+		}
+	}
+	return err;
+}
+
+static void begin_poll(struct sched *sched, uint64_t now)
+{
+	struct poll_state *poll = &sched->poll;
+
+	if (poll->number++ && now > poll->ended_ns + poll->config->interval_ns + SUSPENSION_NS)
+		sched->resumed_ns = now;
+	poll->began_ns = now;
+	for (enum subject_kind kind = 0; kind < SUBJECT_KINDS; kind++) {
+		/* A subject that has left takes with it those that it had found. */
+		sched->lists_changed[kind] |= kind == PER_PROCESS || kind == PER_USER;
+		vec_each(subject, &poll->subjects[kind]) {
+			vec_each(result, &subject->results) {
+				result->is_new = result->is_fresh = result->had_turn = false;
+				if (result->collector->is_sampler) {
+					batch_release(result->batch);
+					result->batch = NULL;
+				}
+			}
+		}
+	}
+	pool_begin_round(sched->pool);
+}
+
+static void end_poll(struct sched *sched, uint64_t now)
+{
+	struct poll_state *poll = &sched->poll;
+
+	poll->ended_ns = now;
+	poll->dropped_samples = ring_dropped(sched->shared->ring);
+	poll->ran_out = atomic_exchange(&sched->shared->ran_out, false);
+	poll->lacked_threads = false;
+	/* A run that could start at once, and has not had its time, has waited for a thread. */
+	vec_each(device, &poll->subjects[PER_DEVICE])
+		vec_each(result, &device->results)
+			poll->lacked_threads |= result->run != RUN_NONE && !result->is_overdue &&
+						!result->collector->after &&
+						!result->collector->patience_ns;
+}
+
+/* Each run gets its full time from when it has a thread, but the next poll must not be pushed. */
+static uint64_t longest_poll_ns(const struct config *config)
+{
+	return MAX(config->deadline_ns + config->deadline_ns / 4,
+		   MIN(config->interval_ns / 2, 2 * config->deadline_ns));
+}
+
+int sched_poll(struct sched *sched, bool is_one_shot)
+{
+	uint64_t now = now_ns(), until_ns;
+	uint64_t end_ns = is_one_shot ? UINT64_MAX / 2 : now + longest_poll_ns(sched->poll.config);
+	int err = 0;
+
+	sched->is_one_shot = is_one_shot;
+	begin_poll(sched, now);
+	for (int suspensions = 0;;) {
+		uint64_t before_ns = now;
+
+		err = step(sched, now, &until_ns) ? -ENOMEM : err;
+		until_ns = MIN(until_ns, end_ns);
+		pool_wait(sched->pool, MIN(until_ns, now + STEP_NS));
+		if (now >= until_ns)
+			break;
+		now = now_ns();
+		/* The whole process was stopped. Restart the deadline, or every device would look
+		 * hung. */
+		if (now > before_ns + SUSPENSION_NS && suspensions++ < MOST_SUSPENSIONS) {
+			sched->resumed_ns = now;
+			end_ns += now - before_ns;
+		}
+	}
+	end_poll(sched, now_ns());
+	return err;
+}

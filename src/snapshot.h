@@ -1,0 +1,169 @@
+/*
+ * What one poll found, as the front ends see it: entities with labels and readings, events, and
+ * messages for a log. Only what was selected and could be read is there. Texts are raw bytes.
+ * Collectors write the same entities, which derive/ merges into the snapshot.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/clock.h"
+#include "base/failure.h"
+#include "base/ident.h"
+#include "base/text.h"
+#include "config/config.h"
+
+enum entity_kind {
+	ENTITY_PORT,
+	ENTITY_DEVICE,
+	ENTITY_GROUP,
+	ENTITY_GROUP_DEVICE, /* a group's share of one device; these follow their group */
+	ENTITY_QP,
+	ENTITY_GPU,
+	ENTITY_HOST,
+	ENTITY_HUGEPAGES,
+};
+
+enum label_type {
+	LABEL_TEXT,
+	LABEL_UNSIGNED,
+	LABEL_SIGNED,
+	LABEL_INDEXES, /* a bit for each */
+};
+
+struct label {
+	const char *name;
+	const char *text;
+	uint64_t number;
+	enum label_type type;
+	uint8_t hex_bits; /* not 0 for a number that reads best in hex, at this width */
+	bool from_driver; /* a QP's driver attribute */
+};
+
+struct reading {
+	const struct metric *metric;
+	double value;	      /* a gauge's; or a counter's rate a second, NAN if it has none */
+	uint64_t total, rise; /* a counter's; it rose by that much where it has a rate */
+	uint64_t
+		time_ns; /* when it was read: monotonic in a batch, since the epoch in a snapshot */
+	uint64_t origin; /* when this changes, the total counts something else and goes on */
+	uint64_t series_offset; /* see series_total() */
+	bool is_saturated;	/* it can count no further, so its rate is not to be believed */
+	/* Saturated. Not set on an alias whose source is reported too, so the warning comes once.
+	 */
+	bool is_flagged;
+	bool is_newly_saturated;
+	bool is_alias;	/* a common name, computed from the kernel's counters */
+	bool is_hidden; /* not selected, and read only because another reading needs it */
+};
+
+struct entity {
+	enum entity_kind kind;
+	enum grouping grouping; /* a group's */
+	bool departed;		/* a group that has left; its gauges come once more, as 0 */
+	bool is_counting;	/* a device with owners whose objects no dump has counted yet */
+	const char *keys[2];	/* what tells it from others of its kind */
+	uint64_t time_ns; /* the snapshot's, unless it was read over 1% of the interval apart */
+	VEC(struct label) labels;
+	VEC(struct reading) readings;
+	struct arena *arena; /* in which it grows */
+};
+
+/* Room to leave for the gauges that follow many counters, which are then not copied to make it. */
+#define SPARE_READINGS 4
+
+struct entities {
+	struct entity **at;
+	size_t count, room;
+	struct entity spare; /* stands in for a new one when memory is short */
+};
+
+enum severity {
+	SEVERITY_DEBUG,
+	SEVERITY_OKAY,
+	SEVERITY_WARNING,
+	SEVERITY_FAILURE
+};
+
+/* A change, told once. */
+struct event {
+	enum severity severity;
+	const struct entity *entity;
+	const struct metric *metric;
+	const char *text;
+};
+
+/* A fault that has appeared (SEVERITY_WARNING) or cleared (SEVERITY_OKAY), or a line of --debug. */
+struct message {
+	enum severity severity;
+	const char *text;
+};
+
+enum note_kind {
+	NOTE_FAULT, /* something is wrong now; the same text must come for as long as it is */
+	NOTE_DEBUG,
+	/* The rest are for --check. */
+	NOTE_HEADING,
+	NOTE_FACT,
+	NOTE_GAP,
+	NOTE_REMEDY,  /* for the gap before it */
+	NOTE_COMMAND, /* a remedy to be copied as it is */
+};
+
+struct note {
+	enum note_kind kind;
+	const char *text;
+};
+
+struct snapshot {
+	uint64_t time_ns; /* since the epoch */
+	bool has_rates;	  /* false for the first */
+	size_t device_count;
+	struct entities entities; /* those of one kind are together */
+	VEC(struct event) events;
+	VEC(struct message) messages;
+	VEC(struct note) checks; /* the answer to --check */
+	struct arena arena;	 /* holds all of the above */
+};
+
+/* Both return NULL for what the entity lacks. */
+const struct label *entity_label(const struct entity *entity, const char *name);
+struct reading *entity_reading(const struct entity *entity, enum metric_id id);
+/* A gauge, or a counter's rate where that can be believed; else NAN. */
+double entity_value(const struct entity *entity, enum metric_id id);
+
+/*
+ * Building entities. When memory is short these set arena->failed and the owner discards the whole,
+ * so callers need not check. Texts must last as long as the arena.
+ */
+struct entity *entity_new(struct entities *list, struct arena *arena, enum entity_kind kind);
+void entity_add_label(struct entity *entity, struct label label);
+/* An empty or NULL text adds nothing. */
+void entity_add_text(struct entity *entity, const char *name, const char *text);
+void entity_add_number(struct entity *entity, const char *name, uint64_t number);
+void entity_add_reading(struct entity *entity, struct reading reading);
+/* These three ignore NAN. The last two add to, or raise, a gauge that the entity may have. */
+void entity_add_gauge(struct entity *entity, enum metric_id id, double value);
+void entity_sum_gauge(struct entity *entity, enum metric_id id, double term);
+void entity_raise_gauge(struct entity *entity, enum metric_id id, double value);
+
+/* In collectd's "host/plugin-instance/type-metric", all but the host and the metric. */
+struct series {
+	char plugin[IDENT_SIZE];
+	char instance[IDENT_SIZE]; /* may be empty */
+	const char *type;
+};
+
+/* No plugin name carries both kinds, because InfluxDB drops points when one does. */
+void series_of(const struct entity *entity, enum metric_kind kind, struct series *out);
+
+/* The total for a store, which has no jump when the device's name passes to another adapter. */
+static inline uint64_t series_total(const struct reading *counter)
+{
+	return counter->total + counter->series_offset;
+}
+
+/* For receivers whose integers are signed. At the wrap they lose one rate, and get no spike. */
+static inline int64_t series_signed_total(const struct reading *counter)
+{
+	return (int64_t)(series_total(counter) & INT64_MAX);
+}
