@@ -148,6 +148,8 @@ TESTS = $(check_PROGRAMS)
 tests_unit_unit_SOURCES = \
 	tests/unit/configure.h \
 	tests/unit/main.c \
+	tests/unit/map.h \
+	tests/unit/polls.c tests/unit/polls.h \
 	tests/unit/test_base.c \
 	tests/unit/test_counters.c \
 	tests/unit/test_docs.c \

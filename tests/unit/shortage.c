@@ -14,12 +14,15 @@
 #include "base/hash.h"
 #include "configure.h"
 #include "format.h"
-#include "job/peaks.h"
 #include "kernel/file.h"
+#include "map.h"
 #include "monitor.h"
 #include "scarcity.h"
+#include "sched/task.h"
 
 #define PORT "sys/class/infiniband/a/ports/1/"
+
+extern const struct collector peaks_collector;
 
 static const char *const tree[][2] = {
 	{ PORT "state", "4: ACTIVE" },
@@ -96,7 +99,7 @@ static bool is_steady(const struct metric *metric)
 /* Learns the readings if @truth is empty, else holds them against it. Returns their number. */
 static size_t compare(struct map *truth, const struct snapshot *report)
 {
-	bool learns = !truth->count;
+	bool learns = !truth->entries.count;
 	size_t count = 0;
 
 	vec_each(each, &report->entities) {
@@ -134,7 +137,8 @@ static void print_in_every_format(const struct monitor *monitor, const struct sn
 	for (size_t i = 0; i < LENGTH(writers); i++) {
 		struct buffer text = { 0 };
 
-		writers[i](&text, &(struct page){ report, monitor_config(monitor), "host" });
+		writers[i](&text,
+			   &(struct page){ report, monitor_config(monitor), .host = "host" });
 		assert_true(text.failed || !text.length || text.bytes[text.length - 1] == '\n');
 		buffer_free(&text);
 	}
@@ -164,7 +168,7 @@ static bool live_through(long nth, struct map *truth)
 	bool has_failed = scarcity_disarm();
 
 	assert_int_equal(monitor_poll(monitor, false, &report), 0);
-	if (compare(truth, report) != truth->count)
+	if (compare(truth, report) != truth->entries.count)
 		fail_msg("after call %ld failed, the next poll is not whole", nth);
 	monitor_free(monitor);
 	return has_failed;
@@ -187,21 +191,24 @@ TEST(no_crash_no_leak_no_wrong_value_and_the_next_poll_is_whole)
 
 	while (live_through(nth, &truth))
 		nth++;
-	print_message("%ld calls failed in turn, with %zu readings\n", nth - 1, truth.count);
-	assert_true(nth > 100 && truth.count > 20);
+	print_message("%ld calls failed in turn, with %zu readings\n", nth - 1,
+		      truth.entries.count);
+	assert_true(nth > 100 && truth.entries.count > 20);
 	map_free(&truth);
 	assert_nothing_is_left(descriptors);
 }
 
 /* The tree's counters stand still, so a peak is 0 or absent. Returns true if there is one. */
-static bool tick(struct job *sampler)
+static bool tick(struct collector_task *sampler)
 {
-	sampler->run(sampler);
+	sampler->task.run(&sampler->task);
 
-	struct peaks_batch *batch = ring_pop(sampler->env->ring);
-	double bps = batch && batch->peaks.count ? batch->peaks.at[0].bps[TX] : NAN;
+	struct batch *batch = ring_pop(sampler->shared->ring);
+	double bps = batch && batch->entities.count
+			     ? entity_value(batch->entities.at[0], PORT_TX_PEAK_BPS)
+			     : NAN;
 
-	batch_free((struct batch *)batch);
+	batch_release(batch);
 	assert_true(isnan(bps) || bps == 0);
 	return bps == 0;
 }
@@ -217,18 +224,22 @@ TEST(so_it_is_with_the_peak_sampler)
 
 		config.interval_ns = config.peak_interval_ns = 1;
 
-		struct env *env = env_new(&config);
-		struct job *sampler = peaks_job_new(env, &(struct device_id){ .name = "a" });
+		struct shared shared = { .ring = ring_new(4, 0), .room_for_samplers = 4 };
 
-		env->device_count = 1;
+		env_init(&shared.env, &config);
+
+		struct collector_task *sampler = task_new(&peaks_collector, &shared, 1);
+
+		sampler->input.device = (struct device_id){ 1, .name = "a" };
 		scarcity_arm(++nth);
 		tick(sampler);
 		tick(sampler);
 		has_failed = scarcity_disarm();
 		tick(sampler);
 		assert_true(tick(sampler));
-		sampler->free(sampler);
-		env_free(env);
+		sampler->task.free(&sampler->task);
+		ring_free(shared.ring);
+		env_free(&shared.env);
 	}
 	assert_true(nth > 20);
 	assert_nothing_is_left(descriptors);

@@ -1,20 +1,22 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "collect/counters.h"
+#include "collect/port/peak_rate.h"
 #include "configure.h"
-#include "job/peaks.h"
-#include "report/history.h"
+#include "derive/rates.h"
 #include "tables/traits.h"
 
+static struct env env;
 static struct counters counters;
 static struct arena arena;
-static struct samples samples;
 
 static void open_port(const char *const *lines)
 {
 	struct config config = configured(lines, false);
 
-	counters = (struct counters){ .env = env_new(&config) };
+	env_init(&env, &config);
+	counters = (struct counters){ .env = &env };
 }
 
 static void close_port(void)
@@ -24,7 +26,7 @@ static void close_port(void)
 	arena_free(&arena);
 }
 
-static struct counter *have(const char *name, enum origin origin, uint64_t value)
+static struct counter *have(const char *name, enum counter_origin origin, uint64_t value)
 {
 	struct counter *counter;
 
@@ -34,13 +36,15 @@ static struct counter *have(const char *name, enum origin origin, uint64_t value
 }
 
 /* Takes a sample of the port, and finds @name in it. */
-static const struct sample *sampled(const char *name)
+static const struct reading *sampled(const char *name)
 {
-	counters_plan(&counters);
-	samples = counters_sample(&counters, &arena);
-	vec_each(sample, &samples)
-		if (strcmp(sample->metric->name, name) == 0)
-			return sample;
+	struct entity port = { .arena = &arena };
+
+	assert_int_equal(counters_plan(&counters), 0);
+	counters_report(&counters, &port);
+	vec_each(reading, &port.readings)
+		if (strcmp(reading->metric->name, name) == 0)
+			return reading;
 	return NULL;
 }
 
@@ -54,7 +58,7 @@ TEST(every_row_of_the_table_gives_its_sum)
 		open_port(NO_LINES);
 		for (size_t i = 0; i < ALIAS_TERMS && row->terms[i]; i++)
 			sum += have(row->terms[i], FROM_DRIVER, 1000 + i)->value;
-		assert_int_equal(sampled(metrics[row->common].name)->value, sum * row->scale);
+		assert_int_equal(sampled(metrics[row->common].name)->total, sum * row->scale);
 		counters_find(&counters, row->terms[0])->present = false;
 		assert_null(sampled(metrics[row->common].name));
 		close_port();
@@ -65,7 +69,7 @@ TEST(sources_are_preferred_in_order)
 {
 	static const struct {
 		const char *name;
-		enum origin origin;
+		enum counter_origin origin;
 		uint64_t bytes;
 	} sources[] = { { "tx_bytes", FROM_DRIVER, 1 },
 			{ "TxWords", FROM_DRIVER, 8 },
@@ -77,7 +81,7 @@ TEST(sources_are_preferred_in_order)
 		open_port(NO_LINES);
 		for (size_t i = best; i < LENGTH(sources); i++)
 			have(sources[i].name, sources[i].origin, i + 1);
-		assert_int_equal(sampled("tx_bytes")->value, sources[best].bytes);
+		assert_int_equal(sampled("tx_bytes")->total, sources[best].bytes);
 		close_port();
 	}
 }
@@ -86,9 +90,9 @@ TEST(a_source_stays_once_chosen)
 {
 	open_port(NO_LINES);
 	have("port_xmit_data", FROM_STANDARD, 1000);
-	assert_int_equal(sampled("port_xmit_data")->value, 4000);
+	assert_int_equal(sampled("port_xmit_data")->total, 4000);
 	have("tx_bytes_cnt", FROM_DRIVER, 7);
-	assert_int_equal(sampled("tx_bytes")->value, 4000);
+	assert_int_equal(sampled("tx_bytes")->total, 4000);
 	close_port();
 }
 
@@ -98,12 +102,12 @@ TEST(a_wide_counter_that_is_dead_loses_at_the_first_traffic)
 		open_port(NO_LINES);
 		have("port_xmit_packets_64", FROM_EXTENDED, 0);
 		have("port_xmit_packets", FROM_STANDARD, 0);
-		assert_int_equal(sampled("tx_pkts")->value, 0);
+		assert_int_equal(sampled("tx_pkts")->total, 0);
 		have("port_xmit_packets_64", FROM_EXTENDED, wide);
 		have("port_xmit_packets", FROM_STANDARD, 5);
-		assert_int_equal(sampled("tx_pkts")->value, wide ? 1 : 5);
+		assert_int_equal(sampled("tx_pkts")->total, wide ? 1 : 5);
 		have("port_xmit_packets_64", FROM_EXTENDED, 9);
-		assert_int_equal(sampled("tx_pkts")->value, wide ? 9 : 5);
+		assert_int_equal(sampled("tx_pkts")->total, wide ? 9 : 5);
 		close_port();
 	}
 }
@@ -115,7 +119,7 @@ TEST(one_failed_read_does_not_choose_the_source)
 	have("port_xmit_data", FROM_STANDARD, UINT32_MAX);
 	assert_null(sampled("tx_bytes"));
 	have("port_xmit_data_64", FROM_EXTENDED, UINT64_C(1) << 40);
-	assert_int_equal(sampled("tx_bytes")->value, UINT64_C(1) << 42);
+	assert_int_equal(sampled("tx_bytes")->total, UINT64_C(1) << 42);
 	close_port();
 }
 
@@ -141,12 +145,12 @@ TEST(only_what_the_selection_needs_is_read)
 	have("port_xmit_discards", FROM_STANDARD, 65535);
 	have("symbol_error", FROM_STANDARD, 1);
 	have("out_of_buffer", FROM_DRIVER, 1);
-	assert_true(sampled("tx_drops")->is_flagged && !sampled("port_xmit_discards")->shown);
+	assert_true(sampled("tx_drops")->is_flagged && sampled("port_xmit_discards")->is_hidden);
 	assert_false(counters.needs_driver || counters_find(&counters, "symbol_error")->needed);
 	close_port();
 }
 
-TEST(names_tell_levels_settings_and_invalid_values)
+TEST(names_tell_gauges_settings_and_invalid_values)
 {
 	struct counter *lifespan;
 
@@ -173,21 +177,33 @@ TEST(a_set_lacks_what_only_the_port_counts)
 		struct nldev_counter cnps = { .name = "np_cnp_sent", .has_value = true };
 
 		open_port(NO_LINES);
-		counters.purpose = is_set ? FOR_SETS : FOR_REPORT;
+		counters.purpose = is_set ? FOR_QP_COUNTERS : FOR_REPORT;
 		assert_int_equal(counters_take(&counters, &cnps), 0);
 		assert_int_equal(sampled("cnp_sent") == NULL, is_set);
 		close_port();
 	}
 }
 
+/* The metric that an ethtool statistic adds to, or "". */
+static const char *metric_of_statistic(const char *statistic)
+{
+	for (size_t row = 0; row < netdev_alias_count; row++) {
+		const struct metric *metric = netdev_alias_match(&netdev_aliases[row], statistic);
+
+		if (metric)
+			return metric->name;
+	}
+	return "";
+}
+
 TEST(pause_statistics_by_name)
 {
-	assert_int_equal(alias_of_pause("rx_pause_ctrl_phy"), RX_PAUSE);
-	assert_int_equal(alias_of_pause("rx_prio3_pause"), RX_PAUSE_PRIO0 + 3);
-	assert_int_equal(alias_of_pause("tx_pfc_ena_frames_pri7"), TX_PAUSE_PRIO0 + 7);
-	assert_int_equal(alias_of_pause("tx_priority_0_xoff.nic"), TX_PAUSE_PRIO0);
-	assert_int_equal(alias_of_pause("rx_prio3_pause_duration"), METRIC_COUNT);
-	assert_int_equal(alias_of_pause("rx_prio8_pause"), METRIC_COUNT);
+	assert_string_equal(metric_of_statistic("rx_pause_ctrl_phy"), "rx_pause");
+	assert_string_equal(metric_of_statistic("rx_prio3_pause"), "rx_pause_prio3");
+	assert_string_equal(metric_of_statistic("tx_pfc_ena_frames_pri7"), "tx_pause_prio7");
+	assert_string_equal(metric_of_statistic("tx_priority_0_xoff.nic"), "tx_pause_prio0");
+	assert_string_equal(metric_of_statistic("rx_prio3_pause_duration"), "");
+	assert_string_equal(metric_of_statistic("rx_prio8_pause"), "");
 }
 
 TEST(a_fall_or_a_gap_costs_one_rate)
@@ -197,20 +213,20 @@ TEST(a_fall_or_a_gap_costs_one_rate)
 		double rate;	/* 0 for none */
 	} polls[] = { { 100, 0 }, { 300, 100 }, { 5, 0 },   { 25, 10 },
 		      { 0, 0 },	  { 9000, 0 },	{ 9002, 1 } };
-	struct history history = { 0 };
-	struct reading reading;
+	struct rates rates = { 0 };
 
 	for (size_t i = 0; i < LENGTH(polls); i++) {
-		history_advance(&history, (i + 1) * 2 * SECOND_NS);
-		if (!polls[i].value)
-			continue;
-		history_note(&history,
-			     &(struct sample){ &metrics[TX_BYTES], polls[i].value, .slot = 3 },
-			     &reading);
+		struct reading reading = { &metrics[TX_BYTES], NAN, polls[i].value,
+					   .time_ns = (i + 1) * 2 * SECOND_NS };
+
+		assert_int_equal(rates_apply(&rates, 3, (struct counted_on){ 1, 1 }, &reading,
+					     polls[i].value ? 1 : 0),
+				 0);
+		rates_end_poll(&rates);
 		assert_true(polls[i].rate > 0 ? reading.value == polls[i].rate
 					      : isnan(reading.value));
 	}
-	history_free(&history);
+	rates_free(&rates);
 }
 
 TEST(a_read_that_was_held_up_invents_no_burst)
@@ -233,6 +249,6 @@ GROUP(counters, CASE(every_row_of_the_table_gives_its_sum), CASE(sources_are_pre
       CASE(one_failed_read_does_not_choose_the_source),
       CASE(ceilings_are_those_of_the_standard_counters),
       CASE(only_what_the_selection_needs_is_read),
-      CASE(names_tell_levels_settings_and_invalid_values),
+      CASE(names_tell_gauges_settings_and_invalid_values),
       CASE(a_set_lacks_what_only_the_port_counts), CASE(pause_statistics_by_name),
       CASE(a_fall_or_a_gap_costs_one_rate), CASE(a_read_that_was_held_up_invents_no_burst))

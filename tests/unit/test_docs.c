@@ -44,7 +44,7 @@ static void assert_within(const char *opening, const char *closing, const char *
 TEST(the_metrics_page_lists_each_metric_and_no_other)
 {
 	static const char *const headings[] = {
-		[SCOPE_COMMON] = "\n## Common", [SCOPE_PAUSE] = "\n## Pause",
+		[SCOPE_COMMON] = "\n## Common", [SCOPE_NETDEV] = "\n## Pause",
 		[SCOPE_PORT] = "\n## Port",	[SCOPE_DEVICE] = "\n## Device",
 		[SCOPE_GROUP] = "\n## Process", [SCOPE_GPU] = "\n## GPU",
 		[SCOPE_HOST] = "\n## Host",	[SCOPE_HUGEPAGES] = "\n## Huge",
@@ -79,7 +79,9 @@ TEST(the_vendor_table_lists_each_alias_and_no_other)
 		snprintf(opening, sizeof(opening), "\n| %s |", row->drivers);
 		assert_within(opening, "\n", formula);
 	}
-	assert_int_equal(count_of(" = "), alias_count);
+	/* The netdev's collector reads this source itself, so it has no row among the aliases. */
+	assert_within("\n| standard |", "\n", "`link_downs = carrier_down_count`");
+	assert_int_equal(count_of(" = "), alias_count + 1);
 }
 
 TEST(the_limits_page_gives_the_limits)

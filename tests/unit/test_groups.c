@@ -1,91 +1,75 @@
 /* Groups over random hosts, whose processes come and go from poll to poll. */
-#include <stdio.h>
-
-#include "base/text.h"
-#include "configure.h"
-#include "report/groups.h"
-#include "report/members.h"
+#include "derive/members.h"
+#include "map.h"
+#include "polls.h"
 
 #define DEVICES 3
 #define PROCESSES 24
 #define MAX_GROUPS 4
 
+/* What one poll's groups must add up to. */
 struct host {
-	struct scene scene;
-	struct owners_batch batches[DEVICES];
-	struct holding holdings[DEVICES][PROCESSES + 2];
-	struct processes_batch lookup;
-	struct process processes[PROCESSES];
 	uint64_t qps[DEVICES], pinned_bytes;
 };
 
-static void make_process(struct process *process, uint32_t pid)
+static void look_up(uint32_t pid)
 {
 	static const char *const names[] = {
 		"a", "b", "c", "d", "e", "f", "_kernel", "_other", ""
 	};
 	static const char *const ids[] = { "", "1", "2", "3", "4", "5", "6" };
+	struct process_batch *process = poll_process(PROCESS(pid), names[pid % LENGTH(names)]);
 
-	*process = (struct process){ owner_of(pid, pid),	  true,
-				     .memlock_bytes = UINT64_MAX, .cgroup = ids[pid % 3],
-				     .job = ids[pid % 7],	  .pod = ids[pid % 6] };
 	process->status = (struct proc_status){ .uid = pid % 5, .pinned_bytes = pid };
-	text_copy(process->stat.name, sizeof(process->stat.name), names[pid % LENGTH(names)]);
+	process->cgroup = ids[pid % 3];
+	process->job = ids[pid % 7];
+	process->pod = ids[pid % 6];
+	if (config_groups_by(this_poll.config, BY_USER))
+		((struct text_batch *)poll_batch(&user_collector, pid % 5))->text =
+			names[3 + pid % 5];
 }
 
-static bool hold_at_random(struct host *host, uint64_t *seed, owner_id owner)
+/* Fills a device at random, and marks the processes that are on it. */
+static uint64_t stir_device(uint64_t device, uint64_t *seed, bool holds[PROCESSES + 1])
 {
-	bool holds = false;
+	struct res_dump_batch *dump = poll_dump(device);
+	owner_id owners[PROCESSES + 3] = { 0 }, *next = owners;
+	uint64_t qps = 0;
 
-	for (size_t i = 0; i < DEVICES; i++) {
-		struct owners_batch *batch = &host->batches[i];
-		uint32_t qps = random_below(seed, 50);
-
+	for (uint32_t i = 0; i <= PROCESSES + 1; i++) {
 		if (random_below(seed, 4))
 			continue;
-		batch->holdings.at[batch->holdings.count++] = (struct holding){ owner, 0, { qps } };
-		host->qps[i] += qps;
-		holds = true;
+		*next = !i ? OWNER_KERNEL : i > PROCESSES ? OWNER_UNKNOWN : PROCESS(i);
+		holds[owner_pid(*next)] = true;
+		qps += poll_qps(dump, *next++, random_below(seed, 50))->objects;
 	}
-	return holds;
+	poll_pds_of(device, owners);
+	poll_port(device);
+	return qps;
 }
 
-static void stir(struct host *host, uint64_t *seed)
+static struct host stir(uint64_t *seed)
 {
-	struct scene *scene = &host->scene;
+	bool holds[PROCESSES + 1] = { false };
+	struct host host = { 0 };
 
-	host->lookup.processes.count = scene->owners.count = host->pinned_bytes = 0;
-	for (size_t i = 0; i < DEVICES; i++)
-		host->batches[i].holdings.count = host->qps[i] = 0;
-	hold_at_random(host, seed, OWNER_KERNEL);
-	hold_at_random(host, seed, OWNER_UNKNOWN);
+	for (size_t i = 0; i < DEVICES; i++) {
+		poll_device(i, (char[]){ (char)('0' + i), '\0' });
+		host.qps[i] = stir_device(i, seed, holds);
+	}
 	for (uint32_t pid = 1; pid <= PROCESSES; pid++) {
-		if (!hold_at_random(host, seed, owner_of(pid, pid)))
+		poll_remove(PER_PROCESS, PROCESS(pid));
+		if (!holds[pid])
 			continue;
-		assert_int_equal(vec_add(&scene->owners, owner_of(pid, pid)), 0);
-		/* Some exit before they can be looked up. */
 		if (random_below(seed, 10)) {
-			make_process(&host->processes[host->lookup.processes.count++], pid);
-			host->pinned_bytes += pid;
+			look_up(pid);
+			host.pinned_bytes += pid;
+		} else {
+			/* It has exited, and a child keeps its objects. */
+			poll_process(PROCESS(pid), "")->exited_ns = this_poll.began_ns - 1;
 		}
 	}
-}
-
-static void open_host(struct host *host)
-{
-	struct config config = configured(LINES("MaxGroups", "4"), false);
-
-	*host = (struct host){ .scene = { .env = env_new(&config) } };
-	host->lookup.processes.at = host->processes;
-	host->scene.latest[BATCH_PROCESSES] = &host->lookup.batch;
-	for (size_t i = 0; i < DEVICES; i++) {
-		host->batches[i] = (struct owners_batch){ .holdings.at = host->holdings[i],
-							  .known = tally_gives(RES_QP) };
-		assert_int_equal(vec_add(&host->scene.devices.all,
-					 (struct device){ .id.name = { (char)('0' + i) },
-							  .owners = &host->batches[i] }),
-				 0);
-	}
+	return host;
 }
 
 static uint64_t gauge_of(const struct entity *entity, enum metric_id id)
@@ -102,10 +86,10 @@ static void assert_adds_up(const struct host *host, const struct snapshot *repor
 	vec_each(each, &report->entities) {
 		const struct entity *entity = *each;
 
-		if (entity->kind == ENTITY_GROUP_DEVICE) {
+		if (entity->kind == ENTITY_GROUP_DEVICE)
 			qps[entity->keys[1][0] - '0'] += gauge_of(entity, GROUP_QP);
+		if (entity->kind != ENTITY_GROUP)
 			continue;
-		}
 		total += gauge_of(entity, GROUP_QP);
 		pinned_bytes += gauge_of(entity, GROUP_PINNED_BYTES);
 		ordinary += !entity->departed && !key_is_special(entity->keys[0]);
@@ -124,6 +108,10 @@ static void assert_no_series_is_cut_off(struct map *live, const struct snapshot 
 
 	vec_each(each, &report->entities) {
 		const struct entity *entity = *each;
+
+		if (entity->kind != ENTITY_GROUP && entity->kind != ENTITY_GROUP_DEVICE)
+			continue;
+
 		uint64_t key = hash_mix(hash_mix(0, hash_text(entity->keys[0])),
 					entity->keys[1] ? hash_text(entity->keys[1]) : 0);
 
@@ -137,7 +125,7 @@ static void assert_no_series_is_cut_off(struct map *live, const struct snapshot 
 		assert_int_equal(map_get(live, key), 1);
 		assert_true(entity_reading(entity, GROUP_QP)->value == 0);
 	}
-	assert_int_equal(continued, live->count);
+	assert_int_equal(continued, live->entries.count);
 	map_free(&all);
 	map_free(live);
 	*live = now;
@@ -146,27 +134,20 @@ static void assert_no_series_is_cut_off(struct map *live, const struct snapshot 
 TEST(every_grouping_adds_up_and_ends_its_series_with_a_zero)
 {
 	for (enum grouping grouping = 0; grouping < GROUPING_COUNT; grouping++) {
-		static struct host host;
-		struct groups groups = { 0 };
-		struct snapshot report = { 0 };
 		struct map live = { 0 };
 		uint64_t seed = grouping;
 
-		open_host(&host);
+		polls_open(LINES("MaxGroups", "4", "GroupBy", grouping_names[grouping]), false);
 		for (int poll = 0; poll < 300; poll++) {
-			stir(&host, &seed);
-			report_reset(&report);
-			report_groups(&report, &host.scene, grouping, &groups);
-			assert_adds_up(&host, &report);
-			assert_no_series_is_cut_off(&live, &report);
-			assert_true(groups.all.count <= PROCESSES + 4);
+			struct host host = stir(&seed);
+			const struct snapshot *report = poll_derive();
+
+			assert_adds_up(&host, report);
+			assert_no_series_is_cut_off(&live, report);
+			assert_true(remembered.groups[grouping].all.count <= PROCESSES + 4);
 		}
 		map_free(&live);
-		groups_free(&groups);
-		report_free(&report);
-		vec_free(&host.scene.devices.all);
-		vec_free(&host.scene.owners);
-		env_free(host.scene.env);
+		polls_close();
 	}
 }
 

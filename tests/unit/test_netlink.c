@@ -1,11 +1,12 @@
 #include <libmnl/libmnl.h>
 #include <stdalign.h>
+#include <stdio.h>
 #include <string.h>
 
-#include "job/tally.h"
+#include "collect/res/res_count.h"
+#include "derive/qps.h"
 #include "kernel/attrs.h"
 #include "kernel/nldev.h"
-#include "report/scene.h"
 #include "unit.h"
 
 #define ATTR(name) RDMA_NLDEV_ATTR_##name
@@ -122,10 +123,16 @@ static int keep_counter(void *last, const struct nldev_counter *counter)
 	return 0;
 }
 
+static int note_total(void *text, const char *kind, uint64_t count)
+{
+	sprintf(strchr(text, '\0'), "%s %u;", kind, (unsigned)count);
+	return 0;
+}
+
 TEST(counters_and_totals)
 {
 	struct nldev_counter counter = { 0 };
-	struct nldev_totals totals;
+	char totals[64] = "";
 	struct nlattr *table;
 
 	begin();
@@ -141,8 +148,8 @@ TEST(counters_and_totals)
 	assert_int_equal(nldev_decode_counters(payload(), keep_counter, &counter), 0);
 	assert_string_equal(counter.name, "RNR received");
 	assert_true(counter.has_value && counter.value == UINT64_C(0x0102030405060708));
-	assert_int_equal(nldev_decode_totals(payload(), &totals), 0);
-	assert_true(totals.known[0] && totals.count[0] == 9 && !totals.known[1]);
+	assert_int_equal(nldev_decode_totals(payload(), note_total, totals), 0);
+	assert_string_equal(totals, "qp 9;newer 1;");
 }
 
 static void put_attribute(const char *key, bool hex, uint16_t type, size_t size, const void *value)
@@ -216,16 +223,18 @@ TEST(a_driver_key_that_repeats_is_numbered)
 {
 	static const char *const keys[] = { "idx", "idx_2", "idx_3" };
 	struct listed_qp qp = { .owner = OWNER_KERNEL };
-	struct owners_batch owners = { .qps = { &qp, 1 } };
-	struct scene scene = { 0 };
+	struct owner kernel = { .id = OWNER_KERNEL };
+	struct subject subject = { .device.name = "a" };
+	struct device_view view = { .subject = &subject };
+	struct device_usage device = { &view, .qps = { &qp, 1, 1 } };
 	struct snapshot report = { 0 };
 
 	begin();
 	for (uint32_t i = 0; i < LENGTH(keys); i++)
 		put_attribute("idx", false, ATTR(DRIVER_U32), 4, &i);
 	qp.resource = (struct resource){ .kind = RES_QP, .driver = payload() };
-	assert_int_equal(vec_add(&scene.devices.all, (struct device){ .owners = &owners }), 0);
-	report_qps(&report, &scene);
+	derive_qps(&report,
+		   &(struct usage){ .owners = { &kernel, 1, 1 }, .devices = { &device, 1, 1 } });
 
 	const struct label *last = vec_last(&report.entities.at[0]->labels);
 	const struct label *found = last + 1 - LENGTH(keys);
@@ -234,18 +243,17 @@ TEST(a_driver_key_that_repeats_is_numbered)
 		assert_string_equal(found[i].name, keys[i]);
 		assert_int_equal(found[i].number, i);
 	}
-	report_free(&report);
-	vec_free(&scene.devices.all);
+	arena_free(&report.arena);
 }
 
-static int count_for_kernel(void *tally, const struct resource *resource)
+static int count_for_kernel(void *counter, const struct resource *resource)
 {
-	return tally_add(tally, resource, OWNER_KERNEL) < 0;
+	return res_counter_add(counter, resource, OWNER_KERNEL, OWNER_KERNEL) < 0;
 }
 
 TEST(churn_counts_nothing_twice)
 {
-	struct tally tally = { 0 };
+	struct res_counter counter = { .kind = RES_QP };
 
 	begin();
 
@@ -257,33 +265,27 @@ TEST(churn_counts_nothing_twice)
 	put_qp(1, 1, 1, 3);
 	put_qp(2, 1, 1, 3); /* the other port's own QP 1 */
 	mnl_attr_nest_end(message, table);
-	assert_int_equal(resource_decode_list(payload(), RES_QP, count_for_kernel, &tally), 5);
+	assert_int_equal(resource_decode_list(payload(), RES_QP, count_for_kernel, &counter), 5);
 
-	const uint64_t *count = tally.holdings.at[0].count;
+	const struct res_count *count = counter.counts.at;
 
-	assert_int_equal(count[HELD(GROUP_QP)], 4);
-	assert_int_equal(count[HELD(GROUP_QP_RTS)], 2);
-	assert_int_equal(count[HELD(GROUP_QP_ERROR)], 1);
-	assert_int_equal(count[HELD(GROUP_SQ_WQES)], 4 * 128);
-	tally_free(&tally);
+	assert_int_equal(count->objects, 4);
+	assert_int_equal(count->qps_rts, 2);
+	assert_int_equal(count->qps_error, 1);
+	assert_int_equal(count->sq_wqes, 4 * 128);
+	res_counter_free(&counter);
 }
 
 TEST(objects_have_a_limit)
 {
-	struct tally tally = { .objects = LIMIT_OBJECTS - 1 };
+	struct res_counter counter = { .kind = RES_MR, .objects = LIMIT_OBJECTS - 1 };
+	struct resource mr = { .kind = RES_MR, .has = HAS_ID, .id = 1, .length = UINT64_MAX };
 
-	assert_int_equal(
-		tally_add(&tally,
-			  &(struct resource){
-				  .kind = RES_MR, .has = HAS_ID, .id = 1, .length = UINT64_MAX },
-			  OWNER_KERNEL),
-		1);
-	assert_int_equal(tally.holdings.at[0].count[HELD(GROUP_MR_BYTES)], 0);
-	assert_int_equal(tally_add(&tally,
-				   &(struct resource){ .kind = RES_MR, .has = HAS_ID, .id = 2 },
-				   OWNER_KERNEL),
-			 -E2BIG);
-	tally_free(&tally);
+	assert_int_equal(res_counter_add(&counter, &mr, OWNER_KERNEL, OWNER_KERNEL), 1);
+	assert_int_equal(counter.counts.at[0].mr_bytes, 0);
+	mr.id++;
+	assert_int_equal(res_counter_add(&counter, &mr, OWNER_KERNEL, OWNER_KERNEL), -E2BIG);
+	res_counter_free(&counter);
 }
 
 GROUP(netlink, CASE(a_dump_that_ends_in_an_error_is_not_complete), CASE(devices_and_ports),

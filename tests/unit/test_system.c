@@ -1,8 +1,10 @@
 /* The host's entity, on a host unlike the one that runs the test. */
 #include <unistd.h>
 
+#include "collect/collector.h"
 #include "configure.h"
-#include "report/scene.h"
+
+extern const struct collector memory_collector;
 
 static long page_bytes; /* 0 for the real size */
 
@@ -15,16 +17,18 @@ long __wrap_sysconf(int name)
 TEST(the_page_size_is_the_hosts)
 {
 	struct config config = configured(NO_LINES, false);
-	struct scene scene = { .env = env_new(&config) };
-	struct snapshot report = { 0 };
+	struct batch *batch = batch_new(0);
+	struct env env;
 
+	env_init(&env, &config);
 	page_bytes = 65536;
-	report_system(&report, &scene);
+	assert_int_equal(memory_collector.collect(
+				 NULL, &(struct input){ &env, .config = &env.config }, batch),
+			 0);
 	page_bytes = 0;
-	assert_true(entity_reading(report.entities.at[0], HOST_PAGE_BYTES)->value == 65536);
-	report_free(&report);
-	history_free(&scene.dropped);
-	env_free(scene.env);
+	assert_true(entity_value(batch->entities.at[0], HOST_PAGE_BYTES) == 65536);
+	batch_release(batch);
+	env_free(&env);
 }
 
 GROUP(system, CASE(the_page_size_is_the_hosts))

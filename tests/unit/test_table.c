@@ -3,20 +3,17 @@
 
 #include "configure.h"
 #include "format.h"
-#include "report/build.h"
 
 #define MIB (1024.0 * 1024)
 #define GIB (1024 * MIB)
-#define ROOM 16
 #define CONTAINER "5d41402abc4b2a76b9719d911017c5925d41402abc4b2a76b9719d911017c592"
 
 static struct snapshot report;
 
 static struct entity *add(enum entity_kind kind, const char *key, const char *second_key)
 {
-	struct entity *entity = report_add(&report, kind, ROOM, ROOM);
+	struct entity *entity = entity_new(&report.entities, &report.arena, kind);
 
-	assert_non_null(entity);
 	entity->keys[0] = key;
 	entity->keys[1] = second_key;
 	return entity;
@@ -31,24 +28,25 @@ static struct entity *add_group(enum grouping grouping, const char *key, const c
 	return group;
 }
 
-static struct entity *add_process(uint64_t pid, const char *name)
+static struct entity *add_process(unsigned pid, const char *name)
 {
-	struct entity *process = add_group(BY_PID, report_number(&report, pid), NULL);
+	struct entity *process = add_group(BY_PID, arena_printf(&report.arena, "%u", pid), NULL);
 
-	add_number(process, "pid", LABEL_UNSIGNED, pid);
-	add_text(process, "name", name);
+	entity_add_number(process, "pid", pid);
+	entity_add_text(process, "name", name);
 	return process;
 }
 
 /* A gauge's value, or a counter's rate. */
 static void set(struct entity *entity, enum metric_id id, double value)
 {
-	add_reading(entity, (struct reading){ .metric = &metrics[id], .value = value });
+	entity_add_reading(entity, (struct reading){ .metric = &metrics[id], .value = value });
 }
 
 static void count(struct entity *entity, const struct metric *metric, uint64_t total, double rate)
 {
-	add_reading(entity, (struct reading){ .metric = metric, .total = total, .value = rate });
+	entity_add_reading(entity,
+			   (struct reading){ .metric = metric, .total = total, .value = rate });
 }
 
 /* Compares what stands between the heading and the last, empty line, and empties the report. */
@@ -58,9 +56,10 @@ static void assert_table(const char *const *lines, const char *expected)
 	struct buffer out = { 0 };
 
 	report.device_count = 1;
-	write_table(&out, &(struct page){ &report, &config, "node1" });
+	write_table(&out, &(struct page){ &report, &config, .host = "node1" });
 	config_free(&config);
-	report_free(&report);
+	arena_free(&report.arena);
+	report = (struct snapshot){ 0 };
 	assert_false(out.failed);
 	out.bytes[out.length - 1] = '\0';
 	assert_string_equal(strstr(out.bytes, "node1\n\n") + strlen("node1\n\n"), expected);
@@ -73,7 +72,7 @@ TEST(a_port_has_its_traffic_in_each_direction)
 {
 	struct entity *port = add(ENTITY_PORT, "mlx5_0", "1");
 
-	add_text(port, "state", "ACTIVE");
+	entity_add_text(port, "state", "ACTIVE");
 	set(port, PORT_LINK_SPEED_BPS, 400e9);
 	set(port, TX_BYTES, 12.5e9);
 	set(port, RX_BYTES, 1.5e9);
@@ -108,11 +107,12 @@ TEST(a_process_has_its_figures)
 {
 	struct entity *process = add_process(4711, "python");
 
-	add_text(process, "user", "alice");
-	add_text(process, "job", "815");
-	add_text(process, "state", "S");
-	add_number(process, "nice", LABEL_SIGNED, (uint64_t)-5);
-	add_text(process, "cmdline", "python train.py");
+	entity_add_text(process, "user", "alice");
+	entity_add_text(process, "job", "815");
+	entity_add_text(process, "state", "S");
+	entity_add_label(process, (struct label){ "nice", .number = (uint64_t)-5,
+						  .type = LABEL_SIGNED });
+	entity_add_text(process, "cmdline", "python train.py");
 	set(process, GROUP_THREADS, 12);
 	set(process, GROUP_QP, 8);
 	set(process, GROUP_PINNED_BYTES, 4 * MIB);
@@ -190,8 +190,8 @@ TEST(a_gpu_has_its_figures)
 {
 	struct entity *gpu = add(ENTITY_GPU, "3", NULL);
 
-	add_text(gpu, "bus_id", "00000000:1A:00.0");
-	add_text(gpu, "name", "NVIDIA_H100_80GB_HBM3");
+	entity_add_text(gpu, "bus_id", "00000000:1A:00.0");
+	entity_add_text(gpu, "name", "NVIDIA_H100_80GB_HBM3");
 	set(gpu, GPU_BUSY_PERCENT, 50);
 	set(gpu, GPU_MEMORY_BUSY_PERCENT, 20);
 	set(gpu, GPU_MEMORY_USED_BYTES, 40 * GIB);
@@ -207,7 +207,8 @@ TEST(chosen_metrics_have_their_values_and_counters_their_rates)
 
 	count(port, &metrics[TX_BYTES], UINT64_MAX - 1, 1250.5);
 	count(port, &metrics[RX_BYTES], 44, NAN);
-	add_reading(port, (struct reading){ &metrics[LINK_DOWNS], 0, 255, .is_saturated = true });
+	entity_add_reading(port,
+			   (struct reading){ &metrics[LINK_DOWNS], 0, 255, .is_saturated = true });
 	set(add_process(4711, "python"), GROUP_QP, 8);
 	set(add_group(BY_PID, "4711", "mlx5_0"), GROUP_QP, 6);
 	set(add(ENTITY_HOST, NULL, NULL), HOST_PAGE_BYTES, 4096);
