@@ -4,7 +4,7 @@
 
 #include "base/address.h"
 #include "fuzz.h"
-#include "kernel/gpud_reply.h"
+#include "kernel/gpud.h"
 
 static void parse(const char *text, unsigned version)
 {
