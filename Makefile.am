@@ -18,7 +18,6 @@ libcore_la_SOURCES = \
 	src/base/ident.c src/base/ident.h \
 	src/base/keys.h \
 	src/base/limits.h \
-	src/base/maybe.h \
 	src/base/table.c src/base/table.h \
 	src/base/text.c src/base/text.h \
 	src/base/vec.h \

@@ -86,8 +86,7 @@ static void dispatch_readings(const struct entity *entity, enum metric_kind kind
 			text_copy(list->type, sizeof(list->type), series.type);
 			is_named = true;
 		}
-		text_copy(list->type_instance, sizeof(list->type_instance),
-			  metric_ident(reading->metric));
+		text_copy(list->type_instance, sizeof(list->type_instance), reading->metric->ident);
 		list->time = NS_TO_CDTIME_T(reading->time_ns);
 		if (kind == METRIC_COUNTER)
 			list->values->derive = series_signed_total(reading);
@@ -113,16 +112,16 @@ static void notify(const struct event *event, cdtime_t time)
 		  series.instance);
 	text_copy(notification.type, sizeof(notification.type), series.type);
 	text_copy(notification.type_instance, sizeof(notification.type_instance),
-		  metric_ident(event->metric));
+		  event->metric->ident);
 	plugin_dispatch_notification(&notification);
 }
 
 static void dispatch(const struct snapshot *snapshot)
 {
 	/* collectd is usually built without its debug level. */
-	static const int levels[] = { [SEVERITY_DEBUG] = LOG_INFO,
-				      [SEVERITY_OKAY] = LOG_NOTICE,
-				      [SEVERITY_WARNING] = LOG_WARNING };
+	static const int levels[] = {
+		[NOTE_FAULT] = LOG_WARNING, [NOTE_CLEARED] = LOG_NOTICE, [NOTE_DEBUG] = LOG_INFO
+	};
 	value_t value;
 	value_list_t list = { .values = &value,
 			      .values_len = 1,
@@ -130,7 +129,7 @@ static void dispatch(const struct snapshot *snapshot)
 
 	text_copy(list.host, sizeof(list.host), hostname_g);
 	vec_each(message, &snapshot->messages)
-		plugin_log(levels[message->severity], "rdma plugin: %s", message->text);
+		plugin_log(levels[message->kind], "rdma plugin: %s", message->text);
 	vec_each(entity, &snapshot->entities) {
 		dispatch_readings(*entity, METRIC_COUNTER, &list);
 		dispatch_readings(*entity, METRIC_GAUGE, &list);

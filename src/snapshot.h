@@ -41,15 +41,13 @@ struct label {
 
 struct reading {
 	const struct metric *metric;
-	double value;	      /* a gauge's; or a counter's rate a second, NAN if it has none */
-	uint64_t total, rise; /* a counter's; it rose by that much where it has a rate */
-	uint64_t
-		time_ns; /* when it was read: monotonic in a batch, since the epoch in a snapshot */
-	uint64_t origin; /* when this changes, the total counts something else and goes on */
+	double value;		/* a gauge's; or a counter's rate a second, NAN if it has none */
+	uint64_t total, rise;	/* a counter's; it rose by that much where it has a rate */
+	uint64_t time_ns;	/* monotonic in a batch, since the epoch in a snapshot */
+	uint64_t origin;	/* when this changes, the total counts something else and goes on */
 	uint64_t series_offset; /* see series_total() */
 	bool is_saturated;	/* it can count no further, so its rate is not to be believed */
-	/* Saturated. Not set on an alias whose source is reported too, so the warning comes once.
-	 */
+	/* Saturated. Not set on an alias whose source is reported too, or it would warn twice. */
 	bool is_flagged;
 	bool is_newly_saturated;
 	bool is_alias;	/* a common name, computed from the kernel's counters */
@@ -78,7 +76,6 @@ struct entities {
 };
 
 enum severity {
-	SEVERITY_DEBUG,
 	SEVERITY_OKAY,
 	SEVERITY_WARNING,
 	SEVERITY_FAILURE
@@ -92,14 +89,9 @@ struct event {
 	const char *text;
 };
 
-/* A fault that has appeared (SEVERITY_WARNING) or cleared (SEVERITY_OKAY), or a line of --debug. */
-struct message {
-	enum severity severity;
-	const char *text;
-};
-
 enum note_kind {
-	NOTE_FAULT, /* something is wrong now; the same text must come for as long as it is */
+	NOTE_FAULT,   /* something is wrong now; the same text must come for as long as it is */
+	NOTE_CLEARED, /* in a snapshot, where a fault comes only when it appears */
 	NOTE_DEBUG,
 	/* The rest are for --check. */
 	NOTE_HEADING,
@@ -120,9 +112,8 @@ struct snapshot {
 	size_t device_count;
 	struct entities entities; /* those of one kind are together */
 	VEC(struct event) events;
-	VEC(struct message) messages;
-	VEC(struct note) checks; /* the answer to --check */
-	struct arena arena;	 /* holds all of the above */
+	VEC(struct note) messages, checks; /* for a log, and the answer to --check */
+	struct arena arena;		   /* holds all of the above */
 };
 
 /* Both return NULL for what the entity lacks. */

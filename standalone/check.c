@@ -32,11 +32,11 @@ void write_check(struct buffer *out, const struct page *page)
 	vec_each(event, &snapshot->events)
 		silent += event->severity == SEVERITY_FAILURE;
 	vec_each(message, &snapshot->messages)
-		faults += message->severity != SEVERITY_DEBUG;
+		faults += message->kind != NOTE_DEBUG;
 	if (faults || silent)
 		put_note(out, NOTE_HEADING, "Faults");
 	vec_each(message, &snapshot->messages)
-		if (message->severity != SEVERITY_DEBUG)
+		if (message->kind != NOTE_DEBUG)
 			put_note(out, NOTE_FAULT, message->text);
 	vec_each(event, &snapshot->events)
 		if (event->severity == SEVERITY_FAILURE)

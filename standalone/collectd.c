@@ -33,7 +33,7 @@ static void put_identifier(struct buffer *out, char separator, const struct seri
 	put_char(out, separator);
 	put(out, series->type);
 	put_char(out, '-');
-	put(out, metric_ident(metric));
+	put(out, metric->ident);
 }
 
 /* The host's name goes as it is, but for the characters that would break the line. */

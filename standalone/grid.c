@@ -31,16 +31,13 @@ void grid_text(struct grid *grid, const char *text)
 	row->cells[row->count++] = text ? arena_text(&grid->arena, text) : NULL;
 }
 
-void grid_remark(struct grid *grid, const char *format, ...)
+void grid_add_remark(struct grid *grid, const char *text)
 {
 	struct remark *remark = arena_alloc(&grid->arena, sizeof(*remark));
-	va_list args;
 
 	if (grid->arena.failed)
 		return;
-	va_start(args, format);
-	*remark = (struct remark){ arena_message(&grid->arena, format, args), NULL };
-	va_end(args);
+	*remark = (struct remark){ text, NULL };
 
 	struct grid_row *row = vec_last(&grid->rows);
 

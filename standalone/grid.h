@@ -34,7 +34,8 @@ void grid_row(struct grid *grid);
 /* Adds the row's next cell. NULL shows as "-". */
 void grid_text(struct grid *grid, const char *text);
 /* Adds to what stands on lines below the row. */
-__attribute__((format(printf, 2, 3))) void grid_remark(struct grid *grid, const char *format, ...);
+void grid_add_remark(struct grid *grid, const char *text);
+#define grid_remark(grid, ...) grid_add_remark(grid, arena_printf(&(grid)->arena, __VA_ARGS__))
 /* Writes the grid after an empty line, unless it has no rows, and frees it. */
 void grid_finish(struct grid *grid, struct buffer *out);
 

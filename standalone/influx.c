@@ -6,7 +6,7 @@
 static void put_field_key(struct buffer *out, const struct entity *entity,
 			  const struct metric *metric)
 {
-	const char *key = metric_ident(metric), *tag;
+	const char *key = metric->ident, *tag;
 	bool is_taken = strcmp(key, "time") == 0 || strcmp(key, "host") == 0;
 	char other[IDENT_SIZE];
 

@@ -14,7 +14,7 @@ static void close_with(struct buffer *out, char bracket)
 
 static void put_metric_name(struct buffer *out, const struct metric *metric)
 {
-	if (metric->escaped) {
+	if (metric->flags & ODD_NAME) {
 		put_json_string(out, metric->name);
 	} else {
 		put_char(out, '"');

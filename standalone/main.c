@@ -76,8 +76,8 @@ static uint64_t next_poll_ns(const struct monitor *monitor, uint64_t due_ns)
 static void tell(const struct snapshot *snapshot, bool only_debug)
 {
 	vec_each(message, &snapshot->messages)
-		if (message->severity == SEVERITY_DEBUG || !only_debug)
-			complain("%s%s", message->severity == SEVERITY_DEBUG ? "debug: " : "",
+		if (message->kind == NOTE_DEBUG || !only_debug)
+			complain("%s%s", message->kind == NOTE_DEBUG ? "debug: " : "",
 				 message->text);
 	/* A saturated counter shows in the report itself. */
 	vec_each(event, &snapshot->events)

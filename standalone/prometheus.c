@@ -26,8 +26,7 @@ static const char *family_of(struct lines *lines, const struct entity *entity,
 	series_of(entity, METRIC_GAUGE, &series);
 	if (hashed)
 		ident_make_other(other, metric->name);
-	snprintf(family, sizeof(family), "%s_%s%s", series.plugin,
-		 hashed ? other : metric_ident(metric),
+	snprintf(family, sizeof(family), "%s_%s%s", series.plugin, hashed ? other : metric->ident,
 		 metric->kind == METRIC_COUNTER ? "_total" : "");
 	for (char *at = family; *at; at++) {
 		if (*at >= 'A' && *at <= 'Z')

@@ -87,7 +87,7 @@ static void row_of(struct grid *grid, const char *prefix, const struct entity *e
 static bool has_errors(const struct reading *reading)
 {
 	return reading->is_flagged ||
-	       (reading->metric->is_error_counter && reading->rise && !reading->is_saturated);
+	       ((reading->metric->flags & ERRORS) && reading->rise && !reading->is_saturated);
 }
 
 static void remark_on_errors(struct grid *grid, const struct entity *entity)

@@ -1,6 +1,7 @@
 #include "base/arena.h"
 
 #include <stdalign.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -75,39 +76,24 @@ const char *arena_text(struct arena *arena, const char *text)
 	return copy ? copy : "";
 }
 
-const char *arena_message(struct arena *arena, const char *format, va_list args)
+const char *arena_printf(struct arena *arena, const char *format, ...)
 {
 	char text[MESSAGE_SIZE];
+	va_list args;
 
+	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
 	for (char *at = text; *at; at++)
 		if ((unsigned char)*at < ' ' || *at == 0x7f)
 			*at = '?';
 	return arena_text(arena, text);
 }
 
-const char *arena_printf(struct arena *arena, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-
-	const char *text = arena_message(arena, format, args);
-
-	va_end(args);
-	return text;
-}
-
 void arena_reset(struct arena *arena)
 {
-	struct arena_chunk *chunk = arena->chunks;
 	size_t used = arena->used_bytes;
 
-	if (chunk && !chunk->next && used + SMALLEST_CHUNK_BYTES >= chunk->size / 4) {
-		chunk->used = 0;
-		*arena = (struct arena){ .chunks = chunk };
-		return;
-	}
 	arena_free(arena);
 	arena->expected_bytes = used + used / 8;
 }

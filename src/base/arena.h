@@ -6,7 +6,6 @@
  */
 #pragma once
 
-#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -41,13 +40,11 @@ void *arena_grow(struct arena *arena, void *items, size_t *room, size_t more, si
 /* Not zeroed. NULL when memory is short. */
 void *arena_alloc(struct arena *arena, size_t size);
 void *arena_copy(struct arena *arena, const void *bytes, size_t size);
-/* The three that return text give "" when memory is short. */
+/* The two that return text give "" when memory is short. */
 const char *arena_text(struct arena *arena, const char *text);
 /* One line for a log: cut to MESSAGE_SIZE, control characters replaced. */
-__attribute__((format(printf, 2, 0))) const char *arena_message(struct arena *arena,
-								const char *format, va_list args);
 __attribute__((format(printf, 2, 3))) const char *arena_printf(struct arena *arena,
 							       const char *format, ...);
-/* Empties the arena, keeping about as much room as it had in use. */
+/* Empties the arena. Its next chunk will hold as much as it had in use. */
 void arena_reset(struct arena *arena);
 void arena_free(struct arena *arena);

@@ -5,10 +5,7 @@
 
 #include "base/vec.h"
 
-struct keys {
-	uint64_t *at;
-	size_t count, room;
-};
+NAMED_VEC(keys, uint64_t);
 
 /* For bsearch() and qsort() on keys, and on structs that start with one. */
 static inline int compare_keys(const void *a, const void *b)

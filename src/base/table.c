@@ -55,17 +55,3 @@ void *table_get_item(struct table *table, size_t item_size, uint64_t key)
 	*slot_of(table, item_size, key) = (uint32_t)++table->count;
 	return item;
 }
-
-void table_drop_items(struct table *table, size_t item_size,
-		      bool (*drop)(void *item, void *context), void *context)
-{
-	size_t count = table->count;
-
-	table->count = 0;
-	for (size_t i = 0; i < count; i++)
-		if (!drop(item_at(table, item_size, i), context) && table->count++ != i)
-			memcpy(item_at(table, item_size, table->count - 1),
-			       item_at(table, item_size, i), item_size);
-	if (table->count != count)
-		table_reindex(table, item_size);
-}

@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/hash.h"
 #include "base/vec.h"
 
@@ -27,9 +25,20 @@ struct table {
 /* The same, but adds a zeroed item with the key if there is none. NULL when out of memory. */
 #define table_get(table, key)                                                                      \
 	((__typeof__((table)->at))table_get_item(&(table)->any, vec_item_size(table), key))
-/* Removes the items for which @drop returns true, after freeing what they own. Keeps the order. */
-#define table_drop(table, drop, ...)                                                               \
-	table_drop_items(&(table)->any, vec_item_size(table), drop, __VA_ARGS__)
+/* Removes each @item for which @condition holds. An expression after it frees what that owns. */
+#define table_drop(table, item, condition, ...)                                                    \
+	do {                                                                                       \
+		size_t kept = 0, had = (table)->count;                                             \
+		vec_each(item, table) {                                                            \
+			if (condition) {                                                           \
+				__VA_ARGS__;                                                       \
+				continue;                                                          \
+			}                                                                          \
+			(table)->at[kept++] = *(item);                                             \
+		}                                                                                  \
+		if (((table)->count = kept) != had)                                                \
+			table_reindex(&(table)->any, vec_item_size(table));                        \
+	} while (0)
 #define table_sort(table, compare)                                                                 \
 	(vec_sort(table, compare), table_reindex(&(table)->any, vec_item_size(table)))
 #define table_free(table) (vec_free(table), free((table)->any.slots), (table)->any.slots = NULL)
@@ -37,5 +46,3 @@ struct table {
 void table_reindex(struct table *table, size_t item_size);
 void *table_find_item(const struct table *table, size_t item_size, uint64_t key);
 void *table_get_item(struct table *table, size_t item_size, uint64_t key);
-void table_drop_items(struct table *table, size_t item_size,
-		      bool (*drop)(void *item, void *context), void *context);

@@ -1,11 +1,7 @@
 #include "base/text.h"
 
+#include <ctype.h>
 #include <string.h>
-
-static bool is_digit(char c)
-{
-	return c >= '0' && c <= '9';
-}
 
 bool text_take(const char **cursor, const char *word)
 {
@@ -22,9 +18,9 @@ bool text_take_u64(const char **cursor, uint64_t *out)
 	const char *at = *cursor;
 	uint64_t value = 0;
 
-	if (!is_digit(*at))
+	if (!isdigit((unsigned char)*at))
 		return false;
-	for (; is_digit(*at); at++)
+	for (; isdigit((unsigned char)*at); at++)
 		if (__builtin_mul_overflow(value, 10, &value) ||
 		    __builtin_add_overflow(value, *at - '0', &value))
 			return false;
@@ -51,12 +47,12 @@ bool text_take_decimal(const char **cursor, uint64_t unit, uint64_t *out)
 	const char *at = *cursor;
 	uint64_t value = 0;
 
-	if (!text_take_u64(&at, &value) && !(at[0] == '.' && is_digit(at[1])))
+	if (!text_take_u64(&at, &value) && !(at[0] == '.' && isdigit((unsigned char)at[1])))
 		return false;
 	if (__builtin_mul_overflow(value, unit, &value))
 		return false;
 	if (text_take(&at, ".")) {
-		for (; is_digit(*at); at++) {
+		for (; isdigit((unsigned char)*at); at++) {
 			unit /= 10;
 			if (__builtin_add_overflow(value, unit * (uint64_t)(*at - '0'), &value))
 				return false;
@@ -69,8 +65,7 @@ bool text_take_decimal(const char **cursor, uint64_t unit, uint64_t *out)
 
 void text_skip_blanks(const char **cursor)
 {
-	while (**cursor == ' ' || **cursor == '\t')
-		(*cursor)++;
+	*cursor += strspn(*cursor, " \t");
 }
 
 bool text_to_u64(const char *text, uint64_t *out)

@@ -7,11 +7,12 @@
 
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
-#define VEC(type)                                                                                  \
-	struct {                                                                                   \
+#define NAMED_VEC(name, type)                                                                      \
+	struct name {                                                                              \
 		__typeof__(type) *at;                                                              \
 		size_t count, room;                                                                \
 	}
+#define VEC(type) NAMED_VEC(, type)
 
 #define vec_next_room(room) ((room) ? 2 * (room) : 4)
 

@@ -33,16 +33,9 @@ void batch_release(const struct batch *batch)
 	}
 }
 
-void batch_note(struct batch *batch, enum note_kind kind, const char *format, ...)
+void batch_add_note(struct batch *batch, enum note_kind kind, const char *text)
 {
-	va_list args;
-
-	va_start(args, format);
-
-	struct note note = { kind, arena_message(&batch->arena, format, args) };
-
-	va_end(args);
-	arena_add(&batch->arena, &batch->notes, note);
+	arena_add(&batch->arena, &batch->notes, (struct note){ kind, text });
 }
 
 struct entity *batch_entity(struct batch *batch, enum entity_kind kind)

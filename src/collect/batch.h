@@ -7,7 +7,6 @@
 
 #include <stdatomic.h>
 
-#include "base/keys.h"
 #include "collect/device_id.h"
 #include "snapshot.h"
 
@@ -34,8 +33,10 @@ struct batch *batch_new(size_t size);
 const struct batch *batch_hold(const struct batch *batch);
 void batch_release(const struct batch *batch);
 
-__attribute__((format(printf, 3, 4))) void batch_note(struct batch *batch, enum note_kind kind,
-						      const char *format, ...);
+/* Texts must last as long as the batch. */
+void batch_add_note(struct batch *batch, enum note_kind kind, const char *text);
+#define batch_note(batch, kind, ...)                                                               \
+	batch_add_note(batch, kind, arena_printf(&(batch)->arena, __VA_ARGS__))
 /* Adds an entity that needs no key: the host, or the device that is being read. */
 struct entity *batch_entity(struct batch *batch, enum entity_kind kind);
 /* Adds an entity that is known by a number, which is also its label @name. */

@@ -1,44 +1,48 @@
 #include "collect/check_host.h"
 
-#include <unistd.h>
-
+#include "kernel/file.h"
 #include "kernel/proc.h"
 
-static void explain_netlink(struct batch *batch, const struct env *env, int error, bool is_used)
+#define SHARE_PIDS "share the host's PID namespace (--pid=host, hostPID: true)"
+
+/* Without a @remedy, @text is a fact and no gap. */
+static void explain(struct batch *batch, const char *text, const char *remedy)
 {
-	if (is_used) {
-		batch_note(batch, NOTE_FACT, "RDMA netlink answers");
-	} else if (env->config.sysfs_only) {
-		batch_note(
-			batch, NOTE_GAP,
-			"netlink is not used, so there are no owners, totals or optional counters");
-		batch_note(batch, NOTE_REMEDY, "leave out --source sysfs");
-	} else if (!error) {
-		batch_note(batch, NOTE_GAP,
-			   "RDMA netlink answers, but shows no selected device in this network "
-			   "namespace");
-		batch_note(batch, NOTE_REMEDY,
-			   "load the adapter's driver; in a container, use the host's network "
-			   "namespace");
-	} else if (error != -ENOENT) {
-		batch_note(batch, NOTE_GAP,
-			   "RDMA netlink fails (%s), so there are no owners or totals",
-			   error_text(error));
-		batch_note(batch, NOTE_REMEDY,
-			   "run `modprobe ib_core`; in a sandbox, allow AF_NETLINK sockets");
-	} else if (*env_root(env)) {
-		batch_note(batch, NOTE_GAP,
-			   "netlink is not used: %s/" CLASS_DIR
-			   " is not a live sysfs, so there are no owners",
-			   env_root(env));
-		batch_note(batch, NOTE_REMEDY,
-			   "for a live host, leave out --root or mount its /sys there");
-	} else {
-		batch_note(batch, NOTE_GAP,
-			   "no RDMA netlink: the kernel's RDMA core is not loaded");
-		batch_note(batch, NOTE_REMEDY,
-			   "load the adapter's driver, such as `modprobe mlx5_ib`");
-	}
+	batch_add_note(batch, remedy ? NOTE_GAP : NOTE_FACT, text);
+	if (remedy)
+		batch_add_note(batch, NOTE_REMEDY, remedy);
+}
+
+static void explain_no_netlink(struct batch *batch, const struct env *env, int error)
+{
+	struct arena *arena = &batch->arena;
+
+	if (env->config.sysfs_only)
+		explain(batch,
+			"netlink is not used, so there are no owners, totals or optional counters",
+			"leave out --source sysfs");
+	else if (!error)
+		explain(batch,
+			"RDMA netlink answers, but shows no selected device in this network "
+			"namespace",
+			"load the adapter's driver; in a container, use the host's network "
+			"namespace");
+	else if (error != -ENOENT)
+		explain(batch,
+			arena_printf(arena,
+				     "RDMA netlink fails (%s), so there are no owners or totals",
+				     error_text(error)),
+			"run `modprobe ib_core`; in a sandbox, allow AF_NETLINK sockets");
+	else if (*env_root(env))
+		explain(batch,
+			arena_printf(arena,
+				     "netlink is not used: %s/" CLASS_DIR
+				     " is not a live sysfs, so there are no owners",
+				     env_root(env)),
+			"for a live host, leave out --root or mount its /sys there");
+	else
+		explain(batch, "no RDMA netlink: the kernel's RDMA core is not loaded",
+			"load the adapter's driver, such as `modprobe mlx5_ib`");
 }
 
 static void explain_owners(struct batch *batch, const struct env *env)
@@ -46,40 +50,33 @@ static void explain_owners(struct batch *batch, const struct env *env)
 	int proc = env_open_proc(env);
 	struct proc_status status;
 
-	if (proc < 0) {
-		batch_note(
-			batch, NOTE_GAP,
-			"owners are not visible: %s/proc is missing, or not of our PID namespace",
-			env_root(env));
-		batch_note(batch, NOTE_REMEDY,
-			   "share the host's PID namespace (--pid=host, hostPID: true) and "
-			   "mount its /proc there");
-		return;
-	}
-	if (!proc_in_first_pid_namespace(proc)) {
-		batch_note(
-			batch, NOTE_GAP,
-			"owners outside this PID namespace are not visible, and count as _unknown");
-		batch_note(batch, NOTE_REMEDY,
-			   "share the host's PID namespace (--pid=host, hostPID: true)");
-	} else if (proc_read_status(proc, 1, &status)) {
-		/* Pid 1 is always there, so not seeing it is the work of hidepid. */
-		batch_note(batch, NOTE_GAP,
-			   "other users' processes are hidden (hidepid), and count as _unknown");
-		batch_note(batch, NOTE_REMEDY,
-			   "run as root, or as a member of the group in /proc's gid= option");
-	} else {
-		batch_note(
-			batch, NOTE_FACT,
-			"owners are visible: the host's PID namespace, and no hidepid in the way");
-	}
-	close(proc);
+	explain(batch, "RDMA netlink answers", NULL);
+	if (proc < 0)
+		explain(batch,
+			arena_printf(&batch->arena,
+				     "owners are not visible: %s/proc is missing, or not of our "
+				     "PID namespace",
+				     env_root(env)),
+			SHARE_PIDS " and mount its /proc there");
+	else if (!proc_in_first_pid_namespace(proc))
+		explain(batch,
+			"owners outside this PID namespace are not visible, and count as _unknown",
+			SHARE_PIDS);
+	else if (proc_read_status(proc, 1, &status)) /* Pid 1 is always there, but for hidepid. */
+		explain(batch, "other users' processes are hidden (hidepid), and count as _unknown",
+			"run as root, or as a member of the group in /proc's gid= option");
+	else
+		explain(batch,
+			"owners are visible: the host's PID namespace, and no hidepid in the way",
+			NULL);
+	fd_close(proc);
 }
 
 void check_host(struct batch *batch, const struct env *env, int netlink_error, bool has_netlink)
 {
 	batch_note(batch, NOTE_HEADING, "This host");
-	explain_netlink(batch, env, netlink_error, has_netlink);
 	if (has_netlink)
 		explain_owners(batch, env);
+	else
+		explain_no_netlink(batch, env, netlink_error);
 }

@@ -38,11 +38,10 @@ struct input {
 struct collector {
 	const char *name; /* what it reads, as in "reading NAME" */
 	enum subject_kind per;
-	enum subject_kind finds;       /* the subjects that its batches list; PER_HOST for none */
+	enum subject_kind finds;       /* the subjects that its keys name; PER_HOST for none */
 	const struct collector *after; /* it runs once that one has answered for the same subject */
 	bool needs_netlink;
-	bool is_sampler; /* it runs every PeakInterval, and each of its gauges is the highest so far
-			  */
+	bool is_sampler;      /* it runs every PeakInterval, and reports maxima */
 	uint64_t patience_ns; /* how long it may take, where that is more than the deadline */
 	size_t state_size;    /* what it keeps between runs, which starts as zeros */
 	size_t batch_size;    /* of a struct that starts with a batch; 0 for a plain one */
@@ -58,3 +57,5 @@ struct collector {
 
 /* Ends in NULL. */
 extern const struct collector *const collectors[];
+/* The one that finds the devices. */
+extern const struct collector discovery_collector;

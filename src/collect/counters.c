@@ -75,8 +75,10 @@ static bool is_shown(const struct counters *counters, const struct metric *metri
 	const struct config *config = &counters->env->config;
 
 	if (counters->purpose == FOR_QP_COUNTERS)
-		return config_wants_set_counter(config, metric);
-	return counters->purpose == FOR_REPORT && config_wants_counter(config, metric);
+		return metric->kind == METRIC_COUNTER &&
+		       config_selects(config, metric->name, false);
+	return counters->purpose == FOR_REPORT &&
+	       config_selects(config, metric->name, metric->flags & LEAN);
 }
 
 /* Is this common name needed by a reading other than itself? */
@@ -117,8 +119,7 @@ static size_t find_terms(const struct counters *counters, const struct alias *ro
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < ALIAS_TERMS; i++)
-		terms[i] = NULL;
+	memset(terms, 0, ALIAS_TERMS * sizeof(struct counter *));
 	for (size_t i = 0; i < ALIAS_TERMS && row->terms[i]; i++) {
 		terms[count] = counters_find(counters, row->terms[i]);
 		count += terms[count] != NULL;
@@ -154,8 +155,7 @@ static int plan_common(struct counters *counters, enum metric_id id)
 	bool shown = is_shown(counters, &metrics[id]), needed = shown || feeds_others(counters, id);
 
 	if (own) {
-		/* A counter that turned up after another source was chosen must not double the
-		 * name. */
+		/* A counter that turns up after a source was chosen must not double the name. */
 		own->shown = shown && !common;
 		own->needed = needed && !common;
 	}

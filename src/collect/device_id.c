@@ -3,32 +3,27 @@
 #include "base/text.h"
 #include "kernel/file.h"
 
-struct port_walk {
-	port_visitor visit;
-	void *context;
-};
-
-static int on_port_dir(void *context, const char *name)
+static int add_port_dir(void *ports, const char *name)
 {
-	const struct port_walk *walk = context;
 	uint64_t port;
 
-	return text_to_u64(name, &port) && port <= UINT32_MAX
-		       ? walk->visit(walk->context, (uint32_t)port)
-		       : 0;
+	return text_to_u64(name, &port) && port <= UINT32_MAX ? vec_add((struct keys *)ports, port)
+							      : 0;
 }
 
-int device_list_ports(const struct device_id *device, int dir, port_visitor visit, void *context)
+int device_list_ports(const struct device_id *device, const struct config *config, int dir,
+		      struct keys *out)
 {
-	uint32_t last = device->last_port < LIMIT_PORTS ? device->last_port : LIMIT_PORTS + 1;
-	int err = 0;
+	int err = device->has_netlink ? 0 : dir_list(dir, "ports", add_port_dir, out);
+	size_t kept = 0;
 
-	if (!device->has_netlink)
-		return dir < 0 ? dir
-			       : dir_list(dir, "ports", on_port_dir,
-					  &(struct port_walk){ visit, context });
 	/* A switch has only port 0. */
-	for (uint32_t port = last ? 1 : 0; !err && port <= last; port++)
-		err = visit(context, port);
+	for (uint32_t port = device->last_port ? 1 : 0;
+	     device->has_netlink && !err && port <= device->last_port; port++)
+		err = vec_add(out, port);
+	vec_each(port, out)
+		if (config_wants_port(config, device->name, (unsigned)*port))
+			out->at[kept++] = *port;
+	out->count = kept;
 	return err;
 }

@@ -1,10 +1,8 @@
 /* How a device is addressed, and which ports it has. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "base/limits.h"
+#include "base/keys.h"
+#include "config/config.h"
 
 #define CLASS_DIR "sys/class/infiniband"
 
@@ -16,7 +14,6 @@ struct device_id {
 	char name[DEVICE_NAME_SIZE];
 };
 
-typedef int (*port_visitor)(void *context, uint32_t port);
-
-/* Visits the ports in any order. Without netlink they come from the device's sysfs @dir. */
-int device_list_ports(const struct device_id *device, int dir, port_visitor visit, void *context);
+/* The selected ports, in order; the caller frees them. Without netlink they are in sysfs's @dir. */
+int device_list_ports(const struct device_id *device, const struct config *config, int dir,
+		      struct keys *out);

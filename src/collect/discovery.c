@@ -23,42 +23,31 @@ struct discovery {
 
 	uint64_t signature;
 	size_t seen; /* selected or not */
-	bool over_limit;
 	size_t broken_entries;
-	char broken_name[DEVICE_NAME_SIZE];
-	int broken_error;
 };
 
-struct port_search {
-	const struct config *config;
-	const char *device;
-	bool any_wanted;
-};
-
-static int try_port(void *context, uint32_t port)
+static bool has_selected_port(const struct discovery *self, const struct device_id *device)
 {
-	struct port_search *search = context;
+	int dir = device->has_netlink ? -ENOENT : dir_open(self->class, device->name);
+	struct keys ports = { 0 };
 
-	search->any_wanted |= config_wants_port(search->config, search->device, port);
-	return 0;
+	batch_check(self->out, device_list_ports(device, &self->env->config, dir, &ports));
+	fd_close(dir);
+	free(ports.at);
+	return ports.count;
 }
 
 /* For a device that config_may_want_device() has let through. */
 static void add_device(struct discovery *self, const struct device_id *device)
 {
-	struct port_search search = { &self->env->config, device->name, false };
-
-	if (config_names_ports(search.config)) {
-		int dir = device->has_netlink ? -ENOENT : dir_open(self->class, device->name);
-
-		batch_check(self->out, device_list_ports(device, dir, try_port, &search));
-		fd_close(dir);
-		if (!search.any_wanted)
-			return;
-	}
-	self->over_limit |= self->out->devices.count >= LIMIT_DEVICES;
-	if (self->over_limit)
+	if (config_names_ports(&self->env->config) && !has_selected_port(self, device))
 		return;
+	if (self->out->devices.count >= LIMIT_DEVICES) {
+		batch_note(self->out, NOTE_FAULT,
+			   "more than the limit of %d devices: the rest are left out",
+			   LIMIT_DEVICES);
+		return;
+	}
 	self->signature += hash_mix(device->key, hash_text(device->name));
 	arena_add(&self->out->arena, &self->out->devices, *device);
 }
@@ -86,9 +75,13 @@ static int on_class_entry(void *context, const char *name)
 	if (!config_may_want_device(&self->env->config, name))
 		return 0;
 	if (fstatat(self->class, name, &status, 0) != 0) {
-		self->broken_entries++;
-		self->broken_error = batch_check(self->out, -errno);
-		text_copy(self->broken_name, sizeof(self->broken_name), name);
+		int err = batch_check(self->out, -errno);
+
+		if (!self->broken_entries++)
+			batch_note(self->out, NOTE_FAULT,
+				   "dangling links in %s/" CLASS_DIR
+				   ", such as %s (%s): mount all of /sys, not only that directory",
+				   env_root(self->env), name, error_text(err));
 		return 0;
 	}
 	if (!S_ISDIR(status.st_mode))
@@ -102,9 +95,8 @@ static int on_class_entry(void *context, const char *name)
 
 static void forget(struct discovery *self)
 {
-	self->out->devices.count = self->seen = self->broken_entries = 0;
+	self->out->devices.count = self->out->notes.count = self->seen = 0;
 	self->signature = 0;
-	self->over_limit = false;
 }
 
 static int ask_netlink(struct discovery *self, uint64_t before)
@@ -146,23 +138,14 @@ static bool should_ask_netlink(const struct discovery *self)
 static void note_faults(const struct discovery *self, int netlink_error, int sysfs_error)
 {
 	struct batch *batch = self->out;
-	const char *root = env_root(self->env);
 
 	if (netlink_error && netlink_error != -ENOENT && self->seen)
 		batch_note(batch, NOTE_FAULT,
 			   "RDMA netlink fails (%s): reading sysfs alone, without owners",
 			   error_text(netlink_error));
-	if (self->broken_entries)
-		batch_note(batch, NOTE_FAULT,
-			   "dangling links in %s/" CLASS_DIR
-			   ", such as %s (%s): mount all of /sys, not only that directory",
-			   root, self->broken_name, error_text(self->broken_error));
-	if (self->over_limit)
-		batch_note(batch, NOTE_FAULT,
-			   "more than the limit of %d devices: the rest are left out",
-			   LIMIT_DEVICES);
 	if (!batch->devices.count)
-		batch_note(batch, NOTE_FAULT, "no RDMA device found (%s/" CLASS_DIR ": %s)", root,
+		batch_note(batch, NOTE_FAULT, "no RDMA device found (%s/" CLASS_DIR ": %s)",
+			   env_root(self->env),
 			   sysfs_error			       ? error_text(sysfs_error)
 			   : self->seen > self->broken_entries ? "none is selected"
 							       : "it has none");
@@ -214,7 +197,6 @@ static int collect_devices(void *state, const struct input *in, struct batch *ou
 const struct collector discovery_collector = {
 	.name = "the list of devices",
 	.per = PER_HOST,
-	.finds = PER_DEVICE,
 	.batch_size = sizeof(struct discovery_batch),
 	.collect = collect_devices,
 };

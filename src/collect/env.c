@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -23,10 +24,9 @@ static int file_budget(void)
 
 void env_init(struct env *env, struct config *config)
 {
-	*env = (struct env){ .config = *config, .file_budget = file_budget() };
+	*env = (struct env){ *config, .names.lock = PTHREAD_MUTEX_INITIALIZER,
+			     .file_budget = file_budget() };
 	*config = (struct config){ 0 };
-	names_init(&env->names);
-	netlink_stock_init(&env->sockets);
 
 	char *root = env->config.root;
 
@@ -48,18 +48,15 @@ const char *env_root(const struct env *env)
 
 int env_open(const struct env *env, const char *format, ...)
 {
-	char path[PATH_MAX];
-	size_t length = strlen(env_root(env));
+	char relative[PATH_MAX], path[PATH_MAX];
 	va_list args;
 
-	if (length >= sizeof(path) - 1)
-		return -ENAMETOOLONG;
-	memcpy(path, env_root(env), length + 1);
-	path[length++] = '/';
 	va_start(args, format);
-	length += (size_t)vsnprintf(path + length, sizeof(path) - length, format, args);
+	vsnprintf(relative, sizeof(relative), format, args);
 	va_end(args);
-	return length < sizeof(path) ? dir_open(AT_FDCWD, path) : -ENAMETOOLONG;
+	if (snprintf(path, sizeof(path), "%s/%s", env_root(env), relative) >= (int)sizeof(path))
+		return -ENAMETOOLONG;
+	return dir_open(AT_FDCWD, path);
 }
 
 int env_open_proc(const struct env *env)

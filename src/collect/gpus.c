@@ -1,30 +1,21 @@
 /* Asks atopgpud. Whatever goes wrong, a run ends in time, and the next one starts afresh. */
 #include "collect/gpus.h"
 
+#include <math.h>
 #include <unistd.h>
 
-#include "base/maybe.h"
 #include "kernel/file.h"
 #include "kernel/gpud.h"
-#include "kernel/gpud_reply.h"
 #include "kernel/proc.h"
 
 /* The daemon scans once a second. Its scanner can die while the last figures keep being served. */
 #define FROZEN_AFTER_NS (5 * SECOND_NS)
-
-struct tracked {
-	uint64_t key; /* the pid, then the GPU */
-	struct gpud_use use;
-	struct gpu_figures figures;
-	uint64_t moved_ns; /* when its samples last changed */
-};
 
 struct gpud_client {
 	bool is_connected;
 	int socket;
 	struct gpud_types types;
 	struct gpud_uses uses;
-	VEC(struct tracked) last, now; /* by key, so GPUs come first */
 };
 
 static void disconnect(struct gpud_client *self)
@@ -32,30 +23,28 @@ static void disconnect(struct gpud_client *self)
 	if (self->is_connected)
 		close(self->socket);
 	self->is_connected = false;
-	self->last.count = 0;
 }
 
-static int converse(struct gpud_client *self, const char *address, uint64_t until_ns)
+static int converse(struct gpud_client *self, const char *address, uint64_t until_ns,
+		    struct arena *arena)
 {
 	unsigned version;
-	char *text = NULL;
+	char *text;
 	int err = 0;
 
 	if (!self->is_connected) {
 		self->socket = gpud_connect(address, until_ns);
 		self->is_connected = self->socket >= 0;
-		err = self->socket < 0 ? self->socket
-				       : gpud_ask(self->socket, 'T', until_ns, &version, &text);
+		err = self->socket < 0
+			      ? self->socket
+			      : gpud_ask(self->socket, 'T', until_ns, arena, &version, &text);
 		if (!err)
 			err = gpud_parse_types(text, &self->types);
-		free(text);
-		text = NULL;
 	}
 	if (!err)
-		err = gpud_ask(self->socket, 'S', until_ns, &version, &text);
+		err = gpud_ask(self->socket, 'S', until_ns, arena, &version, &text);
 	if (!err)
 		err = gpud_parse_uses(text, version, self->types.count, &self->uses);
-	free(text);
 	if (err)
 		disconnect(self);
 	return err;
@@ -77,10 +66,10 @@ static double mean(int64_t sum, int64_t sum_before, int64_t scans, double otherw
 	return percent <= 100 ? percent : otherwise;
 }
 
-static struct tracked track(const struct gpud_client *self, const struct gpud_use *use)
+static struct tracked track(const struct gpus_batch *previous, const struct gpud_use *use)
 {
 	struct tracked now = { (uint64_t)use->pid << 32 | use->gpu, *use, .moved_ns = now_ns() };
-	const struct tracked *last = find_keyed(&self->last, now.key);
+	const struct tracked *last = previous ? find_keyed(&previous->tracked, now.key) : NULL;
 	struct gpu_figures *figures = &now.figures;
 
 	figures->used_bytes = known(use->used_kib, 1024);
@@ -113,6 +102,12 @@ static struct tracked track(const struct gpud_client *self, const struct gpud_us
 	return now;
 }
 
+static void add_known(double *sum, double term)
+{
+	if (!isnan(term))
+		*sum = isnan(*sum) ? term : *sum + term;
+}
+
 static void add_process(struct gpus_batch *batch, const struct tracked *tracked)
 {
 	const struct gpud_use *use = &tracked->use;
@@ -129,9 +124,9 @@ static void add_process(struct gpus_batch *batch, const struct tracked *tracked)
 	if (process->gpus >> use->gpu & 1)
 		return;
 	process->gpus |= UINT64_C(1) << use->gpu;
-	maybe_add(&process->figures.busy_percent, tracked->figures.busy_percent);
-	maybe_add(&process->figures.memory_busy_percent, tracked->figures.memory_busy_percent);
-	maybe_add(&process->figures.used_bytes, tracked->figures.used_bytes);
+	add_known(&process->figures.busy_percent, tracked->figures.busy_percent);
+	add_known(&process->figures.memory_busy_percent, tracked->figures.memory_busy_percent);
+	add_known(&process->figures.used_bytes, tracked->figures.used_bytes);
 }
 
 static void add_gpu(struct batch *out, const struct gpud_type *type, const struct tracked *tracked)
@@ -149,23 +144,21 @@ static void add_gpu(struct batch *out, const struct gpud_type *type, const struc
 	}
 }
 
-static int describe(struct gpud_client *self, const struct env *env, struct gpus_batch *batch)
+static void describe(const struct gpud_client *self, const struct input *in, struct batch *out)
 {
-	struct batch *out = &batch->batch;
+	struct gpus_batch *batch = (struct gpus_batch *)out;
 
-	self->now.count = 0;
 	vec_each(use, &self->uses)
-		if (vec_add(&self->now, track(self, use)))
-			return -ENOMEM;
-	vec_sort(&self->now, compare_keys);
-	vec_each(tracked, &self->now) {
+		arena_add(&out->arena, &batch->tracked, track((const void *)in->previous, use));
+	vec_sort(&batch->tracked, compare_keys);
+	vec_each(tracked, &batch->tracked) {
 		if (tracked->use.pid)
 			add_process(batch, tracked);
 		else if (now_ns() < tracked->moved_ns + FROZEN_AFTER_NS)
 			add_gpu(out, &self->types.at[tracked->use.gpu], tracked);
 	}
 
-	int proc = batch_check(out, env_open(env, "proc"));
+	int proc = batch_check(out, env_open(in->env, "proc"));
 
 	if (out->entities.count < self->types.count)
 		batch_note(out, NOTE_FAULT,
@@ -173,12 +166,6 @@ static int describe(struct gpud_client *self, const struct env *env, struct gpus
 	else
 		batch->has_processes = proc >= 0 && proc_in_first_pid_namespace(proc);
 	fd_close(proc);
-
-	__typeof__(self->last) spare = self->last;
-
-	self->last = self->now;
-	self->now = spare;
-	return 0;
 }
 
 static int collect_gpus(void *state, const struct input *in, struct batch *out)
@@ -187,19 +174,19 @@ static int collect_gpus(void *state, const struct input *in, struct batch *out)
 	const char *address = in->config->gpu_address;
 	uint64_t until_ns = out->started_ns + in->config->deadline_ns / 2;
 	bool was_connected = self->is_connected;
-	int err = converse(self, address, until_ns);
+	int err = converse(self, address, until_ns, &out->arena);
 
 	/* A restart of the daemon need not cost a poll. */
 	if (was_connected && (err == -EPIPE || err == -ECONNRESET))
-		err = converse(self, address, until_ns);
-	if (!err)
-		return describe(self, in->env, (struct gpus_batch *)out);
-	batch_note(out, NOTE_FAULT, "no figures from the GPU daemon (%s): %s",
-		   address ? address : "atopgpud",
-		   err == -EBADMSG    ? "its reply makes no sense"
-		   : err == -EMSGSIZE ? "its reply is over 1 MiB"
-				      : error_text(err));
-	batch_check(out, err);
+		err = converse(self, address, until_ns, &out->arena);
+	if (!batch_check(out, err))
+		describe(self, in, out);
+	else
+		batch_note(out, NOTE_FAULT, "no figures from the GPU daemon (%s): %s",
+			   address ? address : "atopgpud",
+			   err == -EBADMSG    ? "its reply makes no sense"
+			   : err == -EMSGSIZE ? "its reply is over 1 MiB"
+					      : error_text(err));
 	return 0;
 }
 
@@ -210,8 +197,6 @@ static void free_gpus(void *state)
 	disconnect(self);
 	vec_free(&self->types);
 	vec_free(&self->uses);
-	vec_free(&self->last);
-	vec_free(&self->now);
 }
 
 static bool wants_gpus(const struct config *config)

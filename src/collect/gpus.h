@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/collector.h"
+#include "kernel/gpud_reply.h"
 
 /* NAN where the daemon does not know. */
 struct gpu_figures {
@@ -14,10 +15,18 @@ struct gpu_process {
 	struct gpu_figures figures; /* summed over the GPUs for which they are known */
 };
 
+struct tracked {
+	uint64_t key; /* the pid, then the GPU */
+	struct gpud_use use;
+	struct gpu_figures figures;
+	uint64_t moved_ns; /* when its samples last changed */
+};
+
 struct gpus_batch {
 	struct batch batch;
 	bool has_processes;		   /* so a process that is not listed uses no GPU */
 	VEC(struct gpu_process) processes; /* by pid */
+	VEC(struct tracked) tracked;	   /* for the next run; by key, so GPUs come first */
 };
 
 extern const struct collector gpus_collector;

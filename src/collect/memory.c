@@ -1,5 +1,4 @@
 /* The host's memory, its page sizes and its huge-page pools. */
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -8,41 +7,34 @@
 #include "kernel/file.h"
 #include "kernel/sysfs.h"
 
-static double read_pages(struct batch *out, int dir, uint64_t size_bytes, const char *name)
+struct pools {
+	struct batch *out;
+	int dir;
+};
+
+static double read_pages(const struct pools *pools, const char *pool, const char *name)
 {
 	char path[80], text[NUMBER_SIZE];
 	uint64_t pages;
 
-	snprintf(path, sizeof(path), "hugepages-%" PRIu64 "kB/%s", size_bytes / 1024, name);
-	batch_check(out, file_read(dir, path, text, sizeof(text)));
+	snprintf(path, sizeof(path), "%s/%s", pool, name);
+	batch_check(pools->out, file_read(pools->dir, path, text, sizeof(text)));
 	return text_to_u64(text, &pages) ? (double)pages : NAN;
 }
 
 static int add_pool(void *context, const char *name)
 {
-	struct keys *sizes = context;
+	const struct pools *pools = context;
 	uint64_t bytes;
 
-	return sysfs_parse_hugepage_size(name, &bytes) ? vec_add(sizes, bytes) : 0;
-}
+	if (!sysfs_parse_hugepage_size(name, &bytes))
+		return 0;
 
-static void read_pools(const struct env *env, struct batch *out)
-{
-	int dir = env_open(env, "sys/kernel/mm/hugepages");
-	struct keys sizes = { 0 };
+	struct entity *pool = batch_numbered(pools->out, ENTITY_HUGEPAGES, "size_bytes", bytes);
 
-	batch_check(out, dir_list(dir, ".", add_pool, &sizes));
-	keys_sort(&sizes);
-	vec_each(size, &sizes) {
-		struct entity *pool = batch_numbered(out, ENTITY_HUGEPAGES, "size_bytes", *size);
-
-		entity_add_gauge(pool, HUGEPAGES_PAGES,
-				 read_pages(out, dir, *size, "nr_hugepages"));
-		entity_add_gauge(pool, HUGEPAGES_FREE_PAGES,
-				 read_pages(out, dir, *size, "free_hugepages"));
-	}
-	vec_free(&sizes);
-	fd_close(dir);
+	entity_add_gauge(pool, HUGEPAGES_PAGES, read_pages(pools, name, "nr_hugepages"));
+	entity_add_gauge(pool, HUGEPAGES_FREE_PAGES, read_pages(pools, name, "free_hugepages"));
+	return 0;
 }
 
 static bool wants_meminfo(const struct config *config)
@@ -66,8 +58,13 @@ static int collect_memory(void *state, const struct input *in, struct batch *out
 	entity_add_gauge(host, HOST_PAGE_BYTES, (double)sysconf(_SC_PAGESIZE));
 	if (text_find_kib(text, "Hugepagesize:", &bytes))
 		entity_add_gauge(host, HOST_HUGEPAGE_DEFAULT_BYTES, (double)bytes);
-	if (config_wants_scope(in->config, SCOPE_HUGEPAGES))
-		read_pools(in->env, out);
+	if (!config_wants_scope(in->config, SCOPE_HUGEPAGES))
+		return 0;
+
+	struct pools pools = { out, env_open(in->env, "sys/kernel/mm/hugepages") };
+
+	batch_check(out, dir_list(pools.dir, ".", add_pool, &pools));
+	fd_close(pools.dir);
 	return 0;
 }
 

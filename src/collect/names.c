@@ -6,11 +6,6 @@
 #include "base/limits.h"
 #include "tables/traits.h"
 
-void names_init(struct names *names)
-{
-	*names = (struct names){ .lock = PTHREAD_MUTEX_INITIALIZER };
-}
-
 void names_free(struct names *names)
 {
 	arena_free(&names->arena);
@@ -36,42 +31,34 @@ static const struct metric *describe(struct arena *arena, const char *name)
 
 	struct metric metric = {
 		.name = arena_text(arena, name),
-		.escaped = strcmp(ident, name) == 0 ? NULL : arena_text(arena, ident),
+		.ident = arena_text(arena, ident),
 		.name_length = strlen(name),
 		.unit = "",
 		.help = "",
 		.id = METRIC_COUNT,
 		.kind = has_trait(name, TRAIT_GAUGE) ? METRIC_GAUGE : METRIC_COUNTER,
 		.scope = SCOPE_KERNEL,
-		.lean = standard && standard->lean,
-		.is_error_counter = has_trait(name, TRAIT_ERRORS),
+		.flags = (standard && standard->lean ? LEAN : 0) |
+			 (has_trait(name, TRAIT_ERRORS) ? ERRORS : 0) |
+			 (strcmp(ident, name) != 0 ? ODD_NAME : 0),
 	};
 
 	return arena->failed ? NULL : arena_copy(arena, &metric, sizeof(metric));
 }
 
-static int find_locked(struct names *names, const char *name, const struct metric **out)
+int names_find(struct names *names, const char *name, const struct metric **out)
 {
 	uint64_t hash = hash_text(name);
 
-	if (!table_find(&names->by_hash, hash) &&
-	    (names->by_hash.count >= LIMIT_NAMES || strlen(name) >= COUNTER_NAME_SIZE))
-		return -E2BIG;
+	pthread_mutex_lock(&names->lock);
 
-	struct name *entry = table_get(&names->by_hash, hash);
+	bool may_add = names->by_hash.count < LIMIT_NAMES && strlen(name) < COUNTER_NAME_SIZE;
+	struct name *entry =
+		may_add ? table_get(&names->by_hash, hash) : table_find(&names->by_hash, hash);
 
 	if (entry && !entry->metric)
 		entry->metric = describe(&names->arena, name);
 	*out = entry ? entry->metric : NULL;
-	return *out ? 0 : -ENOMEM;
-}
-
-int names_find(struct names *names, const char *name, const struct metric **out)
-{
-	pthread_mutex_lock(&names->lock);
-
-	int err = find_locked(names, name, out);
-
 	pthread_mutex_unlock(&names->lock);
-	return err;
+	return *out ? 0 : entry || may_add ? -ENOMEM : -E2BIG;
 }

@@ -16,12 +16,11 @@ struct name {
 };
 
 struct names {
-	pthread_mutex_t lock;
+	pthread_mutex_t lock; /* the rest starts as zeros */
 	struct arena arena;
 	TABLE(struct name) by_hash;
 };
 
-void names_init(struct names *names);
 void names_free(struct names *names);
 /* A common name gives its entry in metrics[]. Returns 0, -ENOMEM, or -E2BIG past a limit. */
 int names_find(struct names *names, const char *name, const struct metric **out);

@@ -7,18 +7,14 @@
 /* One collector's work on one subject. */
 struct result {
 	const struct collector *collector;
-	struct batch *batch; /* the last good one, of any age; or NULL */
-	struct batch
-		*attempt; /* a later one that failed or found no change; only its notes count */
-	bool is_new;	  /* .batch came since the last report */
-	bool is_fresh;	  /* and its run was not overdue */
-	uint64_t took_ns; /* by that run, without its wait for a thread */
+	struct batch *batch;   /* the last good one, of any age; or NULL */
+	struct batch *attempt; /* a later one without a result; only its notes count */
+	bool is_new;	       /* .batch came since the last report */
+	bool is_fresh;	       /* and its run was not overdue */
+	uint64_t took_ns;      /* by that run, without its wait for a thread */
 
-	enum {
-		RUN_NONE,
-		RUN_QUEUED,
-		RUN_BUSY
-	} run;		 /* that is under way now */
+	bool is_pending; /* a run has been started, and has not ended */
+	bool is_running; /* and it has a thread */
 	bool is_overdue; /* that run has outlasted its time */
 
 	/* For sched/ alone. */
@@ -30,7 +26,7 @@ struct subject {
 	uint64_t key;
 	struct device_id device; /* for PER_DEVICE */
 	VEC(struct result) results;
-	bool is_listed; /* for sched/ alone */
+	bool is_listed, is_complete; /* for sched/ alone */
 };
 
 struct poll_state {

@@ -62,7 +62,7 @@ static int read_cgroup(int proc, uint32_t tid, struct process_batch *out)
 	out->job = arena_text(arena, cgroup.job);
 	out->pod = arena_text(arena, cgroup.pod);
 	/* A kernel without cgroups has no such file. */
-	return err == -ENOENT ? 0 : err;
+	return err >= 0 || err == -ENOENT ? 0 : err;
 }
 
 static int read_details(const struct config *config, int proc, uint32_t tid,

@@ -13,7 +13,7 @@ const char *const grouping_names[GROUPING_COUNT] = {
 	[BY_JOB] = "job", [BY_POD] = "pod",   [BY_CGROUP] = "cgroup"
 };
 
-static bool selects(const struct config *config, const char *name, bool in_lean)
+bool config_selects(const struct config *config, const char *name, bool in_lean)
 {
 	bool named = patterns_match(&config->metrics, name);
 	bool by_default = config->lean ? in_lean : !config->metrics.count;
@@ -31,9 +31,9 @@ static uint64_t default_deadline_ns(uint64_t interval_ns)
 
 static bool is_switched_on(const struct config *config, const struct metric *metric)
 {
-	return (!metric->needs_gpu || config->gpu == YES) &&
-	       (!metric->needs_peaks || config->peak_interval_ns) &&
-	       (!metric->needs_owners || config->groupings);
+	return (!(metric->flags & GPUS) || config->gpu == YES) &&
+	       (!(metric->flags & PEAKS) || config->peak_interval_ns) &&
+	       (!(metric->flags & OWNERS || metric->scope == SCOPE_GROUP) || config->groupings);
 }
 
 static bool may_want_qp_counters(const struct config *config)
@@ -65,8 +65,9 @@ void config_finish(struct config *config, bool detailed)
 	if (!config->gpu)
 		config->gpu = config->gpu_address ? YES : NO;
 	for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
-		config->wanted[id] = is_switched_on(config, &metrics[id]) &&
-				     selects(config, metrics[id].name, metrics[id].lean);
+		config->wanted[id] =
+			is_switched_on(config, &metrics[id]) &&
+			config_selects(config, metrics[id].name, metrics[id].flags & LEAN);
 		config->wanted_scopes |= (unsigned)config->wanted[id] << metrics[id].scope;
 	}
 	config->wants_qp_counters = config->groupings && may_want_qp_counters(config);
@@ -95,16 +96,6 @@ bool config_wants_list(const struct config *config, const enum metric_id *ids)
 bool config_wants_scope(const struct config *config, enum metric_scope scope)
 {
 	return config->wanted_scopes >> scope & 1;
-}
-
-bool config_wants_counter(const struct config *config, const struct metric *metric)
-{
-	return selects(config, metric->name, metric->lean);
-}
-
-bool config_wants_set_counter(const struct config *config, const struct metric *metric)
-{
-	return metric->kind == METRIC_COUNTER && selects(config, metric->name, false);
 }
 
 bool config_may_want_device(const struct config *config, const char *device)

@@ -73,9 +73,8 @@ void config_free(struct config *config);
 	config_wants_list(config, (const enum metric_id[]){ __VA_ARGS__, METRIC_COUNT })
 bool config_wants_list(const struct config *config, const enum metric_id *ids);
 bool config_wants_scope(const struct config *config, enum metric_scope scope);
-/* Is a counter of a port or device selected? Or one of a QP counter set? */
-bool config_wants_counter(const struct config *config, const struct metric *metric);
-bool config_wants_set_counter(const struct config *config, const struct metric *metric);
+/* Is a name selected? @in_lean says whether the lean preset has it. */
+bool config_selects(const struct config *config, const char *name, bool in_lean);
 
 /* False rules a device out. True is final unless config_names_ports(): then its ports decide. */
 bool config_may_want_device(const struct config *config, const char *device);

@@ -17,10 +17,7 @@ struct pattern {
 	char text[];
 };
 
-struct patterns {
-	struct pattern **at;
-	size_t count, room;
-};
+NAMED_VEC(patterns, struct pattern *);
 
 /* Returns 0, -ENOMEM, or -EINVAL with the reason in @why. */
 int patterns_add(struct patterns *list, const char *text, char why[MESSAGE_SIZE]);

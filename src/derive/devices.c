@@ -1,7 +1,5 @@
 #include "derive/devices.h"
 
-#include <math.h>
-
 #include "collect/port/ports.h"
 #include "derive/merge.h"
 
@@ -9,8 +7,7 @@ static enum answer answer_of(const struct result *result, const struct config *c
 {
 	const struct ports_batch *batch = (const void *)result->batch;
 
-	if ((result->run == RUN_BUSY && result->is_overdue) ||
-	    (result->is_new && !result->is_fresh))
+	if ((result->is_running && result->is_overdue) || (result->is_new && !result->is_fresh))
 		return ANSWER_TOO_LATE;
 	if (!result->is_new)
 		return ANSWER_PENDING;
@@ -68,22 +65,13 @@ static struct device_view derive_device(struct snapshot *snapshot, const struct 
 	return view;
 }
 
-static bool drop_departed(void *item, void *poll)
-{
-	struct prev_device *prev = item;
-
-	if (poll && table_find(&((const struct poll_state *)poll)->subjects[PER_DEVICE], prev->key))
-		return false;
-	table_free(&prev->links);
-	return true;
-}
-
 struct device_views derive_devices(struct snapshot *snapshot, const struct poll_state *poll,
 				   struct rates *rates, struct prev_devices *prev)
 {
 	struct device_views views = { 0 };
 
-	table_drop(&prev->all, drop_departed, (void *)poll);
+	table_drop(&prev->all, old, !table_find(&poll->subjects[PER_DEVICE], old->key),
+		   table_free(&old->links));
 	vec_each(subject, &poll->subjects[PER_DEVICE]) {
 		const struct ports_batch *ports = fresh_batch(subject, &ports_collector);
 		struct prev_device *device = table_get(&prev->all, subject->key);
@@ -102,6 +90,7 @@ struct device_views derive_devices(struct snapshot *snapshot, const struct poll_
 
 void prev_devices_free(struct prev_devices *prev)
 {
-	table_drop(&prev->all, drop_departed, NULL);
+	vec_each(device, &prev->all)
+		table_free(&device->links);
 	table_free(&prev->all);
 }

@@ -15,10 +15,7 @@ struct device_view {
 	bool is_late;	 /* its counters were read before this poll began */
 };
 
-struct device_views {
-	struct device_view *at;
-	size_t count, room;
-};
+NAMED_VEC(device_views, struct device_view);
 
 struct prev_device {
 	uint64_t key;

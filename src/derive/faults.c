@@ -17,7 +17,11 @@ struct teller {
 
 #define text_of(teller, ...) arena_printf(&(teller)->snapshot->arena, __VA_ARGS__)
 
-static void raise_fault(const struct teller *teller, const char *text, unsigned further_polls)
+#define tell(teller, kind, ...)                                                                    \
+	arena_add(&(teller)->snapshot->arena, &(teller)->snapshot->messages,                       \
+		  (struct note){ kind, text_of(teller, __VA_ARGS__) })
+
+static void hold_fault(const struct teller *teller, unsigned further_polls, const char *text)
 {
 	struct faults *faults = teller->faults;
 	struct fault *fault = *text && faults->standing.count < LIMIT_FAULTS
@@ -33,33 +37,30 @@ static void raise_fault(const struct teller *teller, const char *text, unsigned 
 	fault->last_poll = teller->poll->number + further_polls;
 }
 
-/* Returns false if the snapshot is lost, and the message with it. */
-static bool tell(const struct teller *teller, enum severity severity, const char *text)
-{
-	struct snapshot *snapshot = teller->snapshot;
+#define raise_fault(teller, ...) hold_fault(teller, 0, text_of(teller, __VA_ARGS__))
 
-	arena_add(&snapshot->arena, &snapshot->messages, (struct message){ severity, text });
-	return !snapshot->arena.failed;
+static bool stands(const struct teller *teller, const struct fault *fault)
+{
+	return fault->text && fault->last_poll >= teller->poll->number;
 }
 
-/* Tells of a fault if that is due. Returns true once it has cleared, and that has been told. */
-static bool tell_fault(void *item, void *context)
+/* A snapshot that is lost takes its messages with it, so they stay due. */
+static void tell_changes(const struct teller *teller)
 {
-	const struct teller *teller = context;
-	struct fault *fault = item;
 	uint64_t poll = teller->poll->number;
 
-	if (fault->text && fault->last_poll >= poll) {
-		if (!fault->is_told && (fault->first_poll < poll || poll == 1))
-			fault->is_told =
-				tell(teller, SEVERITY_WARNING, text_of(teller, "%s", fault->text));
-		return false;
+	vec_each(fault, &teller->faults->standing) {
+		if (fault->is_told && !stands(teller, fault))
+			tell(teller, NOTE_CLEARED, "cleared: %s", fault->text);
+		if (!fault->is_told && stands(teller, fault) &&
+		    (fault->first_poll < poll || poll == 1)) {
+			tell(teller, NOTE_FAULT, "%s", fault->text);
+			fault->is_told = !teller->snapshot->arena.failed;
+		}
 	}
-	if (fault->is_told &&
-	    !tell(teller, SEVERITY_OKAY, text_of(teller, "cleared: %s", fault->text)))
-		return false;
-	free(fault->text);
-	return true;
+	if (!teller->snapshot->arena.failed)
+		table_drop(&teller->faults->standing, fault, !stands(teller, fault),
+			   free(fault->text));
 }
 
 static void take_notes(const struct teller *teller, const struct batch *batch, bool is_new)
@@ -70,11 +71,11 @@ static void take_notes(const struct teller *teller, const struct batch *batch, b
 		const struct note *note = &batch->notes.at[i];
 
 		if (note->kind == NOTE_FAULT)
-			raise_fault(teller, note->text, 0);
+			hold_fault(teller, 0, note->text);
 		else if (note->kind != NOTE_DEBUG)
 			arena_add(&snapshot->arena, &snapshot->checks, *note);
 		else if (is_new)
-			tell(teller, SEVERITY_DEBUG, note->text);
+			tell(teller, NOTE_DEBUG, "%s", note->text);
 	}
 }
 
@@ -101,8 +102,8 @@ static const char *outcome_of(const struct teller *teller, const struct subject 
 	if (result->is_new)
 		return text_of(teller, "took %" PRIu64 " us%s", result->took_ns / 1000,
 			       result->is_fresh ? "" : ", which is too long");
-	if (result->run != RUN_NONE)
-		return result->run == RUN_QUEUED ? "waits for a thread" : "has not ended";
+	if (result->is_pending)
+		return result->is_running ? "has not ended" : "waits for a thread";
 	if (after && !fresh_batch(subject, after))
 		return text_of(teller, "was skipped, for want of %s", after->name);
 	if (result->batch && result->batch->valid_until_ns > teller->poll->began_ns)
@@ -122,20 +123,17 @@ static void take_result(const struct teller *teller, const struct subject *subje
 	char seconds[NUMBER_SIZE];
 
 	if (config->debug)
-		tell(teller, SEVERITY_DEBUG,
-		     text_of(teller, "%s %s", name_of_run(teller, subject, collector),
-			     outcome_of(teller, subject, result)));
+		tell(teller, NOTE_DEBUG, "%s %s", name_of_run(teller, subject, collector),
+		     outcome_of(teller, subject, result));
 	take_notes(teller, result->batch, result->is_new);
 	take_notes(teller, result->attempt,
 		   result->attempt && result->attempt->finished_ns >= teller->poll->began_ns);
 	/* Ports that are overdue make a notification instead. */
-	if (result->run != RUN_BUSY || !result->is_overdue || collector == &ports_collector)
+	if (!result->is_running || !result->is_overdue || collector == &ports_collector)
 		return;
 	text_put_real(seconds, ns_to_seconds(MAX(config->deadline_ns, collector->patience_ns)));
-	raise_fault(teller,
-		    text_of(teller, "%s did not end within %s s",
-			    name_of_run(teller, subject, collector), seconds),
-		    0);
+	raise_fault(teller, "%s did not end within %s s", name_of_run(teller, subject, collector),
+		    seconds);
 }
 
 static void raise_unmatched(const struct teller *teller, const struct patterns *patterns,
@@ -143,23 +141,19 @@ static void raise_unmatched(const struct teller *teller, const struct patterns *
 {
 	vec_each(pattern, patterns)
 		if (!atomic_load_explicit(&(*pattern)->matched, memory_order_relaxed))
-			raise_fault(teller,
-				    text_of(teller, "the pattern \"%s\" matches no %s",
-					    (*pattern)->text, what),
-				    0);
+			raise_fault(teller, "the pattern \"%s\" matches no %s", (*pattern)->text,
+				    what);
 }
 
 static void raise_for_selection(const struct teller *teller)
 {
 	const struct poll_state *poll = teller->poll;
 	const struct config *config = poll->config;
-	bool knows_devices = false, knows_counters = poll->subjects[PER_DEVICE].count;
+	bool knows_counters = poll->subjects[PER_DEVICE].count;
 
-	vec_each(result, &poll->subjects[PER_HOST].at->results)
-		knows_devices |= result->collector->finds == PER_DEVICE && result->batch;
 	vec_each(device, &poll->subjects[PER_DEVICE])
 		knows_counters &= latest_batch(device, &ports_collector) != NULL;
-	if (knows_devices) {
+	if (latest_batch(poll->subjects[PER_HOST].at, &discovery_collector)) {
 		raise_unmatched(teller, &config->devices, "device");
 		raise_unmatched(teller, &config->excluded_devices, "device");
 	}
@@ -169,9 +163,8 @@ static void raise_for_selection(const struct teller *teller)
 	for (const struct collector *const *each = collectors; *each; each++)
 		if (config->debug && poll->number == 1 && (*each)->is_wanted &&
 		    !(*each)->is_wanted(config))
-			tell(teller, SEVERITY_DEBUG,
-			     text_of(teller, "never reading %s: nothing that is selected needs it",
-				     (*each)->name));
+			tell(teller, NOTE_DEBUG,
+			     "never reading %s: nothing that is selected needs it", (*each)->name);
 }
 
 void derive_faults(struct snapshot *snapshot, const struct poll_state *poll, struct faults *faults)
@@ -183,26 +176,22 @@ void derive_faults(struct snapshot *snapshot, const struct poll_state *poll, str
 			vec_each(result, &subject->results)
 				take_result(&teller, subject, result);
 	if (poll->ran_out)
-		raise_fault(&teller,
-			    "out of memory or file descriptors, so readings are missing: raise the "
-			    "limits, or select fewer devices",
-			    POLLS_OF_HOLD);
+		hold_fault(&teller, POLLS_OF_HOLD,
+			   "out of memory or file descriptors, so readings are missing: raise the "
+			   "limits, or select fewer devices");
 	if (poll->lacked_threads)
-		raise_fault(
-			&teller,
+		hold_fault(
+			&teller, POLLS_OF_HOLD,
 			"some devices waited for a thread, so their readings come a report late: "
 			"select fewer metrics or devices, or lengthen the interval and the "
-			"deadline",
-			POLLS_OF_HOLD);
+			"deadline");
 	if (poll->too_many_processes)
 		raise_fault(&teller,
-			    text_of(&teller,
-				    "more than the limit of %d processes: the youngest count as "
-				    "_unknown",
-				    LIMIT_PROCESSES),
-			    0);
+			    "more than the limit of %d processes: the youngest count as "
+			    "_unknown",
+			    LIMIT_PROCESSES);
 	raise_for_selection(&teller);
-	table_drop(&faults->standing, tell_fault, &teller);
+	tell_changes(&teller);
 }
 
 void faults_free(struct faults *faults)

@@ -17,25 +17,17 @@ void row_begin(struct group_row *row, struct arena *arena)
 		counter->rates = counter->weighted_ns = 0;
 }
 
-static struct row_counter *find_counter(const struct group_row *row, const struct metric *metric)
-{
-	vec_each(counter, &row->counters)
-		if (counter->metric == metric)
-			return counter;
-	return NULL;
-}
-
-int row_add_counter(struct group_row *row, const struct metric *metric)
-{
-	return find_counter(row, metric)
-		       ? 0
-		       : vec_add(&row->counters, (struct row_counter){ .metric = metric });
-}
-
 void row_credit(struct group_row *row, const struct delta *delta)
 {
-	struct row_counter *counter = find_counter(row, delta->metric);
+	struct row_counter *counter = NULL;
 
+	vec_each(each, &row->counters)
+		counter = each->metric == delta->metric ? each : counter;
+	if (!counter && vec_add(&row->counters, (struct row_counter){ .metric = delta->metric })) {
+		row->entity.arena->failed = true;
+		return;
+	}
+	counter = counter ? counter : vec_last(&row->counters);
 	counter->total += delta->amount + (counter->reported_ns ? 0 : delta->initial);
 	if (delta->rate > 0) {
 		counter->rates += delta->rate;

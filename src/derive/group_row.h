@@ -26,9 +26,6 @@ struct group_row {
 };
 
 void row_begin(struct group_row *row, struct arena *arena);
-/* Makes the row's counter exist. Returns 0 or -ENOMEM. */
-int row_add_counter(struct group_row *row, const struct metric *metric);
-/* Adds to a counter that exists. */
 void row_credit(struct group_row *row, const struct delta *delta);
 /* Adds the row's entity to the snapshot. A row that is no longer present gives its final zeros. */
 struct entity *row_report(struct group_row *row, struct snapshot *snapshot, enum entity_kind kind);

@@ -154,20 +154,14 @@ static struct group_row *device_row(const struct grouper *self, struct group *gr
 	return row;
 }
 
-/* Either both rows get the delta, or neither does and this returns false. */
-static bool credit(const struct grouper *self, struct group *group,
+static void credit(const struct grouper *self, struct group *group,
 		   const struct device_usage *device, const struct delta *delta)
 {
 	struct group_row *row = device_row(self, group, device);
 
-	self->arena->failed |= row_add_counter(&group->total, delta->metric) ||
-			       (row && row_add_counter(row, delta->metric));
-	if (self->arena->failed)
-		return false;
 	row_credit(&group->total, delta);
 	if (row)
 		row_credit(row, delta);
-	return true;
 }
 
 static void credit_bytes(const struct grouper *self, struct group *group,
@@ -232,10 +226,11 @@ static void credit_qp_counters(const struct grouper *self, const struct device_u
 		double rate = amount ? (double)amount / ns_to_seconds(time_ns - given->time_ns) : 0;
 
 		given->poll = self->groups->poll;
-		if (group &&
-		    credit(self, group, device,
-			   &(struct delta){ total->metric, amount, initial, time_ns, rate }))
-			*given = (struct credit){ given->key, total->total, time_ns, given->poll };
+		if (!group)
+			continue;
+		credit(self, group, device,
+		       &(struct delta){ total->metric, amount, initial, time_ns, rate });
+		*given = (struct credit){ given->key, total->total, time_ns, given->poll };
 	}
 }
 
@@ -259,8 +254,7 @@ static void add_device(const struct grouper *self, const struct device_usage *de
 			add_holding(row, device, holding);
 		if (group)
 			add_holding(&group->total, device, holding);
-		/* A process's exclusive bytes are a series from the start, even while they stay 0.
-		 */
+		/* Exclusive bytes are a series from the start, even while they stay 0. */
 		if (group && holding->owner->process)
 			credit_bytes(self, group, device, false);
 	}
@@ -320,46 +314,24 @@ static void report_group(struct snapshot *snapshot, const struct grouper *self, 
 	}
 }
 
-/* With a NULL @keep_present, these two drop everything. */
-static bool drop_row(void *item, void *keep_present)
+static void free_group(struct group *group)
 {
-	struct group_row *row = item;
-
-	if (keep_present && row->is_present)
-		return false;
-	row_free(row);
-	return true;
-}
-
-static bool drop_group(void *item, void *keep_present)
-{
-	struct group *group = item;
-	bool stays = keep_present && (group->has_members || group->total.is_present);
-
-	table_drop(&group->devices, drop_row, stays ? keep_present : NULL);
-	if (stays)
-		return false;
+	vec_each(row, &group->devices)
+		row_free(row);
 	table_free(&group->devices);
 	row_free(&group->total);
 	free(group->key);
-	return true;
 }
 
-static bool has_no_key(void *item, void *context)
+/* What is no longer present has had its final zeros. */
+static void forget_departed(struct groups *groups)
 {
-	(void)context;
-	return !((const struct group *)item)->key;
-}
-
-static bool is_old_claim(void *item, void *groups)
-{
-	return ((const struct traffic_claim *)item)->poll != ((const struct groups *)groups)->poll;
-}
-
-static bool is_old_credit(void *item, void *groups)
-{
-	return ((const struct credit *)item)->poll + POLLS_OF_CREDIT <
-	       ((const struct groups *)groups)->poll;
+	vec_each(group, &groups->all)
+		table_drop(&group->devices, row, !row->is_present, row_free(row));
+	table_drop(&groups->all, group, !group->has_members && !group->total.is_present,
+		   free_group(group));
+	table_drop(&groups->claims, claim, claim->poll != groups->poll);
+	table_drop(&groups->credits, given, given->poll + POLLS_OF_CREDIT < groups->poll);
 }
 
 void derive_groups(struct snapshot *snapshot, const struct config *config,
@@ -372,7 +344,7 @@ void derive_groups(struct snapshot *snapshot, const struct config *config,
 	};
 
 	groups->poll++;
-	table_drop(&groups->all, has_no_key, NULL);
+	table_drop(&groups->all, group, !group->key);
 	vec_each(group, &groups->all) {
 		group->has_members = group->has_stale_member = false;
 		group->qps = group->gpus = 0;
@@ -390,16 +362,14 @@ void derive_groups(struct snapshot *snapshot, const struct config *config,
 	vec_each(group, &groups->all)
 		if (group->is_shown && !arena->failed)
 			report_group(snapshot, &self, group);
-	if (arena->failed)
-		return;
-	table_drop(&groups->all, drop_group, groups);
-	table_drop(&groups->claims, is_old_claim, groups);
-	table_drop(&groups->credits, is_old_credit, groups);
+	if (!arena->failed)
+		forget_departed(groups);
 }
 
 void groups_free(struct groups *groups)
 {
-	table_drop(&groups->all, drop_group, NULL);
+	vec_each(group, &groups->all)
+		free_group(group);
 	table_free(&groups->all);
 	table_free(&groups->claims);
 	table_free(&groups->credits);

@@ -18,6 +18,9 @@ static void add_event(struct snapshot *snapshot, enum severity severity,
 		  (struct event){ severity, entity, metric, text });
 }
 
+#define tell(snapshot, severity, entity, metric, ...)                                              \
+	add_event(snapshot, severity, entity, metric, arena_printf(&(snapshot)->arena, __VA_ARGS__))
+
 static void tell_state(struct snapshot *snapshot, const struct entity *port, struct prev_link *prev)
 {
 	double state = entity_value(port, PORT_STATE);
@@ -28,11 +31,9 @@ static void tell_state(struct snapshot *snapshot, const struct entity *port, str
 	bool is_up = port_state_is_up((unsigned)state);
 
 	if (prev->state == (is_up ? LINK_DOWN : LINK_UP))
-		add_event(snapshot, is_up ? SEVERITY_OKAY : SEVERITY_FAILURE, port,
-			  &metrics[PORT_STATE],
-			  arena_printf(&snapshot->arena, "the link is %s (%s)",
-				       is_up ? "up again" : "down",
-				       port_state_name((unsigned)state)));
+		tell(snapshot, is_up ? SEVERITY_OKAY : SEVERITY_FAILURE, port, &metrics[PORT_STATE],
+		     "the link is %s (%s)", is_up ? "up again" : "down",
+		     port_state_name((unsigned)state));
 	prev->state = is_up ? LINK_UP : LINK_DOWN;
 }
 
@@ -46,10 +47,9 @@ static void tell_speed(struct snapshot *snapshot, const struct entity *port, str
 	text_put_real(now, speed_bps / 1e9);
 	text_put_real(before, prev->speed_bps / 1e9);
 	if (prev->speed_bps > 0)
-		add_event(snapshot, speed_bps < prev->speed_bps ? SEVERITY_WARNING : SEVERITY_OKAY,
-			  port, &metrics[PORT_LINK_SPEED_BPS],
-			  arena_printf(&snapshot->arena, "the speed changed from %s to %s Gb/s",
-				       before, now));
+		tell(snapshot, speed_bps < prev->speed_bps ? SEVERITY_WARNING : SEVERITY_OKAY, port,
+		     &metrics[PORT_LINK_SPEED_BPS], "the speed changed from %s to %s Gb/s", before,
+		     now);
 	prev->speed_bps = speed_bps;
 }
 
@@ -57,11 +57,9 @@ void link_events(struct snapshot *snapshot, const struct entity *port, struct pr
 {
 	vec_each(reading, &port->readings)
 		if (reading->is_newly_saturated && !reading->is_alias)
-			add_event(snapshot, SEVERITY_WARNING, port, reading->metric,
-				  arena_printf(&snapshot->arena,
-					       "%s is at its ceiling, and counts no more until it "
-					       "is cleared",
-					       reading->metric->name));
+			tell(snapshot, SEVERITY_WARNING, port, reading->metric,
+			     "%s is at its ceiling, and counts no more until it is cleared",
+			     reading->metric->name);
 	tell_state(snapshot, port, prev);
 	tell_speed(snapshot, port, prev);
 }

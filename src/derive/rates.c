@@ -87,15 +87,9 @@ int rates_apply(struct rates *rates, uint64_t key, struct counted_on source,
 	return 0;
 }
 
-/* With a NULL @rates it drops any series. */
-static bool drop_ended(void *item, void *rates)
+static bool has_ended(const struct rates *rates, const struct prev_series *series)
 {
-	struct prev_series *series = item;
-
-	if (rates && series->poll + POLLS_UNTIL_ENDED >= ((const struct rates *)rates)->poll)
-		return false;
-	vec_free(&series->counters);
-	return true;
+	return series->poll + POLLS_UNTIL_ENDED < rates->poll;
 }
 
 void rates_end_poll(struct rates *rates)
@@ -104,13 +98,14 @@ void rates_end_poll(struct rates *rates)
 
 	rates->poll++;
 	vec_each(series, &rates->series)
-		ended += series->poll + POLLS_UNTIL_ENDED < rates->poll;
+		ended += has_ended(rates, series);
 	if (ended > LIMIT_ENDED_SERIES)
-		table_drop(&rates->series, drop_ended, rates);
+		table_drop(&rates->series, old, has_ended(rates, old), vec_free(&old->counters));
 }
 
 void rates_free(struct rates *rates)
 {
-	table_drop(&rates->series, drop_ended, NULL);
+	vec_each(series, &rates->series)
+		vec_free(&series->counters);
 	table_free(&rates->series);
 }

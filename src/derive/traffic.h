@@ -1,5 +1,4 @@
-/* Whose a device's bytes are. Most adapters count none by process, so only a sole owner gets any.
- */
+/* Attributes a device's bytes. Most adapters count none by process: a sole owner gets all. */
 #pragma once
 
 #include <stdbool.h>

@@ -66,7 +66,6 @@ int attrs_walk_table(struct payload payload, uint16_t table_type, reply_handler 
 		     void *context)
 {
 	struct attrs outer = attrs_of(payload);
-	int count = 0;
 
 	attr_each(table, &outer) {
 		if (outer.type != table_type)
@@ -79,10 +78,9 @@ int attrs_walk_table(struct payload payload, uint16_t table_type, reply_handler 
 
 			if (err)
 				return err;
-			count++;
 		}
 		if (entries.err)
 			return entries.err;
 	}
-	return outer.err ? outer.err : count;
+	return outer.err;
 }

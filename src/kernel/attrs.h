@@ -107,9 +107,6 @@ static inline __attribute__((always_inline)) const struct nlattr *attrs_next(str
 
 #define attr_each(attr, attrs) for (const struct nlattr *(attr); ((attr) = attrs_next(attrs));)
 
-/*
- * Calls @handle with the content of each entry of the table that @payload holds under
- * @table_type. Returns their number or a negative errno.
- */
+/* Calls @handle with the content of each entry of the table of @table_type in @payload. */
 int attrs_walk_table(struct payload payload, uint16_t table_type, reply_handler handle,
 		     void *context);

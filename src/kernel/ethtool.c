@@ -15,30 +15,6 @@
 
 #define MOST_STATISTICS (1U << 20)
 
-/*
- * The kernel writes as many statistics as the netdev has at that moment, whatever room we offer,
- * and `ethtool -L` may just have added some. A closed page behind the buffer makes that EFAULT.
- */
-struct guarded {
-	void *bytes;
-	size_t size;
-};
-
-static int guarded_map(struct guarded *out, size_t size)
-{
-	size_t page = (size_t)sysconf(_SC_PAGESIZE);
-
-	size = (size / page + 1) * page;
-	out->size = size + page;
-	out->bytes = mmap(NULL, out->size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (out->bytes == MAP_FAILED)
-		return -ENOMEM;
-	if (mprotect(out->bytes, size, PROT_READ | PROT_WRITE) == 0)
-		return 0;
-	munmap(out->bytes, out->size);
-	return -ENOMEM;
-}
-
 int ethtool_open(void)
 {
 	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
@@ -86,49 +62,43 @@ int ethtool_count_statistics(int socket, const char *netdev, uint32_t *count)
 	return *count > MOST_STATISTICS ? -E2BIG : err;
 }
 
-int ethtool_list_statistics(int socket, const char *netdev, uint32_t count,
-			    int (*visit)(void *context, uint32_t index, const char *name),
-			    void *context)
+/*
+ * Sends the request in @head, which holds a count, and copies the items that follow it. The
+ * kernel writes as many as the netdev has at that moment, whatever room we offer, and `ethtool -L`
+ * may just have added some. A closed page behind the buffer makes that EFAULT.
+ */
+static int ask_for_items(int socket, const char *netdev, const void *head, size_t head_size,
+			 void *items, size_t items_size)
 {
-	struct guarded buffer;
-	int err = guarded_map(&buffer,
-			      sizeof(struct ethtool_gstrings) + (size_t)count * ETH_GSTRING_LEN);
+	size_t page = (size_t)sysconf(_SC_PAGESIZE);
+	size_t size = ((head_size + items_size) / page + 1) * page;
+	char *buffer = mmap(NULL, size + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	if (err)
-		return err;
+	if (buffer == MAP_FAILED)
+		return -ENOMEM;
 
-	struct ethtool_gstrings *strings = buffer.bytes;
+	int err = mprotect(buffer, size, PROT_READ | PROT_WRITE)
+			  ? -ENOMEM
+			  : ask(socket, netdev, memcpy(buffer, head, head_size));
 
-	*strings = (struct ethtool_gstrings){ ETHTOOL_GSTRINGS, ETH_SS_STATS, count };
-	err = ask(socket, netdev, strings);
-	if (!err && strings->len != count)
+	if (!err && memcmp(buffer, head, head_size) != 0)
 		err = -EAGAIN;
-	for (uint32_t i = 0; !err && i < count; i++) {
-		char name[ETH_GSTRING_LEN + 1] = "";
-
-		memcpy(name, strings->data + (size_t)i * ETH_GSTRING_LEN, ETH_GSTRING_LEN);
-		err = visit(context, i, name);
-	}
-	munmap(buffer.bytes, buffer.size);
+	if (!err)
+		memcpy(items, buffer + head_size, items_size);
+	munmap(buffer, size + page);
 	return err;
+}
+
+int ethtool_list_statistics(int socket, const char *netdev, uint32_t count, ethtool_name *names)
+{
+	struct ethtool_gstrings head = { ETHTOOL_GSTRINGS, ETH_SS_STATS, count };
+
+	return ask_for_items(socket, netdev, &head, sizeof(head), names, count * sizeof(*names));
 }
 
 int ethtool_read_statistics(int socket, const char *netdev, uint32_t count, uint64_t *values)
 {
-	struct guarded buffer;
-	int err = guarded_map(&buffer, sizeof(struct ethtool_stats) + count * sizeof(*values));
+	struct ethtool_stats head = { ETHTOOL_GSTATS, count };
 
-	if (err)
-		return err;
-
-	struct ethtool_stats *stats = buffer.bytes;
-
-	*stats = (struct ethtool_stats){ ETHTOOL_GSTATS, count };
-	err = ask(socket, netdev, stats);
-	if (!err && stats->n_stats != count)
-		err = -EAGAIN;
-	if (!err)
-		memcpy(values, stats->data, count * sizeof(*values));
-	munmap(buffer.bytes, buffer.size);
-	return err;
+	return ask_for_items(socket, netdev, &head, sizeof(head), values, count * sizeof(*values));
 }

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -43,32 +44,19 @@ bool dir_is_live(int dir)
 int dir_list(int parent, const char *path, int (*visit)(void *context, const char *name),
 	     void *context)
 {
-	int fd = open_at(parent, path, O_RDONLY | O_DIRECTORY);
+	if (parent < 0 && parent != AT_FDCWD)
+		return parent;
 
-	if (fd < 0)
-		return fd;
+	struct dirent **entries = NULL;
+	int count = scandirat(parent, path, &entries, NULL, versionsort);
+	int err = count < 0 ? -errno : 0;
 
-	DIR *dir = fdopendir(fd);
-	int err = 0;
-
-	if (!dir) {
-		err = -errno;
-		close(fd);
-		return err;
+	for (int i = 0; i < count; i++) {
+		if (!err && entries[i]->d_name[0] != '.')
+			err = visit(context, entries[i]->d_name);
+		free(entries[i]);
 	}
-	while (!err) {
-		errno = 0;
-
-		const struct dirent *entry = readdir(dir);
-
-		if (!entry) {
-			err = -errno;
-			break;
-		}
-		if (entry->d_name[0] != '.')
-			err = visit(context, entry->d_name);
-	}
-	closedir(dir);
+	free(entries);
 	return err;
 }
 

@@ -8,19 +8,21 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* In place of a descriptor that is opened on first use. No errno is as low. */
+#define NOT_OPENED (-65536)
+
 /* Opens a directory to find things in. Returns the descriptor or a negative errno. */
 int dir_open(int parent, const char *path);
 void fd_close(int fd);
 /* Is it served by the kernel, as sysfs and proc are, and not a saved copy? */
 bool dir_is_live(int dir);
-/* Calls @visit for each entry but the hidden ones, and stops at its first nonzero result. */
+/* Visits each entry but the hidden ones, in natural order, up to the first nonzero result. */
 int dir_list(int parent, const char *path, int (*visit)(void *context, const char *name),
 	     void *context);
 
 /* Reads up to @size - 1 bytes and adds a NUL. Returns the length or a negative errno. */
 int file_read(int dir, const char *path, char *text, size_t size);
-/* The same for a file of any length, of which only the first @line_size bytes of each line matter.
- */
+/* The same for a file of any length, but keeps only the first @line_size bytes of each line. */
 int file_read_line_starts(int dir, const char *path, size_t line_size, char *text, size_t size);
 /* Reads the first line, without its end. Returns 0, or a negative errno with @text empty. */
 int file_read_line(int dir, const char *path, char *text, size_t size);
@@ -33,10 +35,7 @@ struct kept_file {
 	atomic_int *budget; /* set while the file is open; all zeros is a closed file */
 };
 
-/*
- * Opens and reads as file_read(). The file stays open if @budget, which may be NULL, is not
- * spent.
- */
+/* Opens and reads as file_read(). The file stays open if there is a @budget with some left. */
 int kept_open(struct kept_file *file, atomic_int *budget, int dir, const char *path, char *text,
 	      size_t size);
 /* Reads an open one afresh. */

@@ -2,9 +2,7 @@
 
 #include <errno.h>
 #include <netdb.h>
-#include <poll.h>
 #include <stddef.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -12,45 +10,36 @@
 
 #include "base/address.h"
 #include "base/clock.h"
-#include "base/text.h"
 
 #define UNIX_ADDRESS "@atopgpud_nvidia" /* from atop 2.13 on */
 #define TCP_ADDRESS "127.0.0.1:59123"	/* before that */
 #define NEWEST_VERSION 2
 
-static int wait_for(int fd, short event, uint64_t until_ns)
+/* Bounds the next connect() or recv(). A timeout of 0 would mean none. */
+static void limit_time(int fd, uint64_t until_ns)
 {
-	for (;;) {
-		uint64_t now = now_ns();
-		struct timespec left = ns_to_timespec(now < until_ns ? until_ns - now : 0);
-		int ready = ppoll(&(struct pollfd){ .fd = fd, .events = event }, 1, &left, NULL);
+	uint64_t now = now_ns(), left_us = (now < until_ns ? until_ns - now : 0) / 1000 + 1;
+	struct timeval left = { (time_t)(left_us / 1000000), (suseconds_t)(left_us % 1000000) };
 
-		if (ready >= 0)
-			return ready ? 0 : -ETIMEDOUT;
-		if (errno != EINTR)
-			return -errno;
-	}
+	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &left, sizeof(left));
+	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &left, sizeof(left));
+}
+
+static int last_error(void)
+{
+	return errno == EAGAIN || errno == EINPROGRESS ? -ETIMEDOUT : -errno;
 }
 
 static int connect_to(const struct sockaddr *address, socklen_t size, uint64_t until_ns)
 {
-	int fd = socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	int fd = socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
 	if (fd < 0)
 		return -errno;
+	limit_time(fd, until_ns);
 
-	int err = connect(fd, address, size) == 0 ? 0 : -errno;
+	int err = connect(fd, address, size) == 0 ? 0 : last_error();
 
-	if (err == -EINPROGRESS) {
-		int outcome = 0;
-
-		err = wait_for(fd, POLLOUT, until_ns);
-		if (!err)
-			err = getsockopt(fd, SOL_SOCKET, SO_ERROR, &outcome,
-					 &(socklen_t){ sizeof(outcome) })
-				      ? -errno
-				      : -outcome;
-	}
 	if (err)
 		close(fd);
 	return err ? err : fd;
@@ -94,26 +83,24 @@ int gpud_connect(const char *address, uint64_t until_ns)
 static int receive(int socket, void *bytes, size_t size, uint64_t until_ns)
 {
 	for (size_t have = 0; have < size;) {
-		ssize_t got = recv(socket, (char *)bytes + have, size - have, 0);
-		int err = got < 0 ? -errno : 0;
+		limit_time(socket, until_ns);
 
-		if (!got)
-			return -ECONNRESET;
-		if (err == -EAGAIN || err == -EINTR)
-			err = wait_for(socket, POLLIN, until_ns);
-		if (err)
-			return err;
+		ssize_t got = recv(socket, (char *)bytes + have, size - have, 0);
+
+		if (!got || (got < 0 && errno != EINTR))
+			return got ? last_error() : -ECONNRESET;
 		have += got > 0 ? (size_t)got : 0;
 	}
 	return 0;
 }
 
-int gpud_ask(int socket, char command, uint64_t until_ns, unsigned *version, char **text)
+int gpud_ask(int socket, char command, uint64_t until_ns, struct arena *arena, unsigned *version,
+	     char **text)
 {
 	const char request[] = { command, NEWEST_VERSION };
 	unsigned char head[4];
 
-	if (send(socket, request, sizeof(request), MSG_NOSIGNAL) < 0)
+	if (send(socket, request, sizeof(request), MSG_NOSIGNAL | MSG_DONTWAIT) < 0)
 		return -errno;
 
 	int err = receive(socket, head, sizeof(head), until_ns);
@@ -127,20 +114,11 @@ int gpud_ask(int socket, char command, uint64_t until_ns, unsigned *version, cha
 		return -EBADMSG;
 	if (length > (size_t)GPUD_LARGEST_REPLY_BYTES)
 		return -EMSGSIZE;
-
-	char *body = malloc(length + 1);
-
-	if (!body)
-		return -ENOMEM;
-	body[length] = '\0';
-	err = receive(socket, body, length, until_ns);
-	if (!err && strlen(body) != length)
-		err = -EBADMSG;
-	if (err) {
-		free(body);
-		return err;
-	}
 	*version = head[0];
-	*text = body;
-	return 0;
+	*text = arena_alloc(arena, length + 1);
+	err = *text ? receive(socket, *text, length, until_ns) : -ENOMEM;
+	if (err)
+		return err;
+	(*text)[length] = '\0';
+	return strlen(*text) == length ? 0 : -EBADMSG;
 }

@@ -4,12 +4,14 @@
  */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
+
+#include "base/arena.h"
 
 #define GPUD_LARGEST_REPLY_BYTES (1024 * 1024)
 
 /* Returns a socket. A NULL @address tries the daemon's Unix socket, then its port on loopback. */
 int gpud_connect(const char *address, uint64_t until_ns);
-/* On success the caller frees *text. After a failure the socket is of no more use. */
-int gpud_ask(int socket, char command, uint64_t until_ns, unsigned *version, char **text);
+/* The text lies in @arena. After a failure the socket is of no more use. */
+int gpud_ask(int socket, char command, uint64_t until_ns, struct arena *arena, unsigned *version,
+	     char **text);

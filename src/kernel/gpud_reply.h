@@ -21,15 +21,9 @@ struct gpud_use {
 	uint32_t pid; /* 0 for the GPU itself */
 };
 
-struct gpud_types {
-	struct gpud_type *at;
-	size_t count, room;
-};
+NAMED_VEC(gpud_types, struct gpud_type);
 
-struct gpud_uses {
-	struct gpud_use *at;
-	size_t count, room;
-};
+NAMED_VEC(gpud_uses, struct gpud_use);
 
 /* Both empty @out first; the caller frees it with vec_free(), also after a failure. */
 int gpud_parse_types(const char *text, struct gpud_types *out);

@@ -11,7 +11,7 @@
 #define RECEIVE_BYTES 32768
 
 struct netlink {
-	struct mnl_socket *mnl; /* NULL after an abandoned dump, until the next request */
+	struct mnl_socket *mnl; /* NULL if it could not be opened; the next request tries again */
 	uint32_t seq;
 	alignas(struct nlmsghdr) char buffer[RECEIVE_BYTES];
 };
@@ -62,7 +62,7 @@ static int final_status(const struct nlmsghdr *header, struct payload payload)
 	return status < -4095 ? -EBADMSG : status;
 }
 
-int netlink_unpack(const void *bytes, size_t size, uint32_t seq, reply_handler handle,
+int netlink_unpack(const void *bytes, size_t size, uint32_t seq, bool is_dump, reply_handler handle,
 		   void *context)
 {
 	for (size_t at = 0; at < size;) {
@@ -83,30 +83,15 @@ int netlink_unpack(const void *bytes, size_t size, uint32_t seq, reply_handler h
 
 		int err = handle(context, payload);
 
-		if (err)
+		if (err || !is_dump)
 			return err;
 	}
 	return 1;
 }
 
-struct exchange {
-	reply_handler handle;
-	void *context;
-	bool answered;
-};
-
-static int note_answer(void *context, struct payload payload)
-{
-	struct exchange *exchange = context;
-
-	exchange->answered = true;
-	return exchange->handle(exchange->context, payload);
-}
-
 int netlink_ask(struct netlink *socket, const struct request *request, reply_handler handle,
 		void *context)
 {
-	struct exchange exchange = { handle, context, false };
 	int status = socket->mnl ? 0 : connect_socket(socket);
 
 	if (!status)
@@ -118,87 +103,54 @@ int netlink_ask(struct netlink *socket, const struct request *request, reply_han
 
 		status = size < 0 ? -errno
 				  : netlink_unpack(socket->buffer, (size_t)size, socket->seq,
-						   note_answer, &exchange);
-	} while (status == 1 && (request->dump || !exchange.answered));
+						   request->dump, handle, context);
+	} while (status == 1);
 
 	/* A dump that was left half read would make the next one fail with EBUSY. */
-	if (status < 0 && request->dump && exchange.answered) {
+	if (status < 0 && request->dump) {
 		disconnect_socket(socket);
 		connect_socket(socket);
 	}
-	return status < 0 ? status : 0;
-}
-
-static int socket_new(struct netlink **out)
-{
-	struct netlink *socket = malloc(sizeof(*socket));
-
-	if (!socket)
-		return -ENOMEM;
-	socket->seq = 0;
-
-	int err = connect_socket(socket);
-
-	if (err)
-		free(socket);
-	else
-		*out = socket;
-	return err;
+	return status;
 }
 
 static void socket_free(struct netlink *socket)
 {
-	disconnect_socket(socket);
+	if (socket)
+		disconnect_socket(socket);
 	free(socket);
 }
 
-void netlink_stock_init(struct netlink_stock *stock)
+int netlink_take(struct netlink_stock *stock, struct netlink **out)
 {
-	*stock = (struct netlink_stock){ .lock = PTHREAD_MUTEX_INITIALIZER };
+	for (size_t i = 0; i < NETLINK_SPARES; i++)
+		if ((*out = atomic_exchange(&stock->spares[i], NULL)))
+			return 0;
+	if (!(*out = malloc(sizeof(**out))))
+		return -ENOMEM;
+	(*out)->seq = 0;
+	return connect_socket(*out);
+}
+
+void netlink_give_back(struct netlink_stock *stock, struct netlink *socket)
+{
+	for (size_t i = 0; socket && i < NETLINK_SPARES; i++)
+		socket = atomic_exchange(&stock->spares[i], socket);
+	socket_free(socket);
 }
 
 void netlink_stock_fill(struct netlink_stock *stock)
 {
 	struct netlink *sockets[NETLINK_SPARES];
-	size_t count = 0;
 
-	while (count < NETLINK_SPARES && netlink_take(stock, &sockets[count]) == 0)
-		count++;
-	while (count)
-		netlink_give_back(stock, sockets[--count]);
+	for (size_t i = 0; i < NETLINK_SPARES; i++)
+		netlink_take(stock, &sockets[i]);
+	for (size_t i = 0; i < NETLINK_SPARES; i++)
+		netlink_give_back(stock, sockets[i]);
 }
 
 void netlink_stock_free(struct netlink_stock *stock)
 {
-	while (stock->count)
-		socket_free(stock->spares[--stock->count]);
-	pthread_mutex_destroy(&stock->lock);
-}
-
-int netlink_take(struct netlink_stock *stock, struct netlink **out)
-{
-	pthread_mutex_lock(&stock->lock);
-
-	struct netlink *spare = stock->count ? stock->spares[--stock->count] : NULL;
-
-	pthread_mutex_unlock(&stock->lock);
-	if (!spare)
-		return socket_new(out);
-	*out = spare;
-	return 0;
-}
-
-void netlink_give_back(struct netlink_stock *stock, struct netlink *socket)
-{
-	if (!socket)
-		return;
-	pthread_mutex_lock(&stock->lock);
-
-	bool has_room = stock->count < NETLINK_SPARES;
-
-	if (has_room)
-		stock->spares[stock->count++] = socket;
-	pthread_mutex_unlock(&stock->lock);
-	if (!has_room)
-		socket_free(socket);
+	for (size_t i = 0; i < NETLINK_SPARES; i++)
+		socket_free(stock->spares[i]);
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -42,22 +42,19 @@ struct netlink;
 int netlink_ask(struct netlink *socket, const struct request *request, reply_handler handle,
 		void *context);
 /* Hands out the replies in one datagram. Returns 1 if more must follow, else as netlink_ask(). */
-int netlink_unpack(const void *bytes, size_t size, uint32_t seq, reply_handler handle,
+int netlink_unpack(const void *bytes, size_t size, uint32_t seq, bool is_dump, reply_handler handle,
 		   void *context);
 
 #define NETLINK_SPARES 4
 
 /* The sockets not in use. They stay open: the kernel sizes a dump's rounds by a socket's past. */
 struct netlink_stock {
-	pthread_mutex_t lock;
-	struct netlink *spares[NETLINK_SPARES];
-	size_t count;
+	_Atomic(struct netlink *) spares[NETLINK_SPARES]; /* NULL where there is none */
 };
 
-void netlink_stock_init(struct netlink_stock *stock);
 /* Opens all the spares at once, so that a host at rest always has as many descriptors. */
 void netlink_stock_fill(struct netlink_stock *stock);
 void netlink_stock_free(struct netlink_stock *stock);
-/* On success the caller owns *out until netlink_give_back(), which accepts NULL. */
+/* The caller owns *out, also after a failure, until netlink_give_back(), which accepts NULL. */
 int netlink_take(struct netlink_stock *stock, struct netlink **out);
 void netlink_give_back(struct netlink_stock *stock, struct netlink *socket);

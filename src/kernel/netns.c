@@ -24,8 +24,7 @@ static int compare_netdev(void *sys, const char *name)
 	return err || (text_to_u64(text, &index) && index == if_nametoindex(name)) ? err : -ENODEV;
 }
 
-/* A sysfs does not name its namespace, so it must show the netdevs of ours, and ours be the first.
- */
+/* A sysfs does not name its namespace: it must show our netdevs, and ours must be the first. */
 int netns_sysfs_is_first(int sys)
 {
 	/* Only the first namespace has this setting. */

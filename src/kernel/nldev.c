@@ -10,6 +10,14 @@
 			      { RDMA_NLDEV_ATTR_PORT_INDEX, 4, port },                             \
 			      __VA_ARGS__ } })
 
+/* A caller's visitor, of whichever kind the request has. */
+struct walk {
+	device_visitor device;
+	counter_visitor counter;
+	total_visitor total;
+	void *context;
+};
+
 int nldev_decode_device(struct payload payload, struct nldev_device *out)
 {
 	struct attrs attrs = attrs_of(payload);
@@ -29,24 +37,19 @@ int nldev_decode_device(struct payload payload, struct nldev_device *out)
 	return has_index && out->name ? attrs.err : -EBADMSG;
 }
 
-struct device_walk {
-	device_visitor visit;
-	void *context;
-};
-
 static int on_device(void *context, struct payload payload)
 {
-	const struct device_walk *walk = context;
+	const struct walk *walk = context;
 	struct nldev_device device;
 	int err = nldev_decode_device(payload, &device);
 
-	return err ? err : walk->visit(walk->context, &device);
+	return err ? err : walk->device(walk->context, &device);
 }
 
 int nldev_list_devices(struct netlink *socket, device_visitor visit, void *context)
 {
 	return netlink_ask(socket, &(struct request){ .command = RDMA_NLDEV_CMD_GET, .dump = true },
-			   on_device, &(struct device_walk){ visit, context });
+			   on_device, &(struct walk){ .device = visit, context });
 }
 
 int nldev_decode_port(struct payload payload, struct nldev_port *out)
@@ -83,14 +86,9 @@ int nldev_get_port(struct netlink *socket, uint32_t device, uint32_t port, struc
 			   on_port, out);
 }
 
-struct counter_walk {
-	counter_visitor visit;
-	void *context;
-};
-
 static int on_counter(void *context, struct payload entry)
 {
-	const struct counter_walk *walk = context;
+	const struct walk *walk = context;
 	struct attrs attrs = attrs_of(entry);
 	struct nldev_counter counter = { 0 };
 
@@ -104,43 +102,36 @@ static int on_counter(void *context, struct payload entry)
 			counter.optional = true;
 		}
 	}
-	return attrs.err || !counter.name ? -EBADMSG : walk->visit(walk->context, &counter);
+	return attrs.err || !counter.name ? -EBADMSG : walk->counter(walk->context, &counter);
 }
 
 static int on_counters(void *walk, struct payload payload)
 {
-	int count = attrs_walk_table(payload, RDMA_NLDEV_ATTR_STAT_HWCOUNTERS, on_counter, walk);
-
-	return count < 0 ? count : 0;
+	return attrs_walk_table(payload, RDMA_NLDEV_ATTR_STAT_HWCOUNTERS, on_counter, walk);
 }
 
 int nldev_decode_counters(struct payload payload, counter_visitor visit, void *context)
 {
-	return on_counters(&(struct counter_walk){ visit, context }, payload);
+	return on_counters(&(struct walk){ .counter = visit, context }, payload);
 }
 
 int nldev_get_counters(struct netlink *socket, uint32_t device, uint32_t port,
 		       counter_visitor visit, void *context)
 {
 	return netlink_ask(socket, PORT_REQUEST(RDMA_NLDEV_CMD_STAT_GET, device, port, { 0 }),
-			   on_counters, &(struct counter_walk){ visit, context });
+			   on_counters, &(struct walk){ .counter = visit, context });
 }
 
 int nldev_list_counters(struct netlink *socket, uint32_t device, uint32_t port,
 			counter_visitor visit, void *context)
 {
 	return netlink_ask(socket, PORT_REQUEST(CMD_STAT_GET_STATUS, device, port, { 0 }),
-			   on_counters, &(struct counter_walk){ visit, context });
+			   on_counters, &(struct walk){ .counter = visit, context });
 }
-
-struct total_walk {
-	total_visitor visit;
-	void *context;
-};
 
 static int on_total(void *context, struct payload entry)
 {
-	const struct total_walk *walk = context;
+	const struct walk *walk = context;
 	struct attrs attrs = attrs_of(entry);
 	const struct nlattr *name = NULL, *count = NULL;
 
@@ -152,19 +143,17 @@ static int on_total(void *context, struct payload entry)
 	}
 	if (attrs.err || !name || !count)
 		return -EBADMSG;
-	return walk->visit(walk->context, attr_text(name), attr_u64(count));
+	return walk->total(walk->context, attr_text(name), attr_u64(count));
 }
 
 static int on_totals(void *walk, struct payload payload)
 {
-	int count = attrs_walk_table(payload, RDMA_NLDEV_ATTR_RES_SUMMARY, on_total, walk);
-
-	return count < 0 ? count : 0;
+	return attrs_walk_table(payload, RDMA_NLDEV_ATTR_RES_SUMMARY, on_total, walk);
 }
 
 int nldev_decode_totals(struct payload payload, total_visitor visit, void *context)
 {
-	return on_totals(&(struct total_walk){ visit, context }, payload);
+	return on_totals(&(struct walk){ .total = visit, context }, payload);
 }
 
 int nldev_get_totals(struct netlink *socket, uint32_t device, total_visitor visit, void *context)
@@ -176,7 +165,7 @@ int nldev_get_totals(struct netlink *socket, uint32_t device, total_visitor visi
 			   { ATTR_DRIVER_DETAILS, 1, 1 } },
 	};
 
-	return netlink_ask(socket, &request, on_totals, &(struct total_walk){ visit, context });
+	return netlink_ask(socket, &request, on_totals, &(struct walk){ .total = visit, context });
 }
 
 static int on_bind_mode(void *out, struct payload payload)

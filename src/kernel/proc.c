@@ -21,10 +21,7 @@ int proc_read(int proc, uint32_t pid, const char *file, char *text, size_t size)
 	char path[64];
 
 	snprintf(path, sizeof(path), "%" PRIu32 "/%s", pid, file);
-
-	int length = file_read(proc, path, text, size);
-
-	return length < 0 ? length : 0;
+	return file_read(proc, path, text, size);
 }
 
 static bool skip_fields(const char **cursor, unsigned count)
@@ -105,9 +102,9 @@ bool proc_parse_memlock(const char *text, uint64_t *bytes)
 int proc_read_stat(int proc, uint32_t pid, struct proc_stat *out)
 {
 	char text[2048];
-	int err = proc_read(proc, pid, "stat", text, sizeof(text));
+	int length = proc_read(proc, pid, "stat", text, sizeof(text));
 
-	return err || proc_parse_stat(text, out) ? err : -EBADMSG;
+	return length < 0 ? length : proc_parse_stat(text, out) ? 0 : -EBADMSG;
 }
 
 int proc_read_status(int proc, uint32_t pid, struct proc_status *out)
@@ -125,18 +122,14 @@ int proc_read_status(int proc, uint32_t pid, struct proc_status *out)
 int proc_read_memlock(int proc, uint32_t pid, uint64_t *bytes)
 {
 	char text[4096];
-	int err = proc_read(proc, pid, "limits", text, sizeof(text));
+	int length = proc_read(proc, pid, "limits", text, sizeof(text));
 
-	return err || proc_parse_memlock(text, bytes) ? err : -EBADMSG;
+	return length < 0 ? length : proc_parse_memlock(text, bytes) ? 0 : -EBADMSG;
 }
 
 int proc_read_cmdline(int proc, uint32_t pid, char *text, size_t size)
 {
-	char path[64];
-
-	snprintf(path, sizeof(path), "%" PRIu32 "/cmdline", pid);
-
-	int length = file_read(proc, path, text, size);
+	int length = proc_read(proc, pid, "cmdline", text, size);
 
 	if (length < 0)
 		return length;
@@ -157,7 +150,7 @@ int proc_in_first_user_namespace(int proc, uint32_t pid, bool *out)
 
 	/* Only the first maps every id. A kernel without user namespaces has no such file. */
 	*out = err == -ENOENT || strstr(text, " 4294967295\n");
-	return err == -ENOENT ? 0 : err;
+	return err >= 0 || err == -ENOENT ? 0 : err;
 }
 
 int proc_check_ours(int proc)

@@ -32,6 +32,7 @@ static inline bool proc_is_zombie(const struct proc_stat *stat)
 	return stat->state == 'Z' && stat->threads <= 1;
 }
 
+/* Returns as file_read(). */
 int proc_read(int proc, uint32_t pid, const char *file, char *text, size_t size);
 int proc_read_stat(int proc, uint32_t pid, struct proc_stat *out);
 int proc_read_status(int proc, uint32_t pid, struct proc_status *out);

@@ -25,7 +25,7 @@ struct walk {
 	enum resource_kind kind;
 	resource_visitor visit;
 	void *context;
-	unsigned empty_rounds;
+	unsigned empty_rounds; /* in a row, and the one being read */
 };
 
 static unsigned decode_field(struct resource *out, uint16_t type, const struct nlattr *attr)
@@ -85,10 +85,11 @@ static unsigned decode_field(struct resource *out, uint16_t type, const struct n
 
 static int on_entry(void *context, struct payload entry)
 {
-	const struct walk *walk = context;
+	struct walk *walk = context;
 	struct attrs attrs = attrs_of(entry);
 	struct resource resource = { .kind = walk->kind, .whole = entry };
 
+	walk->empty_rounds = 0;
 	attr_each(attr, &attrs) {
 		unsigned field = decode_field(&resource, attrs.type, attr);
 
@@ -107,12 +108,10 @@ int resource_decode_list(struct payload payload, enum resource_kind kind, resour
 static int on_round(void *context, struct payload payload)
 {
 	struct walk *walk = context;
-	int count = resource_decode_list(payload, walk->kind, walk->visit, walk->context);
 
-	if (count < 0)
-		return count;
-	walk->empty_rounds = count ? 0 : walk->empty_rounds + 1;
-	return walk->empty_rounds < MOST_EMPTY_ROUNDS ? 0 : -EMSGSIZE;
+	if (++walk->empty_rounds > MOST_EMPTY_ROUNDS)
+		return -EMSGSIZE;
+	return attrs_walk_table(payload, kinds[walk->kind].table, on_entry, walk);
 }
 
 int resource_list(struct netlink *socket, uint32_t device, enum resource_kind kind,
@@ -149,13 +148,6 @@ int resource_get_qp(struct netlink *socket, uint32_t device, uint32_t port, uint
 	};
 
 	return netlink_ask(socket, &request, on_entry, &(struct walk){ RES_QP, visit, context, 0 });
-}
-
-int resource_walk_bound_qps(const struct resource *set, resource_visitor visit, void *context)
-{
-	int count = resource_decode_list(set->whole, RES_QP, visit, context);
-
-	return count < 0 ? count : 0;
 }
 
 /* Returns false for an attribute that is no value. */

@@ -44,9 +44,8 @@ struct resource {
 	const char *subtype; /* may be NULL */
 	struct payload driver;
 
-	bool is_automatic; /* a set that was not bound by hand */
-	struct payload
-		whole; /* a set's, for nldev_decode_counters() and resource_walk_bound_qps() */
+	bool is_automatic;    /* a set that was not bound by hand */
+	struct payload whole; /* a set's, with its counters and QPs */
 };
 
 struct driver_attribute {
@@ -71,9 +70,7 @@ int resource_list(struct netlink *socket, uint32_t device, enum resource_kind ki
 int resource_get_qp(struct netlink *socket, uint32_t device, uint32_t port, uint32_t lqpn,
 		    resource_visitor visit, void *context);
 
-/* These do no I/O. The first returns the number of entries in one reply of a list. */
+/* These do no I/O. The first also finds the QPs bound to a set, which have only their id. */
 int resource_decode_list(struct payload payload, enum resource_kind kind, resource_visitor visit,
 			 void *context);
 int resource_walk_driver(const struct resource *resource, attribute_visitor visit, void *context);
-/* Visits the QPs bound to a set, which have only their id. */
-int resource_walk_bound_qps(const struct resource *set, resource_visitor visit, void *context);

@@ -28,10 +28,7 @@ bool sysfs_parse_rate(const char *text, uint64_t *bps)
 
 bool sysfs_parse_lid(const char *text, uint32_t *lid)
 {
-	if (!text_take(&text, "0x"))
-		return false;
-
-	size_t digits = strspn(text, "0123456789abcdefABCDEF");
+	size_t digits = text_take(&text, "0x") ? strspn(text, "0123456789abcdefABCDEF") : 0;
 
 	if (!digits || digits > 8 || (text[digits] && text[digits] != '\n'))
 		return false;

@@ -376,14 +376,9 @@ void pool_retire(struct pool *pool, struct task *task)
 bool pool_wait(struct pool *pool, uint64_t until_ns)
 {
 	pthread_mutex_lock(&pool->lock);
-	/* Every thread may be stuck from an earlier round, with nobody waiting to notice. */
 	grow_if_stalled(pool, now_ns());
-	for (uint64_t now = now_ns(); pool->awaited && now < until_ns;) {
-		wait_until(pool, &pool->settled,
-			   now + PATIENCE_NS < until_ns ? now + PATIENCE_NS : until_ns);
-		now = now_ns();
-		grow_if_stalled(pool, now);
-	}
+	while (pool->awaited && now_ns() < until_ns)
+		wait_until(pool, &pool->settled, until_ns);
 
 	bool done = !pool->awaited;
 

@@ -61,5 +61,5 @@ void pool_start(struct pool *pool, struct task *task, size_t lane);
 void pool_repeat(struct pool *pool, struct task *task);
 /* Frees the task, at once or when it returns. Accepts NULL. */
 void pool_retire(struct pool *pool, struct task *task);
-/* Returns true when this round's tasks are done; false at @until_ns. */
+/* Adds threads for tasks that have waited. True once this round's are done; false at @until_ns. */
 bool pool_wait(struct pool *pool, uint64_t until_ns);

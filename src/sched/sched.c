@@ -9,7 +9,6 @@
 /* Waking this much too late means that the whole process was stopped. */
 #define SUSPENSION_NS (250 * MS_NS)
 #define MOST_SUSPENSIONS 3
-#define HELD_BACK_WAIT_NS (50 * MS_NS)
 /* Samplers may be this many intervals ahead of the reports. */
 #define INTERVALS_OF_SAMPLES 4
 #define MOST_ROOM_FOR_SAMPLERS 16384
@@ -47,7 +46,6 @@ int sched_init(struct sched *sched, struct config *config)
 	env_init(&sched->shared->env, config);
 	sched->shared->ring = ring_new(capacity, 0);
 	sched->poll.config = &sched->shared->env.config;
-	sched->lists_changed[PER_HOST] = true;
 
 	int err = sched->shared->ring ? pool_new(lanes, sched->poll.config->peak_interval_ns,
 						 free_shared, sched->shared, &sched->pool)
@@ -99,26 +97,11 @@ static void take_batch(struct sched *sched, struct result *result, struct batch 
 		result->is_fresh = result->collector->is_sampler ||
 				   result->took_ns <= overdue_after_ns(sched, result);
 	}
-	sched->lists_changed[result->collector->finds] |= result->collector->finds != PER_HOST;
 }
 
 static void receive(struct sched *sched)
 {
-	struct ring *ring = sched->shared->ring;
-	uint64_t until_ns = 0;
-
-	while (!ring_is_empty(ring)) {
-		struct batch *batch = ring_pop(ring);
-
-		if (!batch) {
-			/* A producer lost its CPU halfway, and batches may lie behind it. */
-			until_ns = until_ns ? until_ns : now_ns() + HELD_BACK_WAIT_NS;
-			if (now_ns() >= until_ns)
-				return;
-			nanosleep(&(struct timespec){ .tv_nsec = 100000 }, NULL);
-			continue;
-		}
-
+	for (struct batch *batch; (batch = ring_pop(sched->shared->ring));) {
 		const struct result *result = result_of(
 			table_find(&sched->poll.subjects[batch->collector->per], batch->subject),
 			batch->collector);
@@ -138,12 +121,13 @@ static void watch(struct sched *sched, struct result *result, uint64_t now, uint
 					      : time_allowed_ns(sched->poll.config);
 	uint64_t since_ns;
 
-	if (result->run == RUN_NONE)
+	if (!result->is_pending)
 		return;
 
 	enum task_state state = pool_state(sched->pool, &result->task->task, &since_ns);
 
-	result->run = state == TASK_IDLE ? RUN_NONE : state == TASK_QUEUED ? RUN_QUEUED : RUN_BUSY;
+	result->is_pending = state != TASK_IDLE;
+	result->is_running = state == TASK_RUNNING;
 	result->is_overdue |= state == TASK_RUNNING && time_taken_ns(sched, since_ns, now) >=
 							       overdue_after_ns(sched, result);
 	if (state != TASK_IDLE && result->task->poll == sched->poll.number)
@@ -184,8 +168,7 @@ static int start_sampler(struct sched *sched, const struct subject *subject, str
 			     pool_state(sched->pool, &result->task->task, &since_ns) != TASK_IDLE))
 		return 0;
 	pool_retire(sched->pool, (struct task *)result->task);
-	result->task = task_new(result->collector, sched->shared, subject->key);
-	if (!result->task)
+	if (!(result->task = task_new(result->collector, sched->shared, subject->key)))
 		return -ENOMEM;
 	result->task->input.device = subject->device;
 	pool_repeat(sched->pool, &result->task->task);
@@ -204,7 +187,7 @@ static int start(struct sched *sched, const struct subject *subject, struct resu
 	result->had_turn = true;
 	if (collector->is_sampler)
 		return start_sampler(sched, subject, result);
-	if (result->run != RUN_NONE ||
+	if (result->is_pending ||
 	    (result->batch && sched->poll.began_ns < result->batch->valid_until_ns &&
 	     !is_renamed(subject, result)))
 		return 0;
@@ -214,7 +197,7 @@ static int start(struct sched *sched, const struct subject *subject, struct resu
 	result->task->input.after = batch_hold(after);
 	result->task->input.previous = batch_hold(result->batch);
 	result->task->poll = sched->poll.number;
-	result->run = RUN_QUEUED;
+	result->is_pending = true;
 	result->is_overdue = false;
 	pool_start(sched->pool, &result->task->task, lane_of(sched, result));
 	return 1;
@@ -223,13 +206,12 @@ static int start(struct sched *sched, const struct subject *subject, struct resu
 /* A device is read under the name that this poll finds for it, unless the list is slow to come. */
 static bool may_read_devices(const struct sched *sched, uint64_t now)
 {
-	vec_each(host, &sched->poll.subjects[PER_HOST])
-		vec_each(result, &host->results)
-			if (result->collector->finds == PER_DEVICE && result->run != RUN_NONE &&
-			    result->task->poll == sched->poll.number)
-				return time_taken_ns(sched, sched->poll.began_ns, now) >=
-				       sched->poll.config->deadline_ns / 4;
-	return true;
+	const struct result *list =
+		result_of(sched->poll.subjects[PER_HOST].at, &discovery_collector);
+
+	return !list || !list->is_pending || list->task->poll != sched->poll.number ||
+	       time_taken_ns(sched, sched->poll.began_ns, now) >=
+		       sched->poll.config->deadline_ns / 4;
 }
 
 /* Takes what has come, and starts what may run. Sets until when to wait for the runs under way. */
@@ -245,10 +227,11 @@ static int step(struct sched *sched, uint64_t now, uint64_t *until_ns)
 				watch(sched, result, now, until_ns);
 	/* A task that was idle just now has published all that it had. */
 	receive(sched);
+	/* A producer has lost its CPU halfway, and batches may lie behind it. */
+	if (!ring_is_empty(sched->shared->ring))
+		*until_ns = MAX(*until_ns, now + STEP_NS);
 	for (enum subject_kind kind = 0; kind < SUBJECT_KINDS; kind++) {
-		if (sched->lists_changed[kind])
-			sched->lists_changed[kind] = subjects_follow(poll, kind, sched->pool) != 0;
-		err = sched->lists_changed[kind] ? -ENOMEM : err;
+		err = subjects_follow(poll, kind, sched->pool) ? -ENOMEM : err;
 		if (kind == PER_DEVICE && !may_read_devices(sched, now))
 			continue;
 		vec_each(subject, &poll->subjects[kind]) {
@@ -272,8 +255,6 @@ static void begin_poll(struct sched *sched, uint64_t now)
 		sched->resumed_ns = now;
 	poll->began_ns = now;
 	for (enum subject_kind kind = 0; kind < SUBJECT_KINDS; kind++) {
-		/* A subject that has left takes with it those that it had found. */
-		sched->lists_changed[kind] |= kind == PER_PROCESS || kind == PER_USER;
 		vec_each(subject, &poll->subjects[kind]) {
 			vec_each(result, &subject->results) {
 				result->is_new = result->is_fresh = result->had_turn = false;
@@ -298,7 +279,7 @@ static void end_poll(struct sched *sched, uint64_t now)
 	/* A run that could start at once, and has not had its time, has waited for a thread. */
 	vec_each(device, &poll->subjects[PER_DEVICE])
 		vec_each(result, &device->results)
-			poll->lacked_threads |= result->run != RUN_NONE && !result->is_overdue &&
+			poll->lacked_threads |= result->is_pending && !result->is_overdue &&
 						!result->collector->after &&
 						!result->collector->patience_ns;
 }
@@ -327,8 +308,7 @@ int sched_poll(struct sched *sched, bool is_one_shot)
 		if (now >= until_ns)
 			break;
 		now = now_ns();
-		/* The whole process was stopped. Restart the deadline, or every device would look
-		 * hung. */
+		/* The whole process was stopped. Restart the deadline, or all would look hung. */
 		if (now > before_ns + SUSPENSION_NS && suspensions++ < MOST_SUSPENSIONS) {
 			sched->resumed_ns = now;
 			end_ns += now - before_ns;

@@ -1,5 +1,4 @@
-/* The one loop over the table of collectors: it starts each when it may run, and takes the batches.
- */
+/* The one loop over the table of collectors: starts each when it may run, takes the batches. */
 #pragma once
 
 #include "collect/poll_state.h"
@@ -9,8 +8,7 @@ struct sched {
 	struct pool *pool;
 	struct shared *shared;
 	struct poll_state poll;
-	bool lists_changed[SUBJECT_KINDS]; /* since the subjects last followed them */
-	uint64_t resumed_ns;		   /* when the whole process last stood still */
+	uint64_t resumed_ns; /* when the whole process last stood still */
 	bool is_one_shot;
 };
 

@@ -1,38 +1,33 @@
 #include "sched/subjects.h"
 
-static bool drop_unlisted(void *item, void *pool)
+static void free_subject(struct subject *subject, struct pool *pool)
 {
-	struct subject *subject = item;
-
-	if (subject->is_listed)
-		return false;
 	vec_each(result, &subject->results) {
 		pool_retire(pool, (struct task *)result->task);
 		batch_release(result->batch);
 		batch_release(result->attempt);
 	}
 	vec_free(&subject->results);
-	return true;
 }
 
 /* Finds or adds a subject, with a result for each collector that runs for it. */
 static int list_subject(struct poll_state *poll, enum subject_kind kind, uint64_t key,
 			const struct device_id *device)
 {
-	struct subject *subject = table_find(&poll->subjects[kind], key);
-	bool is_new = !subject;
+	struct subject *subject = table_get(&poll->subjects[kind], key);
 
-	if (is_new && !(subject = table_get(&poll->subjects[kind], key)))
+	if (!subject)
 		return -ENOMEM;
-	for (const struct collector *const *each = collectors; is_new && *each; each++)
-		if ((*each)->per == kind &&
+	for (const struct collector *const *each = collectors; !subject->is_complete && *each;
+	     each++)
+		if ((*each)->per == kind && !result_of(subject, *each) &&
 		    (!(*each)->needs_netlink || (device && device->has_netlink)) &&
 		    (!(*each)->is_wanted || (*each)->is_wanted(poll->config)) &&
 		    vec_add(&subject->results, (struct result){ .collector = *each }))
 			return -ENOMEM;
 	if (device)
 		subject->device = *device;
-	subject->is_listed = true;
+	subject->is_listed = subject->is_complete = true;
 	return 0;
 }
 
@@ -42,12 +37,14 @@ static int by_name(const void *a, const void *b)
 			  ((const struct subject *)b)->device.name);
 }
 
-static int list_devices(struct poll_state *poll, const struct batch *batch)
+static int list_devices(struct poll_state *poll)
 {
+	const struct batch *batch = latest_batch(poll->subjects[PER_HOST].at, &discovery_collector);
 	bool has_changed = false;
 	int err = 0;
 
-	vec_each(device, &batch->devices) {
+	for (size_t i = 0; batch && i < batch->devices.count; i++) {
+		const struct device_id *device = &batch->devices.at[i];
 		const struct subject *known = table_find(&poll->subjects[PER_DEVICE], device->key);
 
 		has_changed |= !known || strcmp(known->device.name, device->name) != 0;
@@ -67,44 +64,39 @@ static int list_devices(struct poll_state *poll, const struct batch *batch)
 	return err;
 }
 
-static int list_found(struct poll_state *poll, enum subject_kind kind, const struct subject *finder,
-		      struct keys *keys)
+/* Lists the processes or users that the latest batches name. */
+static int list_keys(struct poll_state *poll, enum subject_kind kind)
 {
+	struct keys keys = { 0 };
 	int err = 0;
 
-	vec_each(result, &finder->results) {
-		if (result->collector->finds != kind || !result->batch)
-			continue;
-		if (kind == PER_DEVICE)
-			return list_devices(poll, result->batch);
-		vec_each(key, &result->batch->keys)
-			err = err ? err : vec_add(keys, *key);
-	}
+	for (enum subject_kind from = 0; from < SUBJECT_KINDS; from++)
+		vec_each(finder, &poll->subjects[from])
+			vec_each(result, &finder->results)
+				if (result->collector->finds == kind && result->batch)
+					vec_each(key, &result->batch->keys)
+						err = err ? err : vec_add(&keys, *key);
+	/* An owner_id starts with the start time, so the youngest processes are left out. */
+	keys_sort(&keys);
+	if (kind == PER_PROCESS)
+		poll->too_many_processes = keys.count > LIMIT_PROCESSES;
+	for (size_t i = 0; !err && i < keys.count && i < LIMIT_PROCESSES; i++)
+		err = list_subject(poll, kind, keys.at[i], NULL);
+	vec_free(&keys);
 	return err;
 }
 
 int subjects_follow(struct poll_state *poll, enum subject_kind kind, struct pool *pool)
 {
-	struct keys keys = { 0 };
-	int err = kind == PER_HOST ? vec_add(&keys, 0) : 0;
-
 	vec_each(subject, &poll->subjects[kind])
 		subject->is_listed = false;
-	for (enum subject_kind from = 0; kind != PER_HOST && from < SUBJECT_KINDS; from++)
-		for (size_t i = 0; !err && from != kind && i < poll->subjects[from].count; i++)
-			err = list_found(poll, kind, &poll->subjects[from].at[i], &keys);
 
-	bool is_complete = !err || kind == PER_DEVICE;
+	int err = kind == PER_HOST     ? list_subject(poll, kind, 0, NULL)
+		  : kind == PER_DEVICE ? list_devices(poll)
+				       : list_keys(poll, kind);
 
-	/* An owner_id starts with the start time, so the youngest processes are left out. */
-	keys_sort(&keys);
-	if (kind == PER_PROCESS)
-		poll->too_many_processes = keys.count > LIMIT_PROCESSES;
-	for (size_t i = 0; i < keys.count && i < LIMIT_PROCESSES; i++)
-		err = list_subject(poll, kind, keys.at[i], NULL) ? -ENOMEM : err;
-	vec_free(&keys);
-	if (is_complete)
-		table_drop(&poll->subjects[kind], drop_unlisted, pool);
+	if (!err)
+		table_drop(&poll->subjects[kind], old, !old->is_listed, free_subject(old, pool));
 	return err;
 }
 
@@ -112,8 +104,7 @@ void subjects_free(struct poll_state *poll, struct pool *pool)
 {
 	for (enum subject_kind kind = 0; kind < SUBJECT_KINDS; kind++) {
 		vec_each(subject, &poll->subjects[kind])
-			subject->is_listed = false;
-		table_drop(&poll->subjects[kind], drop_unlisted, pool);
+			free_subject(subject, pool);
 		table_free(&poll->subjects[kind]);
 	}
 }

@@ -2,30 +2,9 @@
 
 #include <string.h>
 
-/* The flags of a row. */
-enum {
-	LEAN = 1,
-	ERRORS = 2,
-	GPUS = 4,
-	PEAKS = 8,
-	OWNERS = 16
-};
-
 const struct metric metrics[METRIC_COUNT] = {
 #define METRIC(id, name, kind, scope, flags, unit, help)                                           \
-	{ name,                                                                                    \
-	  NULL,                                                                                    \
-	  sizeof(name) - 1,                                                                        \
-	  unit,                                                                                    \
-	  help,                                                                                    \
-	  id,                                                                                      \
-	  METRIC_##kind,                                                                           \
-	  SCOPE_##scope,                                                                           \
-	  .lean = ((flags)&LEAN) != 0,                                                             \
-	  .is_error_counter = ((flags)&ERRORS) != 0,                                               \
-	  .needs_gpu = ((flags)&GPUS) != 0,                                                        \
-	  .needs_peaks = ((flags)&PEAKS) != 0,                                                     \
-	  .needs_owners = ((flags)&OWNERS) || SCOPE_##scope == SCOPE_GROUP },
+	{ name, name, sizeof(name) - 1, unit, help, id, METRIC_##kind, SCOPE_##scope, flags },
 #include "tables/metrics.def"
 #undef METRIC
 };

@@ -1,7 +1,6 @@
 /* The metrics of tables/metrics.def. The kernel's own names come from collect/names.h. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 enum metric_kind {
@@ -19,6 +18,15 @@ enum metric_scope {
 	SCOPE_GPU,
 	SCOPE_HOST,
 	SCOPE_HUGEPAGES,
+};
+
+enum metric_flag {
+	LEAN = 1,     /* part of the lean preset */
+	ERRORS = 2,   /* counts something that went wrong */
+	ODD_NAME = 4, /* its identifier differs from its name */
+	GPUS = 8,     /* this and the next two need their option; SCOPE_GROUP implies OWNERS */
+	PEAKS = 16,
+	OWNERS = 32,
 };
 
 #define PER_PRIORITY(id, name, ...)                                                                \
@@ -41,15 +49,13 @@ enum metric_id {
 /* Immutable, and one for each name and scope, so pointers can be compared. */
 struct metric {
 	const char *name;
-	const char *escaped; /* the name as base/ident.h makes it, or NULL where that is the name */
+	const char *ident; /* the name as base/ident.h makes it */
 	size_t name_length;
 	const char *unit, *help; /* empty where there is none */
 	enum metric_id id;	 /* METRIC_COUNT in SCOPE_KERNEL */
 	enum metric_kind kind;
 	enum metric_scope scope;
-	bool lean; /* part of the lean preset */
-	bool is_error_counter;
-	bool needs_gpu, needs_peaks, needs_owners; /* the options that switch it on */
+	unsigned flags;
 };
 
 extern const struct metric metrics[METRIC_COUNT];
@@ -63,8 +69,3 @@ extern const struct direction {
 
 /* A metric of that name in any scope, or NULL. */
 const struct metric *metric_find(const char *name);
-
-static inline const char *metric_ident(const struct metric *metric)
-{
-	return metric->escaped ? metric->escaped : metric->name;
-}

@@ -3,19 +3,13 @@
 
 #include <stdbool.h>
 
-enum {
-	PORT_STATE_ACTIVE = 4,
-	PORT_STATE_ACTIVE_DEFER = 5
-};
-enum {
-	QP_STATE_RTS = 3,
-	QP_STATE_ERR = 6
-};
-enum {
-	QP_TYPE_SMI,
-	QP_TYPE_GSI,
-	QP_TYPE_DRIVER = 0xff
-};
+#define PORT_STATE_ACTIVE 4
+#define PORT_STATE_ACTIVE_DEFER 5
+#define QP_STATE_RTS 3
+#define QP_STATE_ERR 6
+#define QP_TYPE_SMI 0
+#define QP_TYPE_GSI 1
+#define QP_TYPE_DRIVER 0xff
 
 static inline bool port_state_is_up(unsigned state)
 {

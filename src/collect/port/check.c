@@ -93,25 +93,17 @@ static void explain_optional(struct batch *batch, const struct dev_reader *reade
 	}
 }
 
-static size_t count_from(const struct counters *counters, enum counter_origin origin)
-{
-	size_t count = 0;
-
-	vec_each(counter, &counters->all)
-		count += counter->origin == origin;
-	return count;
-}
-
 static void explain_sources(struct batch *batch, const struct dev_reader *reader,
 			    const struct port *port)
 {
-	size_t driver = count_from(&port->counters, FROM_DRIVER);
-	size_t standard = count_from(&port->counters, FROM_STANDARD) +
-			  count_from(&port->counters, FROM_EXTENDED);
+	size_t driver = 0, standard = 0;
 	bool has_files = false;
 
-	vec_each(counter, &port->counters.all)
+	vec_each(counter, &port->counters.all) {
+		driver += counter->origin == FROM_DRIVER;
+		standard += counter->origin != FROM_DRIVER;
 		has_files |= counter->has_file;
+	}
 	batch_note(batch, NOTE_FACT, "%zu hardware counters%s", driver,
 		   !driver				    ? ""
 		   : reader->socket && !port->netlink_error ? ", over netlink"
@@ -146,20 +138,11 @@ static void explain_sets(struct batch *batch, const struct dev_reader *reader,
 {
 	bool by_pid;
 
-	if (!reader->socket ||
-	    nldev_binds_by_pid(reader->socket, reader->device.index, port->number, &by_pid))
-		return;
-	if (by_pid) {
+	if (reader->socket &&
+	    !nldev_binds_by_pid(reader->socket, reader->device.index, port->number, &by_pid) &&
+	    by_pid)
 		batch_note(batch, NOTE_FACT,
 			   "counter sets are bound by pid, so errors have owners");
-	} else {
-		batch_note(batch, NOTE_GAP,
-			   "errors have no owners: counter sets, which mlx5 has, are not bound by "
-			   "pid");
-		batch_note(batch, NOTE_COMMAND,
-			   "rdma statistic qp set link %s/%" PRIu32 " auto pid on",
-			   reader->device.name, port->number);
-	}
 }
 
 void check_ports(const struct port_set *set, const struct counters *own)

@@ -9,16 +9,15 @@
 void dev_begin(struct dev_reader *reader, const struct input *in, struct batch *out)
 {
 	*reader = (struct dev_reader){ in->env, in->device, reader->inode,
-				       out,	in->socket, .dir = -ENOENT };
+				       out,	in->socket, .dir = NOT_OPENED };
 }
 
 int dev_dir(struct dev_reader *reader)
 {
 	struct stat status;
 
-	if (reader->tried_dir)
+	if (reader->dir != NOT_OPENED)
 		return reader->dir;
-	reader->tried_dir = true;
 	reader->dir = env_open(reader->env, CLASS_DIR "/%s", reader->device.name);
 	if (batch_check(reader->out, reader->dir) < 0) {
 		/* Netlink may know a device that this sysfs never showed. */
@@ -50,8 +49,7 @@ int dev_read(struct dev_reader *reader, uint32_t port, const char *dir, const ch
 
 	if (file && file->budget) {
 		length = kept_read(file, text, size);
-		/* Drivers return ENODEV too, so only the directory tells whether the device left.
-		 */
+		/* Drivers return ENODEV too, so only the directory shows that the device left. */
 		if (length == -ENODEV)
 			dev_dir(reader);
 	} else {

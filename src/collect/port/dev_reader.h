@@ -18,8 +18,7 @@ struct dev_reader {
 	struct batch *out;
 	struct netlink *socket; /* NULL without netlink */
 	int dir;		/* opened on first use, since kept files need none */
-	bool tried_dir;
-	bool is_gone; /* the device vanished, or changed its name, under us */
+	bool is_gone;		/* the device vanished, or changed its name, under us */
 };
 
 void dev_begin(struct dev_reader *reader, const struct input *in, struct batch *out);

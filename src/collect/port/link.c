@@ -24,11 +24,9 @@ static bool ask_netlink(struct link *link, struct dev_reader *reader)
 	    batch_check(reader->out,
 			nldev_get_port(reader->socket, reader->device.index, link->port, &answer)))
 		return false;
-	link->has_state = link->has_phys_state = true;
 	link->state = answer.state;
 	link->phys_state = answer.phys_state;
-	link->has_lid = answer.has_lid;
-	link->lid = answer.lid;
+	link->lid = answer.has_lid ? answer.lid : LINK_UNKNOWN;
 	if (answer.netdev[0] || link->netdev_is_ours)
 		memcpy(link->netdev, answer.netdev, sizeof(link->netdev));
 	link->netdev_is_ours = answer.netdev[0];
@@ -42,17 +40,16 @@ static void read_state_files(struct link_reader *self, struct dev_reader *reader
 
 	link->state_error =
 		dev_read(reader, link->port, ".", "state", &self->state_file, text, sizeof(text));
-	link->has_state = sysfs_parse_state(text, &link->state);
-	if (!link->has_state && !link->state_error)
+	if (!sysfs_parse_state(text, &link->state) && !link->state_error)
 		link->state_error = -EBADMSG;
 	if (reader->env->config.wanted[PORT_PHYS_STATE]) {
 		dev_read(reader, link->port, ".", "phys_state", &self->phys_state_file, text,
 			 sizeof(text));
-		link->has_phys_state = sysfs_parse_state(text, &link->phys_state);
+		sysfs_parse_state(text, &link->phys_state);
 	}
 	if (strcmp(link->layer, "InfiniBand") == 0) {
 		dev_read(reader, link->port, ".", "lid", NULL, text, sizeof(text));
-		link->has_lid = sysfs_parse_lid(text, &link->lid);
+		sysfs_parse_lid(text, &link->lid);
 	}
 }
 
@@ -101,7 +98,7 @@ void link_read(struct link_reader *self, struct dev_reader *reader, bool is_new)
 	if (is_new)
 		dev_read(reader, link->port, ".", "link_layer", NULL, link->layer,
 			 sizeof(link->layer));
-	link->has_state = link->has_phys_state = link->has_lid = false;
+	link->state = link->phys_state = link->lid = LINK_UNKNOWN;
 	link->state_error = link->rate_error = 0;
 	link->speed_bps = 0;
 
@@ -115,10 +112,8 @@ void link_read(struct link_reader *self, struct dev_reader *reader, bool is_new)
 		return;
 	if (!ask_netlink(link, reader) && needs_state)
 		read_state_files(self, reader);
-	/* A port that is down reads as 2.5 or 40 Gb/s. A saved tree may have a rate and no state.
-	 */
-	if (needs_speed &&
-	    (link->has_state ? port_state_is_up(link->state) : link->state_error == -ENOENT)) {
+	/* A port that is down reads as 2.5 or 40 Gb/s. A saved tree may lack the state. */
+	if (needs_speed && (port_state_is_up(link->state) || link->state_error == -ENOENT)) {
 		link->rate_error = dev_read(reader, link->port, ".", "rate", &self->rate_file, text,
 					    sizeof(text));
 		sysfs_parse_rate(text, &link->speed_bps);

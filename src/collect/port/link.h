@@ -3,14 +3,16 @@
 
 #include "collect/port/dev_reader.h"
 
+#define LINK_UNKNOWN UINT32_MAX
+
 struct link {
 	uint32_t port;
-	bool has_state, has_phys_state, has_lid;
-	uint32_t state, phys_state, lid;
-	uint64_t speed_bps; /* 0 unless the port is active */
+	uint32_t state, phys_state, lid; /* or LINK_UNKNOWN */
+	uint64_t speed_bps;		 /* 0 unless the port is active */
 	char layer[16];
 	char netdev[NETDEV_NAME_SIZE];
 	bool netdev_is_ours; /* netlink vouches that it is in our network namespace */
+	bool has_link_downs; /* among the port's own counters */
 	int state_error, rate_error;
 };
 

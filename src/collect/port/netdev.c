@@ -57,10 +57,11 @@ static int read_attribute(const struct netdev_reader *reader, const char *netdev
 	return batch_check(reader->out, err);
 }
 
-static int add_terms(void *context, uint32_t index, const char *statistic)
+static void add_terms(struct netdev_reader *reader, uint32_t index, const ethtool_name name)
 {
-	struct netdev_reader *reader = context;
+	char statistic[sizeof(ethtool_name) + 1] = "";
 
+	memcpy(statistic, name, sizeof(ethtool_name));
 	for (size_t row = 0; row < netdev_alias_count; row++) {
 		const struct metric *metric = netdev_alias_match(&netdev_aliases[row], statistic);
 
@@ -73,7 +74,6 @@ static int add_terms(void *context, uint32_t index, const char *statistic)
 			batch_note(reader->out, NOTE_FACT, "%-16s = %s (ethtool)%s", metric->name,
 				   statistic, strstr(metric->name, "_prio") ? ", and so on" : "");
 	}
-	return 0;
 }
 
 static int find_layout(struct netdev_reader *reader, const char *netdev)
@@ -93,8 +93,12 @@ static int find_layout(struct netdev_reader *reader, const char *netdev)
 		layout->age = last->age + 1;
 		arena_copy_items(&out->arena, &layout->terms, &last->terms);
 	} else if (!err && layout->count) {
-		err = ethtool_list_statistics(reader->socket, netdev, layout->count, add_terms,
-					      reader);
+		ethtool_name *names = arena_alloc(&out->arena, layout->count * sizeof(*names));
+
+		err = names ? ethtool_list_statistics(reader->socket, netdev, layout->count, names)
+			    : -ENOMEM;
+		for (uint32_t i = 0; !err && i < layout->count; i++)
+			add_terms(reader, i, names[i]);
 	}
 	if (reader->config->check && !err && !layout->terms.count) {
 		batch_note(out, NOTE_GAP, "its driver has none under a name that we know");
@@ -186,16 +190,14 @@ static int collect_netdev(void *state, const struct input *in, struct batch *out
 
 	(void)state;
 	reader.class = batch_check(out, env_open(in->env, "sys/class/net"));
-	vec_each(each, &ports->links) {
-		const struct link *link = &each->link;
-
+	vec_each(link, &ports->links) {
 		has_ethernet |= link_is_ethernet(link);
 		if (!link_is_ethernet(link) || !link->netdev[0])
 			continue;
 
 		struct entity *port = batch_numbered(out, ENTITY_PORT, "port", link->port);
 
-		if (in->config->wanted[LINK_DOWNS] && !each->counts_link_downs)
+		if (in->config->wanted[LINK_DOWNS] && !link->has_link_downs)
 			read_link_downs(&reader, link->netdev, port);
 		if (in->device.is_live && !ports->is_failing &&
 		    config_wants_scope(in->config, SCOPE_NETDEV))

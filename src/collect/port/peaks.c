@@ -1,5 +1,6 @@
 /* Samples a device's byte counters on every tick, and reports the highest rates. */
-#include "base/maybe.h"
+#include <math.h>
+
 #include "collect/port/peak_rate.h"
 #include "collect/port/port_set.h"
 
@@ -25,18 +26,18 @@ static void track_sample(struct track *track, size_t direction, struct stamped n
 {
 	struct stamped *last = &track->last[direction];
 
-	if (!last->after_ns)
-		track->highest_bps[direction] = NAN;
-	else if (now.before_ns >= last->before_ns + shortest_ns)
-		maybe_raise(&track->highest_bps[direction],
-			    peak_bps(last, &now, track->quickest_ns));
-	else
+	if (last->after_ns && now.before_ns < last->before_ns + shortest_ns)
 		return;
+
+	double bps = last->after_ns ? peak_bps(last, &now, track->quickest_ns) : NAN;
+
+	if (!last->after_ns || isnan(track->highest_bps[direction]) ||
+	    bps > track->highest_bps[direction])
+		track->highest_bps[direction] = bps;
 	*last = now;
 }
 
-/* The quickest read falls at once and rises slowly: one delay is chance, many are a slow adapter.
- */
+/* The quickest read falls at once and rises slowly: one delay is chance, many are the norm. */
 static void note_duration(struct track *track, uint64_t took_ns)
 {
 	if (!track->quickest_ns || took_ns < track->quickest_ns)

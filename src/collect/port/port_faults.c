@@ -72,8 +72,7 @@ struct outcomes {
 	bool counter_read, driver_failed, standard_failed, state_read, state_failed;
 };
 
-/* The others say that a file is missing, holds no number, or belongs to a device that is leaving.
- */
+/* The other errors mean a missing file, one without a number, or a device that is leaving. */
 static bool is_command_error(int err)
 {
 	return err && err != -ENOENT && err != -EBADMSG && err != -ENODEV && err != -EMSGSIZE &&
@@ -100,7 +99,7 @@ bool port_faults_are_total(const struct port_set *set, const struct counters *ow
 	vec_each(port, &set->ports) {
 		add_outcomes(&seen, &port->counters);
 		seen.driver_failed |= port->names_known && is_command_error(port->netlink_error);
-		seen.state_read |= port->link.now.has_state;
+		seen.state_read |= port->link.now.state != LINK_UNKNOWN;
 		seen.state_failed |= is_command_error(port->link.now.state_error);
 	}
 	*have_worked |= seen.counter_read;

@@ -3,27 +3,27 @@
 /* A device shows in sysfs just before its ports do, so the first scan may come too early. */
 #define SYSFS_SCANS 2
 
-static int add_port(void *context, uint32_t number)
+static void find_ports(struct port_set *set)
 {
-	struct port_set *set = context;
-	struct env *env = set->reader.env;
+	struct dev_reader *reader = &set->reader;
+	struct keys numbers = { 0 };
 
-	vec_each(port, &set->ports)
-		if (port->number == number)
-			return 0;
-	if (!config_wants_port(&env->config, set->reader.device.name, number))
-		return 0;
-	if (number > LIMIT_PORTS) {
-		set->too_many_ports = true;
-		return 0;
+	batch_check(reader->out, device_list_ports(&reader->device, &reader->env->config,
+						   dev_dir(reader), &numbers));
+	set->too_many_ports = numbers.count > LIMIT_PORTS;
+	for (size_t i = 0; i < numbers.count && i < LIMIT_PORTS; i++) {
+		struct port *port = table_get(&set->ports, numbers.at[i]);
+
+		reader->out->arena.failed |= !port;
+		if (!port)
+			break;
+		port->number = port->link.now.port = (uint32_t)port->key;
+		port->counters.env = reader->env;
+		port->counters.purpose = set->purpose;
+		port->scanned = false;
 	}
-	return vec_add(&set->ports, (struct port){ number, .link.now.port = number,
-						   .counters = { env, set->purpose } });
-}
-
-static int by_number(const void *a, const void *b)
-{
-	return ORDER(((const struct port *)a)->number, ((const struct port *)b)->number);
+	table_sort(&set->ports, compare_keys);
+	vec_free(&numbers);
 }
 
 void port_set_begin(struct port_set *set, const struct input *in, struct batch *out,
@@ -38,12 +38,8 @@ void port_set_begin(struct port_set *set, const struct input *in, struct batch *
 	set->is_scanning =
 		set->scans < (in->device.has_netlink ? 1 : SYSFS_SCANS) || !in->device.is_live;
 	dev_begin(reader, in, out);
-	if (!set->is_scanning)
-		return;
-	batch_check(out, device_list_ports(&in->device, dev_dir(reader), add_port, set));
-	vec_sort(&set->ports, by_number);
-	vec_each(port, &set->ports)
-		port->scanned = false;
+	if (set->is_scanning)
+		find_ports(set);
 }
 
 void port_set_end(struct port_set *set)
@@ -63,7 +59,7 @@ void port_set_free(struct port_set *set)
 		link_close(&port->link);
 		counters_free(&port->counters);
 	}
-	vec_free(&set->ports);
+	table_free(&set->ports);
 	*set = (struct port_set){ 0 };
 }
 

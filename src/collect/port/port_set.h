@@ -8,6 +8,7 @@
 #include "collect/port/link.h"
 
 struct port {
+	uint64_t key; /* its number */
 	uint32_t number;
 	struct link_reader link;
 	struct counters counters;
@@ -21,7 +22,7 @@ struct port {
 struct port_set {
 	struct dev_reader reader;
 	enum purpose purpose;
-	VEC(struct port) ports; /* in order */
+	TABLE(struct port) ports; /* in order */
 	bool too_many_ports;
 	unsigned scans;
 	bool is_scanning; /* this run looks for ports and counters afresh */

@@ -39,16 +39,18 @@ static bool may_read_own(struct port_set *set)
 
 static void describe_link(struct entity *port, const struct link *link)
 {
-	entity_add_text(port, "state", link->has_state ? port_state_name(link->state) : NULL);
+	if (link->state != LINK_UNKNOWN) {
+		entity_add_text(port, "state", port_state_name(link->state));
+		entity_add_gauge(port, PORT_STATE, link->state);
+	}
 	entity_add_text(port, "link_layer", arena_text(port->arena, link->layer));
 	entity_add_text(port, "netdev", arena_text(port->arena, link->netdev));
-	if (link->has_lid)
+	if (link->lid != LINK_UNKNOWN)
 		entity_add_number(port, "lid", link->lid);
-	entity_add_gauge(port, PORT_STATE, link->has_state ? (double)link->state : NAN);
-	entity_add_gauge(port, PORT_PHYS_STATE,
-			 link->has_phys_state ? (double)link->phys_state : NAN);
-	entity_add_gauge(port, PORT_LINK_SPEED_BPS,
-			 link->speed_bps ? (double)link->speed_bps : NAN);
+	if (link->phys_state != LINK_UNKNOWN)
+		entity_add_gauge(port, PORT_PHYS_STATE, link->phys_state);
+	if (link->speed_bps)
+		entity_add_gauge(port, PORT_LINK_SPEED_BPS, (double)link->speed_bps);
 }
 
 static void read_port(struct dev_reader *reader, struct port *port, struct ports_batch *batch)
@@ -65,10 +67,9 @@ static void read_port(struct dev_reader *reader, struct port *port, struct ports
 		saturated += reading->is_saturated && !reading->is_alias;
 	describe_link(entity, &port->link.now);
 	entity_add_gauge(entity, PORT_COUNTERS_AT_CEILING, has_counters ? (double)saturated : NAN);
-	arena_add(&batch->batch.arena, &batch->links,
-		  (struct port_link){ port->link.now,
-				      counters_derivation(&port->counters, LINK_DOWNS) ||
-					      counters_find(&port->counters, "link_downs") });
+	port->link.now.has_link_downs = counters_derivation(&port->counters, LINK_DOWNS) ||
+					counters_find(&port->counters, "link_downs");
+	arena_add(&batch->batch.arena, &batch->links, port->link.now);
 }
 
 static int collect_ports(void *state, const struct input *in, struct batch *out)

@@ -5,12 +5,12 @@
 
 struct owner_finder owner_finder_begin(const struct input *in, struct batch *out)
 {
-	return (struct owner_finder){ in, out, proc_now_ticks(), .proc = -ENOENT };
+	return (struct owner_finder){ in, out, proc_now_ticks(), .proc = NOT_OPENED };
 }
 
 void owner_finder_end(struct owner_finder *finder)
 {
-	if (finder->tried_proc && finder->proc < 0)
+	if (finder->proc != NOT_OPENED && finder->proc < 0)
 		batch_note(finder->out, NOTE_FAULT, "owners are unknown: %s/proc: %s",
 			   env_root(finder->in->env),
 			   finder->proc == -ESRCH ? "not of our PID namespace"
@@ -24,9 +24,8 @@ static owner_id read_owner(struct owner_finder *finder, uint32_t tid)
 	struct proc_status status;
 	struct proc_stat thread, process;
 
-	if (!finder->tried_proc)
+	if (finder->proc == NOT_OPENED)
 		finder->proc = env_open_proc(finder->in->env);
-	finder->tried_proc = true;
 
 	int err = proc_read_status(finder->proc, tid, &status);
 

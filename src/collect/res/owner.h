@@ -17,10 +17,7 @@ struct owned_object {
 };
 
 /* Sorted by key once complete. */
-struct owned_objects {
-	struct owned_object *at;
-	size_t count, room;
-};
+NAMED_VEC(owned_objects, struct owned_object);
 
 /* Lasts for one run. */
 struct owner_finder {
@@ -28,7 +25,6 @@ struct owner_finder {
 	struct batch *out;
 	uint64_t began_ticks;
 	TABLE(struct owned_object) threads; /* by their id */
-	bool tried_proc;
 	int proc;
 };
 

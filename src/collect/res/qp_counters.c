@@ -11,32 +11,38 @@ struct set_reader {
 	const struct qp_counters_batch *previous;
 	struct counters *names;
 	struct owner_finder finder;
-	bool by_pid[LIMIT_PORTS + 2], any_by_pid;
+	struct keys by_pid; /* the ports that bind sets so */
 	TABLE(struct qp_counter_set) sets;
 	TABLE(struct owner_total) totals;
 };
 
-static int ask_mode(void *context, uint32_t port)
+/* Keeps the ports that bind sets by pid. A driver without sets answers with an error. */
+static int find_bound_ports(struct set_reader *reader)
 {
-	struct set_reader *reader = context;
 	const struct input *in = reader->in;
+	struct keys *ports = &reader->by_pid;
+	int err = device_list_ports(&in->device, in->config, -ENOENT, ports);
+	size_t kept = 0;
 
-	/* A driver without sets answers with an error. */
-	if (config_wants_port(in->config, in->device.name, port))
-		batch_check(reader->finder.out,
-			    nldev_binds_by_pid(reader->in->socket, in->device.index, port,
-					       &reader->by_pid[port]));
-	reader->any_by_pid |= reader->by_pid[port];
-	return 0;
+	vec_each(port, ports) {
+		bool by_pid;
+
+		batch_check(reader->finder.out, nldev_binds_by_pid(in->socket, in->device.index,
+								   (uint32_t)*port, &by_pid));
+		if (by_pid)
+			ports->at[kept++] = *port;
+	}
+	ports->count = kept;
+	return err;
 }
 
 static bool is_wanted(const struct set_reader *reader, const struct resource *set)
 {
-	if (!set->is_automatic || set->port >= LENGTH(reader->by_pid) ||
+	if (!set->is_automatic ||
 	    !config_wants_port(reader->in->config, reader->in->device.name, set->port))
 		return false;
 	/* A set with a QP type and no thread is bound by type alone, or has lost its thread. */
-	return set->tid || !(set->has & HAS_TYPE) || reader->by_pid[set->port] ||
+	return set->tid || !(set->has & HAS_TYPE) || find_keyed(&reader->by_pid, set->port) ||
 	       find_keyed(&reader->previous->sets, set->id);
 }
 
@@ -72,7 +78,7 @@ static int on_set(void *context, const struct resource *resource)
 	counters_forget_values(reader->names);
 
 	struct qp_search search = { set, find_keyed(&reader->previous->sets, set->id) };
-	int err = resource_walk_bound_qps(resource, on_bound_qp, &search);
+	int err = resource_decode_list(resource->whole, RES_QP, on_bound_qp, &search);
 
 	if (!err)
 		err = nldev_decode_counters(resource->whole, counters_take, reader->names);
@@ -107,37 +113,28 @@ static const struct qp_counter_set *predecessor(const struct set_reader *reader,
 	return before->misses ? NULL : before;
 }
 
-struct owner_search {
-	struct set_reader *reader;
-	owner_id owner;
-};
-
-static int on_owned_qp(void *context, const struct resource *qp)
+static int keep_qp(void *out, const struct resource *qp)
 {
-	struct owner_search *search = context;
-	const struct res_pds_batch *pds = (const void *)search->reader->in->after;
-
-	search->owner =
-		owner_find(&search->reader->finder, qp, NULL, parent_among(&pds->pds.objects, qp))
-			.owner;
+	*(struct resource *)out = *qp;
 	return 0;
 }
 
 static owner_id find_owner(struct set_reader *reader, const struct qp_counter_set *set,
 			   const struct qp_counter_set *before)
 {
-	struct owner_search search = { reader, OWNER_UNKNOWN };
+	const struct input *in = reader->in;
+	const struct res_pds_batch *pds = (const void *)in->after;
+	struct resource qp = { .tid = set->tid };
 
 	if (before && set->bound_lqpn == before->bound_lqpn &&
 	    (before->owner != OWNER_UNKNOWN || !set->tid))
 		return before->owner;
-	if (set->tid)
-		on_owned_qp(&search, &(struct resource){ .kind = RES_COUNTER, .tid = set->tid });
-	else /* The set's thread has left. A set has no PD, but its QPs have. */
+	/* The set's thread has left. A set has no PD, but its QPs have. */
+	if (!set->tid)
 		batch_check(reader->finder.out,
-			    resource_get_qp(reader->in->socket, reader->in->device.index, set->port,
-					    set->bound_lqpn, on_owned_qp, &search));
-	return search.owner;
+			    resource_get_qp(in->socket, in->device.index, set->port,
+					    set->bound_lqpn, keep_qp, &qp));
+	return owner_find(&reader->finder, &qp, NULL, parent_among(&pds->pds.objects, &qp)).owner;
 }
 
 /* Adds what @set has counted since @before to its owner's totals. */
@@ -188,10 +185,10 @@ static int remember_missing(struct set_reader *reader, const struct qp_counter_s
 static int read_sets(struct set_reader *reader)
 {
 	const struct device_id *device = &reader->in->device;
-	int err = device_list_ports(device, -ENOENT, ask_mode, reader);
+	int err = find_bound_ports(reader);
 
 	/* A port keeps its mode while it has sets, so one wrong answer must not end them. */
-	if (reader->any_by_pid || reader->previous->sets.count)
+	if (!err && (reader->by_pid.count || reader->previous->sets.count))
 		err = resource_list(reader->in->socket, device->index, RES_COUNTER, on_set, reader);
 	for (size_t i = 0; !err && i < reader->sets.count; i++) {
 		struct qp_counter_set *set = &reader->sets.at[i];
@@ -223,6 +220,7 @@ static int collect_qp_counters(void *state, const struct input *in, struct batch
 	arena_copy_items(&out->arena, &batch->totals, &reader.totals);
 	vec_sort(&batch->sets, compare_keys);
 	vec_sort(&batch->totals, compare_keys);
+	vec_free(&reader.by_pid);
 	table_free(&reader.sets);
 	table_free(&reader.totals);
 	return err;

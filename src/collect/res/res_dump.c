@@ -63,26 +63,26 @@ static int collect_dump(void *state, const struct input *in, struct batch *out)
 	struct res_dump_batch *batch = (struct res_dump_batch *)out;
 	uint64_t fingerprint = ((const struct res_pds_batch *)in->after)->fingerprint;
 	struct owner_finder finder = owner_finder_begin(in, out);
-	int err = nldev_get_totals(in->socket, in->device.index, add_to_fingerprint, &fingerprint);
+
+	batch_check(out, nldev_get_totals(in->socket, in->device.index, add_to_fingerprint,
+					  &fingerprint));
+
 	uint64_t began_ns = now_ns();
 	struct dump_decision decision =
 		dump_decide(&previous->history, in->config, fingerprint, began_ns);
 
 	(void)state;
-	if (err)
-		batch_note(out, NOTE_FAULT, "%s: cannot count its resources: %s", in->device.name,
-			   error_text(err));
-	else if (in->config->debug)
+	if (in->config->debug)
 		batch_note(out, NOTE_DEBUG, "%s: %s: %s", in->device.name,
 			   decision.is_due ? "dumped" : "not dumped", decision.reason);
-	if (!err && decision.is_due) {
+	if (decision.is_due) {
 		dump_lists(&finder, previous);
 		batch->history = previous->history;
 		dump_record(&batch->history, in->config, fingerprint, began_ns, now_ns(),
 			    batch->cqs.error || batch->mrs.error || batch->qps.error);
 	}
 	owner_finder_end(&finder);
-	return err || decision.is_due ? err : COLLECT_UNCHANGED;
+	return decision.is_due ? 0 : COLLECT_UNCHANGED;
 }
 
 static bool wants_dump(const struct config *config)

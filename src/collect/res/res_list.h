@@ -7,8 +7,7 @@
 /* The last complete list of one kind, however old. */
 struct res_list {
 	VEC(struct res_count) counts;
-	/* All contexts and PDs, by id. Of other kinds, those that their parent's owner does not
-	 * own. */
+	/* All contexts and PDs. Of other kinds, those whose owner is not their parent's. */
 	struct owned_objects objects;
 	uint64_t completed_ns; /* 0 while there is none */
 	int error;	       /* of the last attempt */
@@ -20,10 +19,7 @@ struct listed_qp {
 	owner_id owner, holder;
 };
 
-struct listed_qps {
-	struct listed_qp *at;
-	size_t count, room;
-};
+NAMED_VEC(listed_qps, struct listed_qp);
 
 struct res_query {
 	enum resource_kind kind;
