@@ -49,7 +49,7 @@ static int on_device(void *context, struct payload payload)
 int nldev_list_devices(struct netlink *socket, device_visitor visit, void *context)
 {
 	return netlink_ask(socket, &(struct request){ .command = RDMA_NLDEV_CMD_GET, .dump = true },
-			   on_device, &(struct walk){ .device = visit, context });
+			   on_device, &(struct walk){ .device = visit, .context = context });
 }
 
 int nldev_decode_port(struct payload payload, struct nldev_port *out)
@@ -112,21 +112,21 @@ static int on_counters(void *walk, struct payload payload)
 
 int nldev_decode_counters(struct payload payload, counter_visitor visit, void *context)
 {
-	return on_counters(&(struct walk){ .counter = visit, context }, payload);
+	return on_counters(&(struct walk){ .counter = visit, .context = context }, payload);
 }
 
 int nldev_get_counters(struct netlink *socket, uint32_t device, uint32_t port,
 		       counter_visitor visit, void *context)
 {
 	return netlink_ask(socket, PORT_REQUEST(RDMA_NLDEV_CMD_STAT_GET, device, port, { 0 }),
-			   on_counters, &(struct walk){ .counter = visit, context });
+			   on_counters, &(struct walk){ .counter = visit, .context = context });
 }
 
 int nldev_list_counters(struct netlink *socket, uint32_t device, uint32_t port,
 			counter_visitor visit, void *context)
 {
 	return netlink_ask(socket, PORT_REQUEST(CMD_STAT_GET_STATUS, device, port, { 0 }),
-			   on_counters, &(struct walk){ .counter = visit, context });
+			   on_counters, &(struct walk){ .counter = visit, .context = context });
 }
 
 static int on_total(void *context, struct payload entry)
@@ -153,7 +153,7 @@ static int on_totals(void *walk, struct payload payload)
 
 int nldev_decode_totals(struct payload payload, total_visitor visit, void *context)
 {
-	return on_totals(&(struct walk){ .total = visit, context }, payload);
+	return on_totals(&(struct walk){ .total = visit, .context = context }, payload);
 }
 
 int nldev_get_totals(struct netlink *socket, uint32_t device, total_visitor visit, void *context)
@@ -165,7 +165,8 @@ int nldev_get_totals(struct netlink *socket, uint32_t device, total_visitor visi
 			   { ATTR_DRIVER_DETAILS, 1, 1 } },
 	};
 
-	return netlink_ask(socket, &request, on_totals, &(struct walk){ .total = visit, context });
+	return netlink_ask(socket, &request, on_totals,
+			   &(struct walk){ .total = visit, .context = context });
 }
 
 static int on_bind_mode(void *out, struct payload payload)
