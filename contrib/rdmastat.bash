@@ -49,7 +49,7 @@ _rdmastat() {
 		words='--format --output --hostname --prefix --device --exclude-device --metric
 			--exclude-metric --preset --group-by --group-devices --max-groups --qps
 			--qp-interval --gpu --peak-interval --deadline --root --source --check
-			--help --version'
+			--debug --help --version'
 		;;
 	esac
 	mapfile -t COMPREPLY < <(compgen -W "$words" -- "$cur")

@@ -33,7 +33,7 @@ const struct option_row options[] = {
 	{ "peak-interval", "PeakInterval", 0, FORM_SINGLE, "TIME",
 	  FIELD(peak_interval, peak_interval_ns), "sample traffic this often, 10ms at the least" },
 	{ "deadline", "Deadline", 0, FORM_SINGLE, "TIME", FIELD(time, deadline_ns),
-	  "how long a poll waits for a device" },
+	  "how long a device may take to answer" },
 	{ "gpu", "GPUAddress", 0, FORM_OPTIONAL, "ADDRESS", FIELD(gpu_address, gpu_address),
 	  "join figures from atopgpud: HOST:PORT or @name" },
 	{ NULL, "GPU", 0, FORM_SINGLE, "BOOL", FIELD(choice, gpu), "join figures from atopgpud" },

@@ -34,8 +34,10 @@ def test_it_says_how_to_switch_on_optional_counters(guest, standins):
     assert "optional-counters" not in check(guest, "-d", "a0")
 
 
-def test_it_says_how_to_give_errors_an_owner(guest, hook0):
-    guest.run(re.search("run: (.*auto pid on)", check(guest, "-d", "hook0"))[1])
+def test_it_never_advises_counter_sets_but_says_when_they_are_on(guest, hook0):
+    assert "pid" not in check(guest, "-d", "hook0").split("hook0:1")[1]
+
+    hook0.bind_sets_by_pid()
 
     assert re.search("ok +counter sets are bound by pid", check(guest, "-d", "hook0"))
 

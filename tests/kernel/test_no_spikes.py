@@ -23,19 +23,25 @@ def on_device(report, owner, device):
     return {share["device"]: share["counters"] for share in shares}[device]
 
 
-def set_id(guest, device):
+def set_id(guest, device, owner):
     listing = guest.run(f"rdma statistic qp show link {device.name}/1").stdout
-    return int(re.search(r"cntn (\d+)", listing)[1])
+    return int(re.search(rf"cntn (\d+) .*pid {owner.pid} ", listing)[1])
+
+
+def take_set_0(guest, device):
+    """The hooks cannot hold the set with id 0, so another process takes that."""
+    return Verbs(guest, f"open {device.name}", "qp 1 rts")
 
 
 def test_the_past_of_a_device_that_answers_late_is_no_rise(guest, add_hooked):
     prompt, late = add_hooked(), add_hooked()
     prompt.bind_sets_by_pid()
     late.bind_sets_by_pid()
+    take_set_0(guest, late)
     owner = Verbs(guest, "open hook0", "qp 1 rts", "open hook1", "qp 1 rts")
     prompt.count(owner.pid, completer_retry_err=5)
     late.count(owner.pid, completer_retry_err=1_000_000)
-    late.set(hold_set=set_id(guest, late))
+    late.set(hold_set=set_id(guest, late, owner))
 
     with Poller(guest, "-d", "hook*", "--deadline", 1) as poller:
         poller.until(lambda report: retransmits(report, owner) == 5)
@@ -49,12 +55,13 @@ def test_the_past_of_a_device_that_answers_late_is_no_rise(guest, add_hooked):
 
 def test_sets_that_were_not_read_are_absent_and_not_flat(guest, hook0):
     hook0.bind_sets_by_pid()
+    take_set_0(guest, hook0)
     owner = Verbs(guest, "open hook0", "qp 1 rts")
     hook0.count(owner.pid, completer_retry_err=5)
 
     with Poller(guest, "-d", "hook0", *QUICK) as poller:
         poller.until(lambda report: retransmits(report, owner) == 5)
-        hook0.set(hold_set=set_id(guest, hook0))
+        hook0.set(hold_set=set_id(guest, hook0, owner))
         poller.fresh()
         hook0.count(owner.pid, completer_retry_err=10)
         during = poller.fresh()

@@ -6,7 +6,8 @@ struct listing {
 	struct res_list list;
 	struct res_counter counter;
 	const struct owned_object *parent; /* of the last object, and likely of the next */
-	bool port_is_excluded[LIMIT_PORTS + 1];
+	uint32_t port;			   /* likewise; a new QP has none, and always counts */
+	bool port_is_excluded;
 };
 
 static void keep_qp(struct arena *arena, struct listed_qps *qps, struct listed_qp listed)
@@ -29,7 +30,14 @@ static int on_object(void *context, const struct resource *resource)
 	/* A QP's number is reused, so its PD is part of its key. */
 	uint64_t key = (is_parent ? 0 : (uint64_t)resource->parent << 32) | resource->id;
 
-	if (resource->port <= LIMIT_PORTS && self->port_is_excluded[resource->port])
+	if (resource->port != self->port) {
+		const struct input *in = self->finder->in;
+
+		self->port = resource->port;
+		self->port_is_excluded =
+			self->port && !config_wants_port(in->config, in->device.name, self->port);
+	}
+	if (self->port_is_excluded)
 		return 0;
 	if (!self->parent || !(resource->has & HAS_PARENT) || self->parent->key != resource->parent)
 		self->parent = parent_among(&query->parents->objects, resource);
@@ -57,10 +65,6 @@ struct res_list res_list_read(struct owner_finder *finder, const struct res_quer
 	struct listing self = { finder, query, .counter.kind = query->kind };
 	struct res_list *list = &self.list;
 
-	/* A new QP has no port yet, and always counts. */
-	for (uint32_t port = 1;
-	     query->kind == RES_QP && port <= in->device.last_port && port <= LIMIT_PORTS; port++)
-		self.port_is_excluded[port] = !config_wants_port(in->config, in->device.name, port);
 	if (query->pds)
 		vec_each(count, &query->pds->counts)
 			arena->failed |=

@@ -64,7 +64,8 @@ def test_an_adapter_whose_counters_all_fail_is_not_responding(guest, standins, f
     if when == "later":
         begin, well = f"sleep 2.7; {begin}", 3
     else:
-        guest.run(begin)
+        # sysfs serves the values of the registration from its cache for a moment.
+        guest.run(f"{begin}; sleep 0.1")
         begin, well = "sleep 0.7", 0
     script = f"{begin}; sleep 20; look cured; {tell(cases, 'fail none')}; sleep 5"
 
