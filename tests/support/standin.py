@@ -1,9 +1,9 @@
 """Stand-in adapters in a guest. tests/lab/module/standin.c lists the commands."""
 
 from dataclasses import dataclass, field
-from typing import Iterator, Mapping
+from typing import Iterator, Mapping, Protocol, Sequence
 
-from support.machine import Machine
+from support.machine import Machine, Process, eventually
 
 CONTROL = "/proc/standin"
 
@@ -13,11 +13,43 @@ GBPS = {2.5: "1 1", 40: "2 4", 100: "2 32", 200: "2 64", 400: "2 128"}
 INVALID_WIDTH = "0 32"
 ETHERNET = 2
 
+# The cap_mask of an InfiniBand port of mlx5, and the bits in which multiplane cards differ.
+CAPS, CAP_SM_DISABLED, CAP_CM = 0xA751E848, 1 << 10, 1 << 16
+
+# Some of mlx5's queue counters, in the driver's order.
+MLX5_QUEUE_COUNTERS = [
+    "rx_write_requests",
+    "out_of_buffer",
+    "out_of_sequence",
+    "rnr_nak_retry_err",
+    "packet_seq_err",
+    "local_ack_timeout_err",
+    "req_transport_retries_exceeded",
+]
+MLX5_HW = dict.fromkeys([*MLX5_QUEUE_COUNTERS, "rp_cnp_handled", "np_cnp_sent"], 0)
+MLX5_VPORT_HW = {f"vport_{name}": 0 for name in MLX5_QUEUE_COUNTERS}
+# Some of the statistics of a physical port's netdev, with PFC on priority 3.
+MLX5_ETHTOOL = dict.fromkeys(
+    """
+    rx_out_of_buffer rx_crc_errors_phy rx_symbol_err_phy rx_pause_ctrl_phy tx_pause_ctrl_phy
+    rx_discards_phy tx_discards_phy link_down_events_phy rx_pcs_symbol_err_phy
+    rx_corrected_bits_phy rx_prio3_pause rx_prio3_pause_duration tx_prio3_pause
+    tx_prio3_pause_duration tx_pause_storm_error_events
+    """.split(),
+    0,
+)
+REPRESENTOR_ETHTOOL = {"vport_rx_packets": 0, "rx_vport_rdma_unicast_bytes": 0}
+
 
 def _settings(target: str, verb: str, values: Mapping[str, int]) -> Iterator[str]:
     for name, value in values.items():
         escaped = name.replace("\\", r"\134").replace(" ", r"\040")
         yield f"{target} {verb} {escaped} {value}"
+
+
+class Shape(Protocol):
+    def commands(self) -> Iterator[str]:
+        ...
 
 
 @dataclass
@@ -50,9 +82,126 @@ class Adapter:
             yield from (f"{self.name}:{n} attach {self.name}p{n}" for n in numbers)
 
 
+def _mlx5(name: str, ports: int, address: str) -> Iterator[str]:
+    yield f"{name} new {ports}"
+    yield f"{name} function {address} mlx5_core"
+    yield f"{name} pma_width 64"
+
+
+def _physical_netdev(
+    port: str, netdev: str, port_name: str, gbps: int, ethtool: Mapping[str, int]
+) -> Iterator[str]:
+    yield from _settings(port, "ethtool", {**MLX5_ETHTOOL, **ethtool})
+    yield f"{port} mbps {gbps * 1000}"
+    if port_name:
+        yield f"{port} port_name {port_name}"
+    yield f"{port} netdev {netdev}"
+
+
+@dataclass
+class Roce:
+    """An mlx5 function on Ethernet. Its counters are added to MLX5_HW and MLX5_ETHTOOL.
+
+    The port's state is its netdev's, so it is down until that is set up.
+    """
+
+    name: str
+    netdev: str
+    address: str = "0000:03:00.0"
+    gbps: int = 200
+    hw: Mapping[str, int] = field(default_factory=dict)
+    pma: Mapping[str, int] = field(default_factory=dict)
+    ethtool: Mapping[str, int] = field(default_factory=dict)
+    physfn: str = ""  # the device whose virtual function this is
+    mode: str = "roce"
+
+    def commands(self) -> Iterator[str]:
+        port, port_name = f"{self.name}:1", "" if self.physfn else "p0"
+        yield from _mlx5(self.name, 1, self.address)
+        yield f"{self.name} mode {self.mode}"
+        if self.physfn:
+            yield f"{self.name} physfn {self.physfn}"
+        yield f"{port} speed {GBPS[self.gbps]}"
+        yield from _settings(port, "hw", {**MLX5_HW, **self.hw})
+        yield from _settings(port, "pma", self.pma)
+        yield from _physical_netdev(port, self.netdev, port_name, self.gbps, self.ethtool)
+        yield f"{self.name} register"
+
+
+@dataclass
+class Switchdev:
+    """An mlx5 function in switchdev mode. Each netdev is named like its phys_port_name.
+
+    Port 1 is the function's own vport and has no netdev. The representors of `vfs` virtual
+    functions follow, then unused ports, and the last is the uplink p0. A card whose functions
+    share one switch has other `uplinks`.
+    """
+
+    name: str
+    ports: int = 4
+    vfs: int = 2
+    uplinks: Sequence[int] = ()
+    address: str = "0000:04:00.0"
+    gbps: int = 200
+    device_hw: Mapping[str, int] = field(default_factory=dict)
+    pma: Mapping[str, int] = field(default_factory=dict)
+    ethtool: Mapping[str, int] = field(default_factory=dict)  # of each uplink
+    vport_counters: bool = True  # older kernels and cards give ports no hw_counters
+
+    @property
+    def netdevs(self) -> dict[int, str]:
+        representors = {vf + 2: f"pf0vf{vf}" for vf in range(self.vfs)}
+        return representors | {n: f"p{i}" for i, n in enumerate(self.uplinks or [self.ports])}
+
+    def commands(self) -> Iterator[str]:
+        every = f"{self.name}:1-{self.ports}"
+        yield from _mlx5(self.name, self.ports, self.address)
+        yield f"{self.name} mode switchdev"
+        yield f"{every} speed {GBPS[self.gbps]}"
+        yield from _settings(self.name, "hw", {**MLX5_HW, **self.device_hw})
+        yield from _settings(every, "hw", MLX5_VPORT_HW if self.vport_counters else {})
+        yield from _settings(f"{self.name}:1", "pma", self.pma)
+        for number, netdev in self.netdevs.items():
+            port = f"{self.name}:{number}"
+            if netdev.startswith("pf"):
+                yield from _settings(port, "ethtool", REPRESENTOR_ETHTOOL)
+                yield f"{port} port_name {netdev}"
+                yield f"{port} netdev {netdev}"
+            else:
+                yield from _physical_netdev(port, netdev, netdev, self.gbps, self.ethtool)
+        yield f"{self.name} register"
+
+
+@dataclass
+class Multiplane:
+    """An InfiniBand card of mlx5, and its sub-device, whose ports share the card's traffic."""
+
+    name: str
+    sub_device: str = "smi0"
+    planes: int = 4
+    address: str = "0000:05:00.0"
+    pma: Mapping[str, int] = field(default_factory=dict)
+
+    def commands(self) -> Iterator[str]:
+        every = f"{self.sub_device}:1-{self.planes}"
+        shares = {name: total // self.planes for name, total in self.pma.items()}
+        yield from _mlx5(self.name, 1, self.address)
+        yield f"{self.name}:1 speed {GBPS[400]}"
+        yield f"{self.name}:1 caps {CAPS | CAP_SM_DISABLED}"
+        yield from _settings(f"{self.name}:1", "hw", MLX5_HW)
+        yield from _settings(f"{self.name}:1", "pma", self.pma)
+        yield f"{self.name} register"
+        yield f"{self.sub_device} new {self.planes}"
+        yield f"{self.sub_device} pma_width 64"
+        yield f"{every} caps {CAPS & ~CAP_CM}"
+        yield from _settings(every, "pma", shares)
+        yield f"{self.sub_device} planes_of {self.name}"
+
+
 class StandIns:
     def __init__(self, guest: Machine) -> None:
         self._guest = guest
+        self._bonds: list[str] = []
 
     def do(self, *commands: str) -> None:
         """Run commands such as "a0:1 rate tx_bytes 1000" or "a0 hang all"."""
@@ -63,8 +212,57 @@ class StandIns:
         if result.status:
             raise RuntimeError(self._guest.run("dmesg | grep standin: | tail -n 1").stdout)
 
-    def add(self, *adapters: Adapter) -> None:
+    def add(self, *adapters: Shape) -> None:
+        """The netdevs of Roce and Switchdev are set up, which makes their ports active."""
         self.do(*(command for adapter in adapters for command in adapter.commands()))
+        netdevs = [a.netdev for a in adapters if isinstance(a, Roce)]
+        netdevs += [n for a in adapters if isinstance(a, Switchdev) for n in a.netdevs.values()]
+        if netdevs:
+            self.ip(*(f"link set {netdev} up" for netdev in netdevs))
+
+    def ip(self, *commands: str) -> None:
+        """Run commands of `ip`, such as "link set p1 carrier off"."""
+        self._guest.run(["ip", "-batch", "-"], stdin="".join(f"{c}\n" for c in commands))
+
+    def add_bond(
+        self,
+        name: str = "mlx5_bond_0",
+        mode: str = "balance-xor",
+        gbps: int = 200,
+        pma: Mapping[str, int] = {},
+    ) -> None:
+        """Both functions of an mlx5 card, with the netdevs p0 and p1, in the bond bond0.
+
+        Commands reach the first as NAME:1 and the second, which is no RDMA device, as p1:1.
+        """
+        first = Roce(name, "p0", "0000:06:00.0", gbps, pma=pma, mode="lag")
+        second = _physical_netdev("p1:1", "p1", "p1", gbps, {})
+        self.do(*first.commands(), *_mlx5("p1", 1, "0000:06:00.1"), *second)
+        self._guest.run(["modprobe", "bonding", "max_bonds=0"])
+        self.ip(f"link add bond0 type bond mode {mode} miimon 20")
+        self._bonds.append("bond0")
+        self.ip("link set p0 master bond0", "link set p1 master bond0", "link set bond0 up")
+        self._wait_for("class/net/bond0/carrier", "1")
+        self._wait_for(f"class/infiniband/{name}/ports/1/gid_attrs/ndevs/0", "bond0")
+
+    def set_member(self, netdev: str, up: bool) -> None:
+        """Give or take the carrier of a bond's member, and wait until the bond has noticed."""
+        self.ip(f"link set {netdev} carrier {'on' if up else 'off'}")
+        self._wait_for(f"class/net/{netdev}/bonding_slave/mii_status", "up" if up else "down")
+
+    def move_to_pod(self, function: Roce, new_name: str = "eth0") -> Process:
+        """Move the netdev to a new network namespace, and return the process that holds that."""
+        pod = self._guest.start(["unshare", "--net", "sh", "-c", "echo; exec sleep infinity"])
+        pod.stdout.line()
+        self.ip(f"link set {function.netdev} netns {pod.pid}")
+        rename = ["ip", "link", "set", function.netdev, "name", new_name, "up"]
+        self._guest.run(["nsenter", f"--net=/proc/{pod.pid}/ns/net", *rename])
+        self._wait_for(f"class/infiniband/{function.name}/ports/1/gid_attrs/ndevs/0", new_name)
+        return pod
+
+    def _wait_for(self, file: str, line: str) -> None:
+        command = ["busybox", "cat", f"/sys/{file}"]
+        eventually(lambda: self._guest.run(command, check=False).stdout == f"{line}\n", file)
 
     def tallies(self) -> dict[str, dict[str, int]]:
         """For each device, its commands so far by kind, and the callers `waiting` in it now."""
@@ -81,3 +279,5 @@ class StandIns:
     def remove_all(self) -> None:
         names = list(self.tallies())
         self.do(*(f"{name} hang none" for name in names), *(f"{name} remove" for name in names))
+        while self._bonds:
+            self.ip(f"link delete {self._bonds.pop()}")

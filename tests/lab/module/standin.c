@@ -7,7 +7,11 @@
  *
  *   DEV new PORTS               0 makes a switch, which has only port 0
  *   DEV pma_width 32|64         offer counters/; before `register`
+ *   DEV function ADDRESS DRIVER       its folder `device`; before its netdevs and `register`
+ *   DEV physfn OTHER            that function is a virtual one of OTHER's
+ *   DEV mode roce|lag|switchdev       act as mlx5 does on Ethernet; before `register`
  *   DEV register
+ *   DEV planes_of PARENT        register as PARENT's smi sub-device; before 6.11, only beside it
  *   DEV remove
  *   DEV delay MS                each command takes this long, uninterruptibly
  *   DEV hang KIND...            these commands wait, uninterruptibly, until the next `hang`
@@ -19,12 +23,30 @@
  *   DEV:PORT state STATE PHYS_STATE       the kernel's numbers
  *   DEV:PORT speed WIDTH SPEED            enum ib_port_width and enum ib_port_speed
  *   DEV:PORT layer LAYER                  enum rdma_link_layer
+ *   DEV:PORT caps MASK                    enum ib_port_capability_mask_bits
  *   DEV:PORT netdev NAME        make a netdev that has the port's ethtool counters
- *   DEV:PORT attach NAME        any netdev, such as a bond, becomes the port's
+ *   DEV:PORT unplug             remove that netdev; only with a mode
+ *   DEV:PORT attach NAME        any netdev, such as a bond, becomes the port's; not with a mode
+ *   DEV:PORT mbps SPEED         the netdev's speed; with 0 it has none
+ *   DEV:PORT port_name NAME     the netdev's phys_port_name; it also gets a phys_switch_id
+ *   DEV:PORT rename OLD NEW     an ethtool counter changes its name
+ *   DEV:PORT forget NAME        an ethtool counter goes
+ *
+ * PORT may be a range, such as 1-300. Changes to the names of ethtool counters wait for RTNL, so
+ * make none while `ethtool` hangs.
+ *
+ * With a mode, the kernel names each port's own netdev, and the port's state is that netdev's:
+ *
+ *   roce        The core keeps a GID table. Without carrier the rate reads 40 Gb/s.
+ *   lag         The same, but the state is that of the netdev's bond, and the kernel names the
+ *               bond's active member if it has one.
+ *   switchdev   There are no GIDs. All ports share one set of pma counters. The hw counters of
+ *               uplinks (a port_name such as p0) and of ports without a netdev stay 0.
  *
  * A KIND is one of kind_names, `all` or `none`. Reading /proc/standin gives, for each device, how
  * many commands of each kind it has had, and how many callers hang in it now.
  */
+#include <linux/ctype.h>
 #include <linux/delay.h>
 #include <linux/etherdevice.h>
 #include <linux/ethtool.h>
@@ -32,10 +54,21 @@
 #include <linux/proc_fs.h>
 #include <linux/seq_file.h>
 #include <linux/string_helpers.h>
+#include <linux/utsname.h>
+#include <linux/version.h>
 #include <rdma/ib_pma.h>
 #include <rdma/ib_verbs.h>
 
-#define MAX_PORTS 4
+/* The bonding driver has a struct port of its own. */
+#define port bonding_port
+#include <net/bonding.h>
+#undef port
+
+#define HAS_SUB_DEVICES (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 11, 0))
+
+#define MAX_PORTS 300
+#define ROCE_GIDS 8
+#define FIRST_GUID 0x0a1b2c3d4e5f0000
 #define MAX_LINE 1024
 #define MAX_NUMBERS 4
 
@@ -48,6 +81,15 @@ enum kind {
 	KINDS
 };
 static const char *const kind_names[KINDS] = { "hw", "pma", "pma_ext", "query", "ethtool" };
+
+enum mode {
+	PLAIN,
+	ROCE,
+	LAG,
+	SWITCHDEV,
+	MODES
+};
+static const char *const mode_names[MODES] = { "plain", "roce", "lag", "switchdev" };
 
 struct burst {
 	u64 per_second, start_ns, length_ns, period_ns;
@@ -73,19 +115,32 @@ struct port {
 	struct ib_port_attr attr;
 	enum rdma_link_layer layer;
 	struct net_device *netdev;
+	u32 mbps;
+	char port_name[IFNAMSIZ];
+};
+
+/* What sysfs shows of a PCI function. */
+struct function {
+	struct device dev;
+	struct kobject *driver;
+	unsigned int users;
 };
 
 struct adapter {
 	struct ib_device ib;
 	struct list_head link;
-	char name[IB_DEVICE_NAME_MAX];	  /* as created, whatever it is renamed to */
-	struct port ports[MAX_PORTS + 1]; /* the hw bank of port 0 is the device's */
+	char name[IB_DEVICE_NAME_MAX]; /* as created, whatever it is renamed to */
+	struct port *ports;	       /* the hw bank of port 0 is the device's */
+	u32 last_port;
+	struct function *function;
+	enum mode mode;
 	bool registered;
 	unsigned int pma_width, delay_ms;
 	unsigned long hanging, failing; /* a bit for each kind */
 	atomic_t tally[KINDS], waiting;
 };
 
+static struct device *functions;
 static LIST_HEAD(adapters);
 static DEFINE_MUTEX(adapters_lock); /* the driver hooks never take it */
 static DEFINE_SPINLOCK(counters_lock);
@@ -188,12 +243,18 @@ static struct port *port_of(struct ib_device *ib, u32 number)
 	return &container_of(ib, struct adapter, ib)->ports[number];
 }
 
+static struct bank *pma_of(struct port *port)
+{
+	return port->adapter->mode == SWITCHDEV ? &port->adapter->ports[1].pma : &port->pma;
+}
+
 /* What a firmware command would do to its caller. */
 static int device_command(struct adapter *adapter, enum kind kind)
 {
 	unsigned long delay_us = READ_ONCE(adapter->delay_ms) * USEC_PER_MSEC;
 
-	if (!READ_ONCE(adapter->registered))
+	/* A bond's second function has a netdev, but no RDMA device. */
+	if (!READ_ONCE(adapter->registered) && kind != ETHTOOL)
 		return 0;
 	atomic_inc(&adapter->tally[kind]);
 	if (test_bit(kind, &adapter->hanging)) {
@@ -209,12 +270,65 @@ static int device_command(struct adapter *adapter, enum kind kind)
 
 static int query_device(struct ib_device *ib, struct ib_device_attr *attr, struct ib_udata *udata)
 {
+	attr->sys_image_guid = ib->node_guid;
 	return 0;
 }
 
 static void get_firmware(struct ib_device *ib, char *text)
 {
 	strscpy(text, "stand-in", IB_FW_VERSION_NAME_MAX);
+}
+
+/* Called under RCU. */
+static struct net_device *bond_of(const struct port *port, struct net_device *netdev)
+{
+	struct net_device *master = netdev ? netdev_master_upper_dev_get_rcu(netdev) : NULL;
+
+	return port->adapter->mode == LAG && master && netif_is_bond_master(master) ? master : NULL;
+}
+
+static struct net_device *get_netdev(struct ib_device *ib, u32 number)
+{
+	struct port *port = port_of(ib, number);
+	struct net_device *netdev, *bond;
+
+	rcu_read_lock();
+	netdev = READ_ONCE(port->netdev);
+	bond = bond_of(port, netdev);
+	if (bond)
+		netdev = bond_option_active_slave_get_rcu(netdev_priv(bond)) ?: netdev;
+	dev_hold(netdev);
+	rcu_read_unlock();
+	return netdev;
+}
+
+static bool has_link(const struct net_device *netdev)
+{
+	return netdev && netif_running(netdev) && netif_carrier_ok(netdev);
+}
+
+static void follow_netdev(const struct port *port, struct ib_port_attr *attr)
+{
+	struct net_device *netdev;
+	bool is_up;
+
+	rcu_read_lock();
+	netdev = READ_ONCE(port->netdev);
+	is_up = has_link(bond_of(port, netdev) ?: netdev);
+	attr->state = is_up ? IB_PORT_ACTIVE : IB_PORT_DOWN;
+	attr->phys_state = is_up ? IB_PORT_PHYS_STATE_LINK_UP : IB_PORT_PHYS_STATE_DISABLED;
+	if (port->adapter->mode != SWITCHDEV && !has_link(netdev)) {
+		attr->active_width = IB_WIDTH_4X;
+		attr->active_speed = IB_SPEED_QDR;
+	}
+	rcu_read_unlock();
+}
+
+static int count_gids(const struct adapter *adapter)
+{
+	if (adapter->mode == PLAIN)
+		return 1;
+	return adapter->mode == SWITCHDEV ? 0 : ROCE_GIDS;
 }
 
 static int query_port(struct ib_device *ib, u32 number, struct ib_port_attr *attr)
@@ -225,20 +339,33 @@ static int query_port(struct ib_device *ib, u32 number, struct ib_port_attr *att
 	spin_lock(&counters_lock);
 	*attr = port->attr;
 	spin_unlock(&counters_lock);
+	attr->gid_tbl_len = count_gids(port->adapter);
+	if (port->adapter->mode != PLAIN)
+		follow_netdev(port, attr);
 	return error;
 }
 
 static int get_port_immutable(struct ib_device *ib, u32 number, struct ib_port_immutable *out)
 {
-	/* A protocol that none of the core's clients wants to manage. */
-	out->core_cap_flags = RDMA_CORE_CAP_PROT_USNIC;
-	out->gid_tbl_len = 1;
+	/* Bare protocols, so that none of the core's clients wants to manage the port. */
+	static const u32 protocols[MODES] = {
+		[PLAIN] = RDMA_CORE_CAP_PROT_USNIC,
+		[ROCE] = RDMA_CORE_CAP_PROT_ROCE | RDMA_CORE_CAP_PROT_ROCE_UDP_ENCAP,
+		[LAG] = RDMA_CORE_CAP_PROT_ROCE | RDMA_CORE_CAP_PROT_ROCE_UDP_ENCAP,
+		[SWITCHDEV] = RDMA_CORE_CAP_PROT_RAW_PACKET,
+	};
+	const struct adapter *adapter = port_of(ib, number)->adapter;
+
+	out->core_cap_flags = protocols[adapter->mode];
+	out->gid_tbl_len = count_gids(adapter);
 	return 0;
 }
 
 static enum rdma_link_layer get_link_layer(struct ib_device *ib, u32 number)
 {
-	return port_of(ib, number)->layer;
+	const struct port *port = port_of(ib, number);
+
+	return port->adapter->mode == PLAIN ? port->layer : IB_LINK_LAYER_ETHERNET;
 }
 
 static struct rdma_hw_stats *alloc_port_stats(struct ib_device *ib, u32 number)
@@ -258,11 +385,20 @@ static struct rdma_hw_stats *alloc_device_stats(struct ib_device *ib)
 	return alloc_port_stats(ib, 0);
 }
 
+static bool is_representor(const struct port *port)
+{
+	return READ_ONCE(port->netdev) &&
+	       !(port->port_name[0] == 'p' && isdigit(port->port_name[1]));
+}
+
 static int get_hw_stats(struct ib_device *ib, struct rdma_hw_stats *stats, u32 number, int index)
 {
 	struct port *port = port_of(ib, number);
-	int error = device_command(port->adapter, HW);
+	int error;
 
+	if (port->adapter->mode == SWITCHDEV && number && !is_representor(port))
+		return port->hw.count;
+	error = device_command(port->adapter, HW);
 	if (error)
 		return error;
 	read_counters(port->hw.counters, port->hw.count, stats->value);
@@ -302,7 +438,7 @@ static int process_mad(struct ib_device *ib, int flags, u32 number, const struct
 		return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_REPLY;
 	}
 
-	read_counters(port->pma.counters, ARRAY_SIZE(values), values);
+	read_counters(pma_of(port)->counters, ARRAY_SIZE(values), values);
 	for (int i = 0; i < ARRAY_SIZE(values); i++) {
 		const struct pma_field *field = &pma_fields[i];
 
@@ -316,8 +452,49 @@ static int process_mad(struct ib_device *ib, int flags, u32 number, const struct
 	return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_REPLY;
 }
 
+static ssize_t board_id_show(struct device *dev, struct device_attribute *attr, char *text)
+{
+	return sysfs_emit(text, "STAND_IN_1\n");
+}
+static DEVICE_ATTR_RO(board_id);
+
+static struct attribute *card_attrs[] = { &dev_attr_board_id.attr, NULL };
+static const struct attribute_group card_group = { .attrs = card_attrs };
+
+static int register_adapter(struct adapter *adapter);
+
+static void unregister_adapter(struct ib_device *ib)
+{
+	struct adapter *adapter = container_of(ib, struct adapter, ib);
+
+	/* Removal waits for the commands in flight. */
+	WRITE_ONCE(adapter->delay_ms, 0);
+	WRITE_ONCE(adapter->hanging, 0);
+	wake_up_all(&released);
+	if (adapter->registered)
+		ib_unregister_device(ib);
+	WRITE_ONCE(adapter->registered, false);
+}
+
+#if HAS_SUB_DEVICES
+/* Only `planes_of` may add one, and it holds adapters_lock. */
+static struct adapter *next_sub_device;
+
+static struct ib_device *add_sub_device(struct ib_device *parent, enum rdma_nl_dev_type type,
+					const char *name)
+{
+	int error = next_sub_device ? register_adapter(next_sub_device) : -EOPNOTSUPP;
+
+	return error ? ERR_PTR(error) : &next_sub_device->ib;
+}
+#endif
+
 static const struct ib_device_ops device_ops = {
 	.owner = THIS_MODULE,
+#if HAS_SUB_DEVICES
+	.add_sub_dev = add_sub_device,
+	.del_sub_dev = unregister_adapter,
+#endif
 	.query_device = query_device,
 	.get_dev_fw_str = get_firmware,
 	.query_port = query_port,
@@ -326,6 +503,54 @@ static const struct ib_device_ops device_ops = {
 	.get_hw_stats = get_hw_stats,
 	.modify_hw_stat = switch_optional,
 };
+
+static int register_adapter(struct adapter *adapter)
+{
+	int error;
+
+	if (adapter->registered)
+		return -EEXIST;
+	ib_set_device_ops(&adapter->ib, &device_ops);
+	if (adapter->ports[0].hw.count)
+		adapter->ib.ops.alloc_hw_device_stats = alloc_device_stats;
+	if (adapter->last_port && adapter->ports[1].hw.count)
+		adapter->ib.ops.alloc_hw_port_stats = alloc_port_stats;
+	if (adapter->pma_width)
+		adapter->ib.ops.process_mad = process_mad;
+	if (adapter->mode != PLAIN)
+		adapter->ib.ops.get_netdev = get_netdev;
+	if (adapter->function) {
+		adapter->ib.dev.parent = &adapter->function->dev;
+		adapter->ib.ops.device_group = &card_group;
+	}
+	error = ib_register_device(&adapter->ib, adapter->name, NULL);
+	WRITE_ONCE(adapter->registered, !error);
+	return error;
+}
+
+/* A function */
+
+static ssize_t numa_node_show(struct device *dev, struct device_attribute *attr, char *text)
+{
+	return sysfs_emit(text, "0\n");
+}
+static DEVICE_ATTR_RO(numa_node);
+
+static struct attribute *function_attrs[] = { &dev_attr_numa_node.attr, NULL };
+ATTRIBUTE_GROUPS(function);
+
+static void free_function(struct device *dev)
+{
+	kfree(container_of(dev, struct function, dev));
+}
+
+static void put_function(struct function *function)
+{
+	if (!function || --function->users)
+		return;
+	kobject_put(function->driver);
+	device_unregister(&function->dev);
+}
 
 /* A port's netdev */
 
@@ -370,7 +595,45 @@ static void get_ethtool_stats(struct net_device *netdev, struct ethtool_stats *s
 	read_counters(port->ethtool.counters, port->ethtool.count, values);
 }
 
+static int get_speed(struct net_device *netdev, struct ethtool_link_ksettings *settings)
+{
+	u32 mbps = READ_ONCE((*netdev_port(netdev))->mbps);
+
+	settings->base.speed = netif_carrier_ok(netdev) ? mbps : SPEED_UNKNOWN;
+	settings->base.duplex = netif_carrier_ok(netdev) ? DUPLEX_FULL : DUPLEX_UNKNOWN;
+	return mbps ? 0 : -EOPNOTSUPP;
+}
+
+static int get_port_name(struct net_device *netdev, char *name, size_t size)
+{
+	return strscpy(name, (*netdev_port(netdev))->port_name, size) > 0 ? 0 : -EOPNOTSUPP;
+}
+
+/* mlx5 gives its GUID with the bytes reversed. */
+static int get_switch_id(struct net_device *netdev, struct netdev_phys_item_id *id)
+{
+	const struct port *port = *netdev_port(netdev);
+	__le64 guid = cpu_to_le64(be64_to_cpu(port->adapter->ib.node_guid));
+
+	id->id_len = sizeof(guid);
+	memcpy(id->id, &guid, sizeof(guid));
+	return port->port_name[0] ? 0 : -EOPNOTSUPP;
+}
+
+static void unplug(struct port *port)
+{
+	struct net_device *netdev = port->netdev;
+
+	if (!netdev)
+		return;
+	WRITE_ONCE(port->netdev, NULL);
+	unregister_netdev(netdev);
+	free_netdev(netdev);
+}
+
 static const struct net_device_ops netdev_ops = {
+	.ndo_get_phys_port_name = get_port_name,
+	.ndo_get_port_parent_id = get_switch_id,
 	.ndo_start_xmit = drop_packet,
 	.ndo_set_mac_address = eth_mac_addr,
 	.ndo_change_carrier = change_carrier,
@@ -378,6 +641,7 @@ static const struct net_device_ops netdev_ops = {
 
 static const struct ethtool_ops ethtool_ops = {
 	.get_link = ethtool_op_get_link,
+	.get_link_ksettings = get_speed,
 	.get_sset_count = count_ethtool_stats,
 	.get_strings = name_ethtool_stats,
 	.get_ethtool_stats = get_ethtool_stats,
@@ -393,6 +657,15 @@ struct request {
 	u64 numbers[MAX_NUMBERS];
 };
 
+static struct adapter *find_adapter(const char *name)
+{
+	struct adapter *adapter;
+
+	list_for_each_entry(adapter, &adapters,
+			    link) if (!strcmp(adapter->name, name)) return adapter;
+	return NULL;
+}
+
 static int new_adapter(const char *name, u64 ports)
 {
 	static u64 guid;
@@ -404,7 +677,15 @@ static int new_adapter(const char *name, u64 ports)
 	adapter->ib.node_type = ports ? RDMA_NODE_IB_CA : RDMA_NODE_IB_SWITCH;
 	adapter->ib.is_switch = !ports;
 	adapter->ib.phys_port_cnt = ports ?: 1;
-	adapter->ib.node_guid = cpu_to_be64(++guid);
+	adapter->ib.node_guid = cpu_to_be64(FIRST_GUID + ++guid);
+	snprintf(adapter->ib.node_desc, IB_DEVICE_NODE_DESC_MAX, "%.30s %.30s", utsname()->nodename,
+		 name);
+	adapter->last_port = ports;
+	adapter->ports = kvcalloc(ports + 1, sizeof(*adapter->ports), GFP_KERNEL);
+	if (!adapter->ports) {
+		ib_dealloc_device(&adapter->ib);
+		return -ENOMEM;
+	}
 	for (struct port *port = adapter->ports; port <= &adapter->ports[ports]; port++) {
 		port->adapter = adapter;
 		port->layer = IB_LINK_LAYER_INFINIBAND;
@@ -413,7 +694,6 @@ static int new_adapter(const char *name, u64 ports)
 			.phys_state = IB_PORT_PHYS_STATE_LINK_UP,
 			.active_width = IB_WIDTH_4X,
 			.active_speed = IB_SPEED_EDR,
-			.gid_tbl_len = 1,
 			.lid = guid,
 		};
 		for (int i = 0; i < ARRAY_SIZE(pma_fields); i++)
@@ -425,20 +705,28 @@ static int new_adapter(const char *name, u64 ports)
 
 static int do_register(struct request *r)
 {
-	struct adapter *adapter = r->adapter;
+	return register_adapter(r->adapter);
+}
+
+static int do_planes_of(struct request *r)
+{
+	struct adapter *adapter = r->adapter, *parent = find_adapter(r->words[0]);
 	int error;
 
-	if (adapter->registered)
-		return -EEXIST;
-	ib_set_device_ops(&adapter->ib, &device_ops);
-	if (adapter->ports[0].hw.count)
-		adapter->ib.ops.alloc_hw_device_stats = alloc_device_stats;
-	if (adapter->ports[1].hw.count)
-		adapter->ib.ops.alloc_hw_port_stats = alloc_port_stats;
-	if (adapter->pma_width)
-		adapter->ib.ops.process_mad = process_mad;
-	error = ib_register_device(&adapter->ib, adapter->name, NULL);
-	WRITE_ONCE(adapter->registered, !error);
+	if (!parent || !parent->registered || !parent->function || adapter->function)
+		return -EINVAL;
+	adapter->function = parent->function;
+	adapter->function->users++;
+	adapter->ib.node_guid = parent->ib.node_guid;
+	for (u32 number = 1; number <= adapter->last_port; number++)
+		adapter->ports[number].attr.lid = parent->ports[parent->last_port].attr.lid;
+#if HAS_SUB_DEVICES
+	next_sub_device = adapter;
+	error = ib_add_sub_device(&parent->ib, RDMA_DEVICE_TYPE_SMI, adapter->name);
+	next_sub_device = NULL;
+#else
+	error = register_adapter(adapter);
+#endif
 	return error;
 }
 
@@ -446,23 +734,66 @@ static int do_remove(struct request *r)
 {
 	struct adapter *adapter = r->adapter;
 
-	/* Removal waits for the commands in flight. */
-	WRITE_ONCE(adapter->delay_ms, 0);
-	WRITE_ONCE(adapter->hanging, 0);
-	wake_up_all(&released);
-	if (adapter->registered)
-		ib_unregister_device(&adapter->ib);
-	for (struct port *port = adapter->ports; port <= &adapter->ports[MAX_PORTS]; port++) {
-		if (port->netdev) {
-			unregister_netdev(port->netdev);
-			free_netdev(port->netdev);
-		}
+#if HAS_SUB_DEVICES
+	if (adapter->registered && adapter->ib.parent && ib_device_try_get(&adapter->ib))
+		ib_del_sub_device_and_put(&adapter->ib);
+#endif
+	unregister_adapter(&adapter->ib);
+	for (u32 number = 0; number <= adapter->last_port; number++) {
+		struct port *port = &adapter->ports[number];
+
+		unplug(port);
 		free_bank(&port->hw);
 		free_bank(&port->pma);
 		free_bank(&port->ethtool);
 	}
+	put_function(adapter->function);
+	kvfree(adapter->ports);
 	list_del(&adapter->link);
 	ib_dealloc_device(&adapter->ib);
+	return 0;
+}
+
+static int do_function(struct request *r)
+{
+	struct function *function;
+	int error;
+
+	if (r->adapter->function || r->adapter->registered)
+		return -EEXIST;
+	function = kzalloc(sizeof(*function), GFP_KERNEL | __GFP_NOFAIL);
+	function->dev.parent = functions;
+	function->dev.groups = function_groups;
+	function->dev.release = free_function;
+	dev_set_name(&function->dev, "%s", r->words[0]);
+	error = device_register(&function->dev);
+	if (error) {
+		put_device(&function->dev);
+		return error;
+	}
+	function->users = 1;
+	r->adapter->function = function;
+	function->driver = kobject_create_and_add(r->words[1], &function->dev.kobj);
+	return sysfs_create_link(&function->dev.kobj, function->driver, "driver");
+}
+
+static int do_physfn(struct request *r)
+{
+	const struct adapter *other = find_adapter(r->words[0]);
+
+	if (!other || !other->function || !r->adapter->function)
+		return -ENODEV;
+	return sysfs_create_link(&r->adapter->function->dev.kobj, &other->function->dev.kobj,
+				 "physfn");
+}
+
+static int do_mode(struct request *r)
+{
+	int mode = match_string(mode_names, MODES, r->words[0]);
+
+	if (mode < 0 || r->adapter->registered || !r->adapter->last_port)
+		return -EINVAL;
+	r->adapter->mode = mode;
 	return 0;
 }
 
@@ -536,18 +867,53 @@ static int do_optional(struct request *r)
 
 static int do_pma(struct request *r)
 {
-	return set_counter(r, &r->port->pma, false, 0);
+	return set_counter(r, pma_of(r->port), false, 0);
 }
 
 static int do_ethtool(struct request *r)
 {
-	return set_counter(r, &r->port->ethtool, !r->port->netdev, 0);
+	if (!find_counter(&r->port->ethtool, r->words[0])) {
+		rtnl_lock();
+		add_counter(&r->port->ethtool, r->words[0], 0);
+		rtnl_unlock();
+	}
+	return set_counter(r, &r->port->ethtool, false, 0);
+}
+
+/* Without a new name, the counter goes. */
+static int rename_ethtool(struct bank *bank, const char *old, const char *new)
+{
+	const struct counter *counter = find_counter(bank, old);
+	int i;
+
+	if (!counter)
+		return -ENOENT;
+	i = counter - bank->counters;
+	rtnl_lock();
+	kfree(bank->names[i].name);
+	bank->names[i].name = kstrdup(new, GFP_KERNEL | __GFP_NOFAIL);
+	for (bank->count -= !new; !new &&i < bank->count; i++) {
+		bank->names[i] = bank->names[i + 1];
+		bank->counters[i] = bank->counters[i + 1];
+	}
+	rtnl_unlock();
+	return 0;
+}
+
+static int do_rename(struct request *r)
+{
+	return rename_ethtool(&r->port->ethtool, r->words[0], r->words[1]);
+}
+
+static int do_forget(struct request *r)
+{
+	return rename_ethtool(&r->port->ethtool, r->words[0], NULL);
 }
 
 static int set_pace(struct request *r, bool burst)
 {
 	const char *name = r->words[0];
-	struct counter *c = find_counter(&r->port->hw, name) ?: find_counter(&r->port->pma, name);
+	struct counter *c = find_counter(&r->port->hw, name) ?: find_counter(pma_of(r->port), name);
 	const u64 *n = r->numbers;
 	u64 now;
 
@@ -601,6 +967,23 @@ static int do_layer(struct request *r)
 	return 0;
 }
 
+static int do_caps(struct request *r)
+{
+	r->port->attr.port_cap_flags = r->numbers[0];
+	return 0;
+}
+
+static int do_mbps(struct request *r)
+{
+	WRITE_ONCE(r->port->mbps, r->numbers[0]);
+	return 0;
+}
+
+static int do_port_name(struct request *r)
+{
+	return strscpy(r->port->port_name, r->words[0], IFNAMSIZ) < 0 ? -EINVAL : 0;
+}
+
 static int do_netdev(struct request *r)
 {
 	struct net_device *netdev;
@@ -614,13 +997,24 @@ static int do_netdev(struct request *r)
 	*netdev_port(netdev) = r->port;
 	netdev->netdev_ops = &netdev_ops;
 	netdev->ethtool_ops = &ethtool_ops;
+	if (r->adapter->function)
+		SET_NETDEV_DEV(netdev, &r->adapter->function->dev);
 	eth_hw_addr_random(netdev);
 	error = register_netdev(netdev);
 	if (error)
 		free_netdev(netdev);
 	else
-		r->port->netdev = netdev;
+		WRITE_ONCE(r->port->netdev, netdev);
 	return error;
+}
+
+static int do_unplug(struct request *r)
+{
+	/* The core would keep its hold on an attached netdev. */
+	if (r->adapter->mode == PLAIN)
+		return -EINVAL;
+	unplug(r->port);
+	return 0;
 }
 
 static int do_attach(struct request *r)
@@ -629,7 +1023,7 @@ static int do_attach(struct request *r)
 	int error;
 
 	/* Only unregistering lets go of the netdev. */
-	if (!r->adapter->registered)
+	if (!r->adapter->registered || r->adapter->mode != PLAIN)
 		return -ENODEV;
 	netdev = dev_get_by_name(&init_net, r->words[0]);
 	if (!netdev)
@@ -645,46 +1039,62 @@ static const struct verb {
 	int names, numbers;
 	int (*run)(struct request *r);
 } verbs[] = {
-	{ "new", 0, 1, NULL },	       { "register", 0, 0, do_register },
-	{ "remove", 0, 0, do_remove }, { "pma_width", 0, 1, do_pma_width },
-	{ "delay", 0, 1, do_delay },   { "hang", 1, 0, do_hang },
-	{ "fail", 1, 0, do_fail },     { "optional", 1, 1, do_optional },
-	{ "hw", 1, 1, do_hw },	       { "ethtool", 1, 1, do_ethtool },
-	{ "pma", 1, 1, do_pma },       { "rate", 1, 1, do_rate },
-	{ "burst", 1, 4, do_burst },   { "state", 0, 2, do_state },
-	{ "speed", 0, 2, do_speed },   { "layer", 0, 1, do_layer },
-	{ "netdev", 1, 0, do_netdev }, { "attach", 1, 0, do_attach },
+	{ "new", 0, 1, NULL },
+	{ "register", 0, 0, do_register },
+	{ "remove", 0, 0, do_remove },
+	{ "pma_width", 0, 1, do_pma_width },
+	{ "delay", 0, 1, do_delay },
+	{ "hang", 1, 0, do_hang },
+	{ "fail", 1, 0, do_fail },
+	{ "optional", 1, 1, do_optional },
+	{ "hw", 1, 1, do_hw },
+	{ "ethtool", 1, 1, do_ethtool },
+	{ "pma", 1, 1, do_pma },
+	{ "rate", 1, 1, do_rate },
+	{ "burst", 1, 4, do_burst },
+	{ "state", 0, 2, do_state },
+	{ "speed", 0, 2, do_speed },
+	{ "layer", 0, 1, do_layer },
+	{ "netdev", 1, 0, do_netdev },
+	{ "attach", 1, 0, do_attach },
+	{ "unplug", 0, 0, do_unplug },
+	{ "mbps", 0, 1, do_mbps },
+	{ "port_name", 1, 0, do_port_name },
+	{ "caps", 0, 1, do_caps },
+	{ "rename", 2, 0, do_rename },
+	{ "forget", 1, 0, do_forget },
+	{ "function", 2, 0, do_function },
+	{ "physfn", 1, 0, do_physfn },
+	{ "mode", 1, 0, do_mode },
+	{ "planes_of", 1, 0, do_planes_of },
 };
-
-static struct adapter *find_adapter(const char *name)
-{
-	struct adapter *adapter;
-
-	list_for_each_entry(adapter, &adapters,
-			    link) if (!strcmp(adapter->name, name)) return adapter;
-	return NULL;
-}
 
 static int run_verb(const struct verb *verb, char *target, char **words, int count)
 {
 	struct request r = { .words = words };
-	const char *name = strsep(&target, ":");
+	const char *name = strsep(&target, ":"), *first = strsep(&target, "-");
+	u32 last = 0;
+	int error;
 
 	if (count < verb->names + verb->numbers)
 		return -EINVAL;
 	for (int i = 0; i < verb->numbers; i++)
 		if (kstrtou64(words[verb->names + i], 0, &r.numbers[i]))
 			return -EINVAL;
-	if (target && (kstrtou32(target, 10, &r.port_number) || r.port_number > MAX_PORTS))
+	if (first &&
+	    (kstrtou32(first, 10, &r.port_number) || kstrtou32(target ?: first, 10, &last)))
 		return -EINVAL;
 
 	r.adapter = find_adapter(name);
 	if (!verb->run)
 		return r.adapter ? -EEXIST : new_adapter(name, r.numbers[0]);
-	if (!r.adapter || !r.adapter->ports[r.port_number].adapter)
+	if (!r.adapter || last > r.adapter->last_port || r.port_number > last)
 		return -ENODEV;
-	r.port = &r.adapter->ports[r.port_number];
-	return verb->run(&r);
+	do {
+		r.port = &r.adapter->ports[r.port_number];
+		error = verb->run(&r);
+	} while (!error && r.adapter == find_adapter(name) && r.port_number++ < last);
+	return error;
 }
 
 static int run_line(const char *line)
@@ -787,6 +1197,9 @@ static const struct proc_ops control_ops = {
 /* There is no exit function: the module stays until the guest stops. */
 static int __init standin_init(void)
 {
+	functions = root_device_register("standin");
+	if (IS_ERR(functions))
+		return PTR_ERR(functions);
 	return proc_create("standin", 0644, NULL, &control_ops) ? 0 : -ENOMEM;
 }
 module_init(standin_init);
