@@ -1,5 +1,7 @@
 #include "derive/rates.h"
 
+#include <sys/param.h>
+
 /* A series has ended after this many polls without it. */
 #define POLLS_UNTIL_ENDED 64
 
@@ -28,6 +30,18 @@ static struct prev_counter *find_prev(struct prev_series *series, const struct m
 		       : vec_last(&series->counters);
 }
 
+/*
+ * After a fall a total is the counter's own again, because Prometheus takes all of it for a rise.
+ * It must not get there by rising, though: after a mere step back that would be a spike.
+ */
+static void follow_fall(struct prev_counter *prev, uint64_t value)
+{
+	uint64_t last_total = prev->value + prev->offset, total = MIN(last_total, value);
+
+	prev->offset = total - value;
+	prev->series_offset = MIN(last_total + prev->series_offset, total) - total;
+}
+
 static void compare(struct prev_counter *prev, struct counted_on source, uint64_t update,
 		    struct reading *reading)
 {
@@ -41,8 +55,7 @@ static void compare(struct prev_counter *prev, struct counted_on source, uint64_
 	} else if (prev->origin != reading->origin) {
 		prev->offset += prev->value - reading->total;
 	} else if (reading->total < prev->value) {
-		/* Prometheus takes all that a total has after a fall for a rise. */
-		prev->offset = prev->series_offset = 0;
+		follow_fall(prev, reading->total);
 	} else if (is_same_registration && prev->update + 1 == update &&
 		   prev->time_ns < reading->time_ns) {
 		reading->rise = reading->total - prev->value;
