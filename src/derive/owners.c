@@ -83,7 +83,7 @@ static void add_holding(const struct join *join, const struct res_count *count)
 	arena_add(join->arena, &join->device->holdings, (struct holding){ owner, count });
 }
 
-/* Returns when the oldest of the lists that stand was made. */
+/* Returns when the oldest list was last complete, or UINT64_MAX if none ever was. */
 static uint64_t add_dump(const struct join *join, const struct res_dump_batch *dump)
 {
 	const struct res_list *const lists[] = { &dump->qps, &dump->cqs, &dump->mrs };
@@ -92,11 +92,11 @@ static uint64_t add_dump(const struct join *join, const struct res_dump_batch *d
 	for (size_t i = 0; i < LENGTH(lists); i++) {
 		const struct res_list *list = lists[i];
 
-		if (!list->completed_ns ||
-		    (list->error &&
-		     join->poll->ended_ns > list->completed_ns + LONGEST_STAND_IN_NS))
+		if (!list->completed_ns)
 			continue;
 		oldest_ns = MIN(oldest_ns, list->completed_ns);
+		if (list->error && join->poll->ended_ns > list->completed_ns + LONGEST_STAND_IN_NS)
+			continue;
 		vec_each(count, &list->counts)
 			add_holding(join, count);
 	}
@@ -129,7 +129,7 @@ static void join_device(struct join *join)
 			!(dump &&
 			  (dump->history.failures || find_keyed(&dump->batch.keys, count->owner)));
 	}
-	if (dump || !dumps)
+	if (oldest_ns != UINT64_MAX || !dumps)
 		entity_add_gauge(view->entity, DEVICE_OWNERS_AGE_SECONDS,
 				 ns_to_seconds(join->poll->ended_ns -
 					       MIN(oldest_ns, join->pds->batch.finished_ns)));
