@@ -2,6 +2,10 @@
 
 #include <math.h>
 
+/* The weight of an idle device. Its time counts only where all are idle: the next rise starts
+ * there. */
+#define IDLE_RATE 1e-9
+
 struct row_counter {
 	const struct metric *metric;
 	uint64_t total;
@@ -19,6 +23,7 @@ void row_begin(struct group_row *row, struct arena *arena)
 
 void row_credit(struct group_row *row, const struct delta *delta)
 {
+	double rate = delta->rate > 0 ? delta->rate : IDLE_RATE;
 	struct row_counter *counter = NULL;
 
 	vec_each(each, &row->counters)
@@ -29,10 +34,8 @@ void row_credit(struct group_row *row, const struct delta *delta)
 	}
 	counter = counter ? counter : vec_last(&row->counters);
 	counter->total += delta->amount + (counter->reported_ns ? 0 : delta->initial);
-	if (delta->rate > 0) {
-		counter->rates += delta->rate;
-		counter->weighted_ns += delta->rate * (double)delta->time_ns;
-	}
+	counter->rates += rate;
+	counter->weighted_ns += rate * (double)delta->time_ns;
 }
 
 /*
