@@ -45,12 +45,12 @@ static uint64_t identity_of(const struct snapshot *snapshot, size_t first)
 
 static void add_labels(struct entity *entity, const struct entity *from)
 {
-	bool may_have_some = entity->labels.count > 1;
+	bool has_only_device = entity->labels.count == (entity_label(entity, "device") ? 1 : 0);
 
 	if (!arena_reserve(entity->arena, &entity->labels, from->labels.count))
 		return;
 	vec_each(label, &from->labels)
-		if (!may_have_some || !entity_label(entity, label->name))
+		if (has_only_device || !entity_label(entity, label->name))
 			entity_add_label(entity, *label);
 }
 
