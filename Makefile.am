@@ -152,15 +152,23 @@ tests_unit_unit_SOURCES = \
 	tests/unit/test_base.c \
 	tests/unit/test_counters.c \
 	tests/unit/test_docs.c \
+	tests/unit/test_dump_policy.c \
+	tests/unit/test_entities.c \
 	tests/unit/test_escape.c \
+	tests/unit/test_events.c \
+	tests/unit/test_faults.c \
 	tests/unit/test_groups.c \
+	tests/unit/test_indexed_table.c \
 	tests/unit/test_netlink.c \
 	tests/unit/test_options.c \
+	tests/unit/test_owners.c \
 	tests/unit/test_parsers.c \
 	tests/unit/test_pool.c \
+	tests/unit/test_rates.c \
 	tests/unit/test_ring.c \
 	tests/unit/test_system.c \
 	tests/unit/test_table.c \
+	tests/unit/test_traffic.c \
 	tests/unit/unit.h
 tests_unit_unit_LDADD = libpoller.a libcore.la -lcmocka
 tests_unit_unit_LDFLAGS = -Wl,--wrap=sysconf

@@ -9,9 +9,27 @@ int main(void)
 	/* A broken ring or pool may never finish, and should fail rather than hang. */
 	alarm(MOST_SECONDS);
 
-	int failed = test_base() + test_counters() + test_docs() + test_escape() + test_groups() +
-		     test_netlink() + test_options() + test_parsers() + test_pool() + test_ring() +
-		     test_system() + test_table();
+	int failed = 0;
 
+	failed += test_base();
+	failed += test_counters();
+	failed += test_docs();
+	failed += test_dump_policy();
+	failed += test_entities();
+	failed += test_escape();
+	failed += test_events();
+	failed += test_faults();
+	failed += test_groups();
+	failed += test_indexed_table();
+	failed += test_netlink();
+	failed += test_options();
+	failed += test_owners();
+	failed += test_parsers();
+	failed += test_pool();
+	failed += test_rates();
+	failed += test_ring();
+	failed += test_system();
+	failed += test_table();
+	failed += test_traffic();
 	return failed != 0;
 }

@@ -1,7 +1,5 @@
 #include "polls.h"
 
-#include <math.h>
-
 #include "sched/subjects.h"
 
 #define FIRST_POLL_NS (1000 * SECOND_NS)
@@ -120,6 +118,14 @@ void *poll_batch(const struct collector *collector, uint64_t subject)
 	return batch;
 }
 
+void poll_hang(const struct collector *collector, uint64_t subject)
+{
+	struct result *result = poll_result(collector, subject);
+
+	result->run = RUN_BUSY;
+	result->is_overdue = true;
+}
+
 struct entity *poll_port(uint64_t device)
 {
 	return batch_numbered(poll_batch(&ports_collector, device), ENTITY_PORT, "port", 1);
@@ -191,4 +197,20 @@ const struct entity *derived(enum entity_kind kind, const char *key, const char 
 		    is_same_key((*entity)->keys[1], second_key))
 			return *entity;
 	return NULL;
+}
+
+const struct reading *derived_reading(const char *key, const char *second_key, enum metric_id id)
+{
+	vec_each(entity, &snapshot.entities)
+		if (is_same_key((*entity)->keys[0], key) &&
+		    is_same_key((*entity)->keys[1], second_key) && entity_reading(*entity, id))
+			return entity_reading(*entity, id);
+	return NULL;
+}
+
+double derived_value(const char *key, const char *second_key, enum metric_id id)
+{
+	const struct reading *reading = derived_reading(key, second_key, id);
+
+	return reading ? reading->value : NAN;
 }

@@ -27,6 +27,9 @@ struct result *poll_result(const struct collector *collector, uint64_t subject);
 /* An empty batch of the collector's own type, which came promptly in this poll. */
 void *poll_batch(const struct collector *collector, uint64_t subject);
 
+/* The collector's run has outlasted its time, and goes on. A new batch ends it. */
+void poll_hang(const struct collector *collector, uint64_t subject);
+
 /* Port 1 of a new batch of ports_collector. */
 struct entity *poll_port(uint64_t device);
 /* A reading of a counter in a batch. It has the batch's time. */
@@ -45,3 +48,7 @@ struct res_count *poll_qps(struct res_dump_batch *dump, owner_id owner, uint64_t
 
 /* An entity of the last snapshot, or NULL. Keys that it lacks are NULL. */
 const struct entity *derived(enum entity_kind kind, const char *key, const char *second_key);
+/* A reading of the last snapshot's first entity that has these keys and that metric, or NULL. */
+const struct reading *derived_reading(const char *key, const char *second_key, enum metric_id id);
+/* Its value or rate, or NAN. */
+double derived_value(const char *key, const char *second_key, enum metric_id id);

@@ -68,22 +68,6 @@ TEST(names_sort_naturally)
 			assert_int_equal(ORDER(strverscmp(names[i], names[j]), 0), ORDER(i, j));
 }
 
-TEST(a_table_keeps_what_it_was_given)
-{
-	struct map map = { 0 };
-
-	for (uint64_t key = 0; key < 5000; key++)
-		map_put(&map, key << 32, key + 1);
-	map_put(&map, 0, 77);
-	assert_int_equal(map.entries.count, 5000);
-	assert_int_equal(map_get(&map, 0), 77);
-	for (uint64_t key = 1; key < 5000; key++) {
-		assert_int_equal(map_get(&map, key << 32), key + 1);
-		assert_int_equal(map_get(&map, key), 0);
-	}
-	map_free(&map);
-}
-
 TEST(an_arena_keeps_its_texts_as_it_grows)
 {
 	struct arena arena = { 0 };
@@ -195,6 +179,6 @@ TEST(identifiers_are_valid_and_distinct)
 
 GROUP(base, CASE(numbers_are_read_whole_or_not_at_all), CASE(reals_are_written_plainly),
       CASE(only_valid_utf8_passes), CASE(names_sort_naturally),
-      CASE(a_table_keeps_what_it_was_given), CASE(an_arena_keeps_its_texts_as_it_grows),
+      CASE(an_arena_keeps_its_texts_as_it_grows),
       CASE(what_keeps_failing_is_tried_ever_more_rarely), CASE(ticks_neither_drift_nor_catch_up),
       CASE(identifiers_are_stable), CASE(identifiers_are_valid_and_distinct))

@@ -4,7 +4,6 @@
 #include "collect/counters.h"
 #include "collect/port/peak_rate.h"
 #include "configure.h"
-#include "derive/rates.h"
 #include "tables/traits.h"
 
 static struct env env;
@@ -206,29 +205,6 @@ TEST(pause_statistics_by_name)
 	assert_string_equal(metric_of_statistic("rx_prio8_pause"), "");
 }
 
-TEST(a_fall_or_a_gap_costs_one_rate)
-{
-	static const struct {
-		uint64_t value; /* 0 for none */
-		double rate;	/* 0 for none */
-	} polls[] = { { 100, 0 }, { 300, 100 }, { 5, 0 },   { 25, 10 },
-		      { 0, 0 },	  { 9000, 0 },	{ 9002, 1 } };
-	struct rates rates = { 0 };
-
-	for (size_t i = 0; i < LENGTH(polls); i++) {
-		struct reading reading = { &metrics[TX_BYTES], NAN, polls[i].value,
-					   .time_ns = (i + 1) * 2 * SECOND_NS };
-
-		assert_int_equal(rates_apply(&rates, 3, (struct counted_on){ 1, 1 }, &reading,
-					     polls[i].value ? 1 : 0),
-				 0);
-		rates_end_poll(&rates);
-		assert_true(polls[i].rate > 0 ? reading.value == polls[i].rate
-					      : isnan(reading.value));
-	}
-	rates_free(&rates);
-}
-
 TEST(a_read_that_was_held_up_invents_no_burst)
 {
 	/* A byte every nanosecond. The first read took its value at once, and then lost 9 ms. */
@@ -251,4 +227,4 @@ GROUP(counters, CASE(every_row_of_the_table_gives_its_sum), CASE(sources_are_pre
       CASE(only_what_the_selection_needs_is_read),
       CASE(names_tell_gauges_settings_and_invalid_values),
       CASE(a_set_lacks_what_only_the_port_counts), CASE(pause_statistics_by_name),
-      CASE(a_fall_or_a_gap_costs_one_rate), CASE(a_read_that_was_held_up_invents_no_burst))
+      CASE(a_read_that_was_held_up_invents_no_burst))

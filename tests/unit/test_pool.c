@@ -1,3 +1,4 @@
+#include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 
@@ -114,6 +115,153 @@ TEST(threads_have_a_ceiling)
 	wait_for(NULL, &released, 1);
 }
 
+static void retire_all(struct pool *pool, struct test_task *tasks, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		pool_retire(pool, &tasks[i].task);
+}
+
+static int runs_of(const struct test_task *tasks, size_t count)
+{
+	int runs = 0;
+
+	for (size_t i = 0; i < count; i++)
+		runs += tasks[i].runs;
+	return runs;
+}
+
+/* More tasks than there are threads get stuck in one lane. Only @most of them may start. */
+static void assert_lane_starves_no_other(size_t lane, size_t most, size_t other_lane)
+{
+	static struct test_task stuck[POOL_MOST_THREADS + 10], healthy;
+	static atomic_int released;
+	static sem_t gate;
+	struct pool *pool;
+
+	released = 0;
+	sem_init(&gate, 0, 0);
+	assert_int_equal(pool_new(LANES, 0, count_release, &released, &pool), 0);
+	for (size_t i = 0; i < LENGTH(stuck); i++) {
+		make_task(&stuck[i], &gate);
+		pool_start(pool, &stuck[i].task, lane);
+	}
+	for (size_t i = 0; i < most; i++)
+		wait_for(pool, &stuck[i].runs, 1);
+	make_task(&healthy, NULL);
+	pool_start(pool, &healthy.task, other_lane);
+	wait_for(pool, &healthy.runs, 1);
+	pool_wait(pool, now_ns() + 50 * MS_NS);
+	assert_int_equal(runs_of(stuck, LENGTH(stuck)), most);
+
+	pool_retire(pool, &healthy.task);
+	retire_all(pool, stuck, LENGTH(stuck));
+	for (size_t i = 0; i < most; i++)
+		sem_post(&gate);
+	pool_stop(pool);
+	wait_for(NULL, &released, 1);
+}
+
+TEST(slow_tasks_leave_threads_to_prompt_ones)
+{
+	assert_lane_starves_no_other(LANE_SLOW, POOL_MOST_THREADS - POOL_MOST_THREADS / 8,
+				     LANE_PROMPT);
+}
+
+TEST(a_narrow_lane_takes_only_its_few_threads)
+{
+	assert_lane_starves_no_other(LANE_FIRST_NARROW, POOL_NARROW_LANE_THREADS,
+				     LANE_FIRST_NARROW + 1);
+	assert_lane_starves_no_other(LANE_FIRST_NARROW, POOL_NARROW_LANE_THREADS, LANE_SLOW);
+}
+
+TEST(tasks_that_waited_come_before_those_that_have_run)
+{
+	static struct test_task tasks[3 * POOL_NARROW_LANE_THREADS];
+	static atomic_int released;
+	static sem_t gate;
+	struct pool *pool;
+
+	sem_init(&gate, 0, 0);
+	assert_int_equal(pool_new(LANES, 0, count_release, &released, &pool), 0);
+	for (size_t i = 0; i < LENGTH(tasks); i++)
+		make_task(&tasks[i], &gate);
+	/* Each round asks for all, in the same order, and frees one thread. */
+	for (size_t round = 0; round < LENGTH(tasks); round++) {
+		pool_begin_round(pool);
+		for (size_t i = 0; i < LENGTH(tasks); i++)
+			pool_start(pool, &tasks[i].task, LANE_FIRST_NARROW);
+		wait_for(pool, &tasks[round].runs, 1);
+		if (round + 1 >= POOL_NARROW_LANE_THREADS && round + 1 < LENGTH(tasks))
+			sem_post(&gate);
+	}
+	for (size_t i = 0; i < LENGTH(tasks); i++)
+		assert_int_equal(tasks[i].runs, 1);
+
+	retire_all(pool, tasks, LENGTH(tasks));
+	for (size_t i = 0; i < POOL_NARROW_LANE_THREADS; i++)
+		sem_post(&gate);
+	pool_stop(pool);
+	wait_for(NULL, &released, 1);
+}
+
+#define CROWD 32
+
+static atomic_int threads_seen, threads_alive, arrivals;
+static pthread_key_t thread_mark;
+
+static void count_thread_end(void *mark)
+{
+	(void)mark;
+	threads_alive--;
+}
+
+/* Ends only when the whole crowd runs at once, and lasts longer than a task waits for a thread. */
+static void run_in_crowd(struct task *task)
+{
+	int last_of_round = (arrivals++ / CROWD + 1) * CROWD;
+
+	(void)task;
+	if (!pthread_getspecific(thread_mark)) {
+		pthread_setspecific(thread_mark, &thread_mark);
+		threads_seen++;
+		threads_alive++;
+	}
+	do
+		nanosleep(&(struct timespec){ .tv_nsec = 25 * MS_NS }, NULL);
+	while (arrivals < last_of_round);
+}
+
+TEST(threads_stay_while_they_are_needed_and_then_end)
+{
+	static struct test_task tasks[CROWD];
+	static atomic_int released;
+	uint64_t until_ns = now_ns() + 60 * SECOND_NS;
+	struct pool *pool;
+
+	pthread_key_create(&thread_mark, count_thread_end);
+	assert_int_equal(pool_new(LANES, 0, count_release, &released, &pool), 0);
+	for (size_t i = 0; i < CROWD; i++)
+		tasks[i].task = (struct task){ .run = run_in_crowd, .free = count_free };
+	for (int round = 0; round < 12; round++) {
+		pool_begin_round(pool);
+		/* The pause between polls, in which threads that are not kept would end. */
+		nanosleep(&(struct timespec){ .tv_nsec = 5 * MS_NS }, NULL);
+		for (size_t i = 0; i < CROWD; i++)
+			pool_start(pool, &tasks[i].task, LANE_SLOW);
+		assert_true(pool_wait(pool, until_ns));
+	}
+	assert_in_range(threads_seen, CROWD, POOL_MOST_THREADS);
+
+	while (threads_alive > 4 && now_ns() < until_ns) {
+		pool_begin_round(pool);
+		nanosleep(&(struct timespec){ .tv_nsec = MS_NS }, NULL);
+	}
+	assert_in_range(threads_alive, 0, 4);
+	retire_all(pool, tasks, CROWD);
+	pool_stop(pool);
+	wait_for(NULL, &released, 1);
+}
+
 TEST(a_repeated_task_runs_by_itself)
 {
 	static struct test_task task;
@@ -131,4 +279,6 @@ TEST(a_repeated_task_runs_by_itself)
 }
 
 GROUP(pool, CASE(stuck_tasks_hold_up_no_others_and_outlive_the_pool), CASE(threads_have_a_ceiling),
-      CASE(a_repeated_task_runs_by_itself))
+      CASE(slow_tasks_leave_threads_to_prompt_ones), CASE(a_narrow_lane_takes_only_its_few_threads),
+      CASE(tasks_that_waited_come_before_those_that_have_run),
+      CASE(threads_stay_while_they_are_needed_and_then_end), CASE(a_repeated_task_runs_by_itself))

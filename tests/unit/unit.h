@@ -1,6 +1,7 @@
 /* What every file of unit tests needs. Each has one function that runs its group. */
 #pragma once
 
+#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -18,6 +19,16 @@
 		return cmocka_run_group_tests_name(#name, tests, NULL, NULL);                      \
 	}
 
+/* Allows for rounding. NAN stands for a value that is absent, and equals only itself. */
+#define assert_value(value, expected)                                                              \
+	do {                                                                                       \
+		double got_ = (value), wanted_ = (expected);                                       \
+                                                                                                   \
+		if (isnan(wanted_) ? !isnan(got_)                                                  \
+				   : !(fabs(got_ - wanted_) <= 1e-6 * fabs(wanted_)))              \
+			fail_msg("%s is %.9g, not %.9g", #value, got_, wanted_);                   \
+	} while (0)
+
 /* A number below @bound. The sequence follows from @seed alone, so a failure can be repeated. */
 static inline uint32_t random_below(uint64_t *seed, uint32_t bound)
 {
@@ -28,12 +39,20 @@ static inline uint32_t random_below(uint64_t *seed, uint32_t bound)
 int test_base(void);
 int test_counters(void);
 int test_docs(void);
+int test_dump_policy(void);
+int test_entities(void);
 int test_escape(void);
+int test_events(void);
+int test_faults(void);
 int test_groups(void);
+int test_indexed_table(void);
 int test_netlink(void);
 int test_options(void);
+int test_owners(void);
 int test_parsers(void);
 int test_pool(void);
+int test_rates(void);
 int test_ring(void);
 int test_system(void);
 int test_table(void);
+int test_traffic(void);

@@ -1,0 +1,203 @@
+/* Whose a device's bytes are: by traffic_attribute() alone, then through derive(). */
+#include "polls.h"
+
+/*
+ * Each text has a character for each poll: the device's sole group or 0, with a blank for a poll
+ * without the device; whether its bytes came (b), came late (l) or not (-); and who gets them.
+ */
+static void assert_attributed(const char *groups, const char *bytes, const char *expected)
+{
+	struct traffic_claim claim = { 0 };
+	char got[16] = "";
+
+	for (size_t i = 0; groups[i]; i++) {
+		struct traffic_look look = { i + 1, (uint64_t)(groups[i] - '0'), bytes[i] != '-',
+					     bytes[i] == 'l' };
+
+		got[i] = (char)(groups[i] == ' ' ? ' ' : '0' + traffic_attribute(&claim, &look));
+	}
+	assert_string_equal(got, expected);
+}
+
+TEST(a_group_must_be_alone_at_both_ends_of_an_interval)
+{
+	assert_attributed("111011", "bbbbbb", "011001");
+	assert_attributed("112211", "bbbbbb", "010201");
+	assert_attributed("11 11", "bbbbb", "01 01");
+}
+
+TEST(bytes_that_skip_polls_need_the_group_alone_in_all_of_them)
+{
+	assert_attributed("11111", "b--bb", "00011");
+	assert_attributed("10111", "b--bb", "00001");
+	assert_attributed("12222", "b--bb", "00002");
+}
+
+TEST(late_bytes_may_be_from_before_the_group_came)
+{
+	assert_attributed("1222", "llll", "0002");
+	assert_attributed("1222", "lbll", "0022");
+}
+
+/* A device that sends 1 GB/s while @is_busy, and is read this long into the poll. */
+static void read_bytes(uint64_t device, bool is_busy, int64_t delay_ms)
+{
+	static struct {
+		uint64_t total, time_ns;
+	} last[3];
+	uint64_t read_ns = this_poll.began_ns + (uint64_t)delay_ms * MS_NS;
+
+	poll_device(device, device == 1 ? "a" : "b");
+	last[device].total += is_busy && this_poll.number > 1 ? read_ns - last[device].time_ns : 0;
+	last[device].time_ns = read_ns;
+	poll_count(poll_port(device), TX_BYTES, last[device].total)->time_ns = read_ns;
+
+	struct batch *batch = poll_result(&ports_collector, device)->batch;
+
+	batch->started_ns = batch->finished_ns = read_ns;
+}
+
+static void open_with_jobs(void)
+{
+	polls_open(LINES("GroupBy", "job"), false);
+	poll_process(PROCESS(10), "rank")->job = "1";
+	poll_process(PROCESS(11), "helper")->job = "1";
+	poll_process(PROCESS(20), "rank")->job = "2";
+}
+
+/* Ends a poll of the busy device 1 with these owners, and gives the rate of a job. */
+#define rate_with(job, ...) (read_bytes(1, true, 0), poll_pds(1, __VA_ARGS__), rate_of(job))
+
+static double rate_of(const char *job)
+{
+	poll_derive();
+	return derived_value(job, NULL, GROUP_EXCLUSIVE_TX_BYTES);
+}
+
+TEST(a_job_alone_gets_all_while_its_helpers_come_and_go_and_no_dump_ends)
+{
+	open_with_jobs();
+	poll_hang(&res_dump_collector, 1);
+	assert_value(rate_with("1", PROCESS(10)), NAN);
+	for (int i = 0; i < 3; i++) {
+		assert_value(rate_with("1", PROCESS(10), PROCESS(11)), 1e9);
+		assert_value(rate_with("1", OWNER_KERNEL, PROCESS(10)), 1e9);
+	}
+	assert_value(derived_value("1", "a", GROUP_EXCLUSIVE_TX_BYTES), 1e9);
+	assert_int_equal(derived_reading("1", NULL, GROUP_EXCLUSIVE_TX_BYTES)->total,
+			 6 * SECOND_NS);
+	polls_close();
+}
+
+TEST(nobody_gets_the_bytes_of_a_shared_device)
+{
+	const owner_id others[] = { PROCESS(20), OWNER_UNKNOWN };
+
+	for (size_t i = 0; i < LENGTH(others); i++) {
+		open_with_jobs();
+		rate_with("1", PROCESS(10));
+		assert_value(rate_with("1", PROCESS(10), others[i]), 0);
+		assert_value(rate_with("1", PROCESS(10), others[i]), 0);
+		assert_value(derived_value("2", NULL, GROUP_EXCLUSIVE_TX_BYTES), i ? NAN : 0);
+		assert_value(rate_with("1", PROCESS(10)), 0);
+		assert_value(rate_with("1", PROCESS(10)), 1e9);
+		polls_close();
+	}
+}
+
+TEST(a_process_that_only_opens_the_device_takes_nothing_away)
+{
+	open_with_jobs();
+	rate_with("1", PROCESS(10));
+	read_bytes(1, true, 0);
+	poll_pds(1, PROCESS(10));
+
+	struct res_pds_batch *pds = (void *)poll_result(&res_pds_collector, 1)->batch;
+
+	arena_add(&pds->batch.arena, &pds->holders, PROCESS(20));
+	assert_value(rate_of("1"), 1e9);
+	assert_null(derived(ENTITY_GROUP, "2", NULL));
+	polls_close();
+}
+
+TEST(nobody_gets_bytes_while_the_owners_are_in_doubt)
+{
+	open_with_jobs();
+	rate_with("1", PROCESS(10));
+	/* The PDs have not come. */
+	read_bytes(1, true, 0);
+	assert_value(rate_of("1"), 0);
+	assert_value(rate_with("1", PROCESS(10)), 0);
+	assert_value(rate_with("1", PROCESS(10)), 1e9);
+	/* A new owner has not been looked up yet. */
+	poll_result(&process_collector, PROCESS(30))->run = RUN_QUEUED;
+	assert_value(rate_with("1", PROCESS(10), PROCESS(30)), 0);
+	polls_close();
+}
+
+TEST(a_total_that_waits_for_a_device_is_absent_and_then_makes_no_spike)
+{
+	open_with_jobs();
+	rate_with("1", PROCESS(10));
+	poll_result(&ports_collector, 1)->run = RUN_QUEUED;
+	poll_pds(1, PROCESS(10));
+	poll_derive();
+	assert_null(derived_reading("1", NULL, GROUP_EXCLUSIVE_TX_BYTES));
+	assert_value(rate_with("1", PROCESS(10)), 1e9);
+	assert_int_equal(derived_reading("1", NULL, GROUP_EXCLUSIVE_TX_BYTES)->rise, 2 * SECOND_NS);
+	polls_close();
+}
+
+TEST(a_job_on_a_prompt_and_a_slow_device_has_the_sum_of_their_rates)
+{
+	static const int64_t delays_ms[] = { 0, 0, 350, 350, 0, 480, -400, 0 };
+
+	open_with_jobs();
+	for (size_t i = 0; i < LENGTH(delays_ms); i++) {
+		read_bytes(2, true, delays_ms[i]);
+		poll_pds(2, PROCESS(10));
+		assert_value(rate_with("1", PROCESS(10)), i ? 2e9 : NAN);
+	}
+	polls_close();
+}
+
+TEST(a_job_that_starts_to_send_on_a_slow_or_late_device_has_its_true_rate)
+{
+	static const int64_t delays_ms[] = { 350, -400 };
+
+	for (size_t i = 0; i < LENGTH(delays_ms); i++) {
+		open_with_jobs();
+		for (int poll = 0; poll < 6; poll++) {
+			read_bytes(1, false, 0);
+			read_bytes(2, poll >= 4, delays_ms[i]);
+			poll_pds(2, PROCESS(10));
+			assert_value(rate_of("1"), !poll ? NAN : poll >= 4 ? 1e9 : 0);
+		}
+		polls_close();
+	}
+}
+
+TEST(a_process_does_not_inherit_the_bytes_of_its_pid)
+{
+	polls_open(LINES("GroupBy", "pid"), false);
+	poll_process(PROCESS(10), "old");
+	rate_with("10", PROCESS(10));
+	assert_value(rate_with("10", PROCESS(10)), 1e9);
+	poll_remove(PER_PROCESS, PROCESS(10));
+	poll_process(owner_of(10, 999), "new");
+	assert_value(rate_with("10", owner_of(10, 999)), NAN);
+	assert_int_equal(derived_reading("10", NULL, GROUP_EXCLUSIVE_TX_BYTES)->total, 0);
+	polls_close();
+}
+
+GROUP(traffic, CASE(a_group_must_be_alone_at_both_ends_of_an_interval),
+      CASE(bytes_that_skip_polls_need_the_group_alone_in_all_of_them),
+      CASE(late_bytes_may_be_from_before_the_group_came),
+      CASE(a_job_alone_gets_all_while_its_helpers_come_and_go_and_no_dump_ends),
+      CASE(nobody_gets_the_bytes_of_a_shared_device),
+      CASE(a_process_that_only_opens_the_device_takes_nothing_away),
+      CASE(nobody_gets_bytes_while_the_owners_are_in_doubt),
+      CASE(a_total_that_waits_for_a_device_is_absent_and_then_makes_no_spike),
+      CASE(a_job_on_a_prompt_and_a_slow_device_has_the_sum_of_their_rates),
+      CASE(a_job_that_starts_to_send_on_a_slow_or_late_device_has_its_true_rate),
+      CASE(a_process_does_not_inherit_the_bytes_of_its_pid))
