@@ -136,11 +136,14 @@ static void run_task(struct pool *pool, struct task *task)
 	task->run(task);
 	pthread_mutex_lock(&pool->lock);
 
-	uint64_t took_ns = task->round ? now_ns() - task->since_ns : 0;
+	uint64_t took_ns = now_ns() - task->since_ns;
 
-	pool->load_ns[pool->round % ROUNDS_OF_MEMORY] +=
-		took_ns < PATIENCE_NS ? took_ns : PATIENCE_NS;
 	pool->lanes[task->lane].running--;
+	if (task->round)
+		pool->load_ns[pool->round % ROUNDS_OF_MEMORY] +=
+			took_ns < PATIENCE_NS ? took_ns : PATIENCE_NS;
+	else /* Slow repeated tasks could keep the prompt lane full, and starve the slow one. */
+		task->lane = took_ns < pool->tick_ns / 10 ? LANE_PROMPT : LANE_SLOW;
 	settle(pool, task);
 	if (task->retired) {
 		pthread_mutex_unlock(&pool->lock);
