@@ -177,7 +177,7 @@ tests_unit_unit_LDFLAGS = -Wl,--wrap=sysconf
 tests_unit_shortage_SOURCES = tests/unit/shortage.c tests/unit/scarcity.c tests/unit/scarcity.h
 tests_unit_shortage_LDADD = libpoller.a libcore.la -lcmocka
 tests_unit_shortage_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup,--wrap=free \
-	-Wl,--wrap=openat,--wrap=fdopendir,--wrap=socket,--wrap=mnl_socket_open2,--wrap=mmap \
+	-Wl,--wrap=openat,--wrap=scandirat,--wrap=socket,--wrap=mnl_socket_open2,--wrap=mmap \
 	-Wl,--wrap=pthread_create
 else
 check-local:

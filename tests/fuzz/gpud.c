@@ -5,6 +5,7 @@
 #include "base/address.h"
 #include "fuzz.h"
 #include "kernel/gpud.h"
+#include "kernel/gpud_reply.h"
 
 static void parse(const char *text, unsigned version)
 {
@@ -24,6 +25,7 @@ static void parse(const char *text, unsigned version)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char *text = as_text(data, size);
+	struct arena arena = { 0 };
 	unsigned version;
 	int ends[2];
 
@@ -33,10 +35,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0);
 	require(write(ends[1], data, size) == (ssize_t)size && shutdown(ends[1], SHUT_WR) == 0);
-	if (gpud_ask(ends[0], 'S', 0, &version, &text) == 0) {
+	if (gpud_ask(ends[0], 'S', 0, &arena, &version, &text) == 0)
 		parse(text, version);
-		free(text);
-	}
+	arena_free(&arena);
 	close(ends[0]);
 	close(ends[1]);
 	return 0;

@@ -38,7 +38,7 @@ static int on_resource(void *counter, const struct resource *resource)
 	require(!resource->kernel_name || strlen(resource->kernel_name) <= UINT16_MAX);
 	require(!resource->subtype || strlen(resource->subtype) <= UINT16_MAX);
 	resource_walk_driver(resource, on_attribute, NULL);
-	resource_walk_bound_qps(resource, on_bound_qp, NULL);
+	resource_decode_list(resource->whole, RES_QP, on_bound_qp, NULL);
 	nldev_decode_counters(resource->whole, on_counter, NULL);
 	require(res_counter_add(counter, resource, OWNER_KERNEL, OWNER_KERNEL) >= 0);
 	return 0;
@@ -56,9 +56,9 @@ static int on_reply(void *context, struct payload payload)
 	nldev_decode_counters(payload, on_counter, NULL);
 	for (enum resource_kind kind = RES_CTX; kind <= RES_COUNTER; kind++) {
 		struct res_counter counter = { .kind = kind };
-		int entries = resource_decode_list(payload, kind, on_resource, &counter);
 
-		require(entries < 0 || counter.objects <= (size_t)entries);
+		resource_decode_list(payload, kind, on_resource, &counter);
+		require(counter.objects <= payload.size / 4);
 		res_counter_free(&counter);
 	}
 	return 0;
@@ -66,7 +66,7 @@ static int on_reply(void *context, struct payload payload)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	require(netlink_unpack(data, size, 0, on_reply, NULL) <= 1);
+	require(netlink_unpack(data, size, 0, size % 2, on_reply, NULL) <= 1);
 	on_reply(NULL, (struct payload){ data, size });
 	return 0;
 }

@@ -73,23 +73,18 @@ void poll_device(uint64_t key, const char *name)
 	text_copy(device->name, sizeof(device->name), name);
 }
 
-static bool drop_subject(void *item, void *key)
+static void free_subject(struct subject *subject)
 {
-	struct subject *subject = item;
-
-	if (subject->key != *(uint64_t *)key)
-		return false;
 	vec_each(result, &subject->results) {
 		batch_release(result->batch);
 		batch_release(result->attempt);
 	}
 	vec_free(&subject->results);
-	return true;
 }
 
 void poll_remove(enum subject_kind kind, uint64_t key)
 {
-	table_drop(&this_poll.subjects[kind], drop_subject, &key);
+	table_drop(&this_poll.subjects[kind], subject, subject->key == key, free_subject(subject));
 }
 
 struct result *poll_result(const struct collector *collector, uint64_t subject)
@@ -122,8 +117,7 @@ void poll_hang(const struct collector *collector, uint64_t subject)
 {
 	struct result *result = poll_result(collector, subject);
 
-	result->run = RUN_BUSY;
-	result->is_overdue = true;
+	result->is_pending = result->is_running = result->is_overdue = true;
 }
 
 struct entity *poll_port(uint64_t device)

@@ -75,9 +75,15 @@ WRAP(int, openat, int folder, const char *path, int flags)
 	return fails_with(EMFILE) ? -1 : __real_openat(folder, path, flags);
 }
 
-WRAP(DIR *, fdopendir, int fd)
+/* It allocates the list and each entry inside libc, and the caller frees them. */
+WRAP(int, scandirat, int dir, const char *path, struct dirent ***entries,
+     int (*filter)(const struct dirent *),
+     int (*compare)(const struct dirent **, const struct dirent **))
 {
-	return fails_with(ENOMEM) ? NULL : __real_fdopendir(fd);
+	int count = fails_with(EMFILE) ? -1 : __real_scandirat(dir, path, entries, filter, compare);
+
+	blocks += count > 0 ? count + 1 : 0;
+	return count;
 }
 
 WRAP(int, socket, int family, int type, int protocol)

@@ -166,7 +166,7 @@ TEST(names_tell_gauges_settings_and_invalid_values)
 		     has_trait("rdma_sends", TRAIT_ERRORS));
 	assert_int_equal(sampled("active_qps")->metric->kind, METRIC_GAUGE);
 	assert_null(sampled("rx_bytes"));
-	assert_string_not_equal(metric_ident(sampled("state")->metric), "state");
+	assert_string_not_equal(sampled("state")->metric->ident, "state");
 	close_port();
 }
 

@@ -59,7 +59,7 @@ TEST(the_metrics_page_lists_each_metric_and_no_other)
 		snprintf(row, sizeof(row), "| `%.*s%s` | %s |%s|",
 			 (int)metric->name_length - !!priority, metric->name, priority ? "N" : "",
 			 metric->kind == METRIC_COUNTER ? "counter" : "gauge",
-			 metric->lean ? " yes " : " ");
+			 metric->flags & LEAN ? " yes " : " ");
 		assert_within(headings[metric->scope], "\n## ", row);
 		rows += !priority || priority[5] == '0';
 	}

@@ -109,7 +109,8 @@ static char device_answers(char how)
 	if (how == 'h') {
 		poll_hang(&ports_collector, 1);
 	} else if (how == 'q' || how == 'r') {
-		result->run = how == 'q' ? RUN_QUEUED : RUN_BUSY;
+		result->is_pending = true;
+		result->is_running = how == 'r';
 		result->is_overdue = false;
 	} else {
 		((struct ports_batch *)poll_batch(&ports_collector, 1))->is_failing = how == 'f';

@@ -8,9 +8,9 @@ static char derive_message(void)
 {
 	last = poll_derive();
 	assert_in_range(last->messages.count, 0, 1);
-	return (char)(!last->messages.count				  ? '.'
-		      : last->messages.at[0].severity == SEVERITY_WARNING ? 'W'
-									  : 'O');
+	return (char)(!last->messages.count			? '.'
+		      : last->messages.at[0].kind == NOTE_FAULT ? 'W'
+								: 'O');
 }
 
 static void open_device(void)

@@ -20,25 +20,20 @@ TEST(it_keeps_what_it_was_given_as_it_grows)
 	assert_null(table_find(&map.entries, 0));
 }
 
-static bool is_multiple(void *entry, void *divisor)
-{
-	return ((struct map_entry *)entry)->key % *(uint64_t *)divisor == 0;
-}
-
 TEST(dropping_keeps_the_order_and_a_key_that_returns_starts_from_zero)
 {
 	struct map map = { 0 };
 
 	for (uint64_t key = 0; key < 1000; key++)
 		map_put(&map, key, key + 1);
-	table_drop(&map.entries, is_multiple, &(uint64_t){ 2 });
+	table_drop(&map.entries, entry, entry->key % 2 == 0);
 	assert_int_equal(map.entries.count, 500);
 	for (uint64_t key = 0; key < 1000; key++)
 		assert_ptr_equal(table_find(&map.entries, key),
 				 key % 2 ? &map.entries.at[key / 2] : NULL);
 	assert_int_equal(table_get(&map.entries, 2)->value, 0);
 
-	table_drop(&map.entries, is_multiple, &(uint64_t){ 1 });
+	table_drop(&map.entries, entry, entry->key < 1000);
 	assert_int_equal(map.entries.count, 0);
 	assert_int_equal(table_get(&map.entries, 1)->value, 0);
 	map_free(&map);
@@ -62,7 +57,7 @@ TEST(it_agrees_with_a_plain_array_whatever_is_done_to_it)
 		if (step % 100 == 50) {
 			table_sort(&map.entries, by_value);
 		} else if (step % 100 == 99) {
-			table_drop(&map.entries, is_multiple, &divisor);
+			table_drop(&map.entries, entry, entry->key % divisor == 0);
 			for (key = 0; key < LENGTH(expected); key += divisor)
 				expected[key] = 0;
 		} else {

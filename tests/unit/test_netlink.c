@@ -48,7 +48,7 @@ static int unpack_ending_in(uint16_t type, int status, uint32_t seq, int *replie
 	memcpy(mnl_nlmsg_put_extra_header(message, sizeof(status)), &status, sizeof(status));
 	*replies = 0;
 	return netlink_unpack(bytes, (size_t)((char *)mnl_nlmsg_get_payload_tail(message) - bytes),
-			      SEQ, count_reply, replies);
+			      SEQ, true, count_reply, replies);
 }
 
 TEST(a_dump_that_ends_in_an_error_is_not_complete)
@@ -61,7 +61,7 @@ TEST(a_dump_that_ends_in_an_error_is_not_complete)
 	assert_int_equal(unpack_ending_in(NLMSG_ERROR, -EMSGSIZE, SEQ, &replies), -EMSGSIZE);
 	/* The end of an earlier request is not the end of this one. */
 	assert_int_equal(unpack_ending_in(NLMSG_DONE, 0, SEQ - 1, &replies), 1);
-	assert_int_equal(netlink_unpack(bytes, 20, SEQ, count_reply, &replies), -EBADMSG);
+	assert_int_equal(netlink_unpack(bytes, 20, SEQ, true, count_reply, &replies), -EBADMSG);
 }
 
 TEST(devices_and_ports)
@@ -189,11 +189,11 @@ static int keep_attribute(void *next, const struct driver_attribute *attribute)
 	return 0;
 }
 
-static int check_qp(void *context, const struct resource *qp)
+static int check_qp(void *visits, const struct resource *qp)
 {
 	struct driver_attribute found[5], *next = found;
 
-	(void)context;
+	++*(int *)visits;
 	assert_int_equal(qp->has, HAS_ID | HAS_PARENT | HAS_PORT | HAS_TYPE | HAS_STATE);
 	assert_true(qp->id == 41 && qp->parent == 9 && qp->tid == 4711 && !qp->kernel_name);
 	assert_int_equal(resource_walk_driver(qp, keep_attribute, &next), 0);
@@ -210,13 +210,16 @@ static int check_qp(void *context, const struct resource *qp)
 
 TEST(a_qp_with_driver_attributes_of_every_type)
 {
+	int visits = 0;
+
 	begin();
 
 	struct nlattr *table = mnl_attr_nest_start(message, ATTR(RES_QP));
 
 	put_qp(1, 41, 2, 3);
 	mnl_attr_nest_end(message, table);
-	assert_int_equal(resource_decode_list(payload(), RES_QP, check_qp, NULL), 1);
+	assert_int_equal(resource_decode_list(payload(), RES_QP, check_qp, &visits), 0);
+	assert_int_equal(visits, 1);
 }
 
 TEST(a_driver_key_that_repeats_is_numbered)
@@ -265,7 +268,7 @@ TEST(churn_counts_nothing_twice)
 	put_qp(1, 1, 1, 3);
 	put_qp(2, 1, 1, 3); /* the other port's own QP 1 */
 	mnl_attr_nest_end(message, table);
-	assert_int_equal(resource_decode_list(payload(), RES_QP, count_for_kernel, &counter), 5);
+	assert_int_equal(resource_decode_list(payload(), RES_QP, count_for_kernel, &counter), 0);
 
 	const struct res_count *count = counter.counts.at;
 

@@ -191,7 +191,7 @@ TEST(a_new_owner_is_unknown_only_once_its_lookup_hangs)
 {
 	open_device("job");
 	poll_pds(DEVICE, PROCESS(10));
-	poll_result(&process_collector, PROCESS(10))->run = RUN_QUEUED;
+	poll_result(&process_collector, PROCESS(10))->is_pending = true;
 	poll_derive();
 	assert_null(derived(ENTITY_GROUP, "_unknown", NULL));
 	poll_hang(&process_collector, PROCESS(10));
@@ -300,7 +300,7 @@ TEST(what_an_owner_counts_before_it_is_shown_is_kept_for_it)
 {
 	open_with_job();
 	poll_pds(DEVICE, PROCESS(10), PROCESS(20));
-	poll_result(&process_collector, PROCESS(20))->run = RUN_QUEUED;
+	poll_result(&process_collector, PROCESS(20))->is_pending = true;
 	count_for(20, 6);
 	poll_derive();
 	look_up(20, "2");

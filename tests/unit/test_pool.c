@@ -248,7 +248,8 @@ TEST(threads_stay_while_they_are_needed_and_then_end)
 		nanosleep(&(struct timespec){ .tv_nsec = 5 * MS_NS }, NULL);
 		for (size_t i = 0; i < CROWD; i++)
 			pool_start(pool, &tasks[i].task, LANE_SLOW);
-		assert_true(pool_wait(pool, until_ns));
+		while (!pool_wait(pool, now_ns() + 10 * MS_NS))
+			assert_true(now_ns() < until_ns);
 	}
 	assert_in_range(threads_seen, CROWD, POOL_MOST_THREADS);
 
@@ -278,7 +279,36 @@ TEST(a_repeated_task_runs_by_itself)
 	assert_int_equal(task.frees, 1);
 }
 
+static void run_slowly(struct task *task)
+{
+	((struct test_task *)task)->runs++;
+	nanosleep(&(struct timespec){ .tv_nsec = 20 * MS_NS }, NULL);
+}
+
+TEST(repeated_tasks_that_could_fill_every_thread_take_turns_with_slow_ones)
+{
+	static struct test_task samplers[3 * POOL_MOST_THREADS], slow;
+	static atomic_int released;
+	struct pool *pool;
+
+	assert_int_equal(pool_new(LANES, MS_NS, count_release, &released, &pool), 0);
+	for (size_t i = 0; i < LENGTH(samplers); i++) {
+		samplers[i].task = (struct task){ .run = run_slowly, .free = count_free };
+		pool_repeat(pool, &samplers[i].task);
+	}
+	wait_for(NULL, &samplers[0].runs, 1);
+	make_task(&slow, NULL);
+	pool_start(pool, &slow.task, LANE_SLOW);
+	wait_for(pool, &slow.runs, 1);
+
+	pool_retire(pool, &slow.task);
+	retire_all(pool, samplers, LENGTH(samplers));
+	pool_stop(pool);
+	wait_for(NULL, &released, 1);
+}
+
 GROUP(pool, CASE(stuck_tasks_hold_up_no_others_and_outlive_the_pool), CASE(threads_have_a_ceiling),
       CASE(slow_tasks_leave_threads_to_prompt_ones), CASE(a_narrow_lane_takes_only_its_few_threads),
       CASE(tasks_that_waited_come_before_those_that_have_run),
-      CASE(threads_stay_while_they_are_needed_and_then_end), CASE(a_repeated_task_runs_by_itself))
+      CASE(threads_stay_while_they_are_needed_and_then_end), CASE(a_repeated_task_runs_by_itself),
+      CASE(repeated_tasks_that_could_fill_every_thread_take_turns_with_slow_ones))

@@ -130,7 +130,7 @@ TEST(nobody_gets_bytes_while_the_owners_are_in_doubt)
 	assert_value(rate_with("1", PROCESS(10)), 0);
 	assert_value(rate_with("1", PROCESS(10)), 1e9);
 	/* A new owner has not been looked up yet. */
-	poll_result(&process_collector, PROCESS(30))->run = RUN_QUEUED;
+	poll_result(&process_collector, PROCESS(30))->is_pending = true;
 	assert_value(rate_with("1", PROCESS(10), PROCESS(30)), 0);
 	polls_close();
 }
@@ -139,7 +139,7 @@ TEST(a_total_that_waits_for_a_device_is_absent_and_then_makes_no_spike)
 {
 	open_with_jobs();
 	rate_with("1", PROCESS(10));
-	poll_result(&ports_collector, 1)->run = RUN_QUEUED;
+	poll_result(&ports_collector, 1)->is_pending = true;
 	poll_pds(1, PROCESS(10));
 	poll_derive();
 	assert_null(derived_reading("1", NULL, GROUP_EXCLUSIVE_TX_BYTES));
