@@ -3,23 +3,21 @@
 
 #if defined(__x86_64__) || defined(__i386__)
 #include <cpuid.h>
-
 #define BIT_CLFLUSH (1U << 19)
+#endif
 
 static const char *pmem_flush(void)
 {
+#ifdef BIT_CLFLUSH
 	unsigned eax, ebx, ecx, edx;
 
 	if (__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ebx & (bit_CLWB | bit_CLFLUSHOPT))
 		return ebx & bit_CLWB ? "clwb" : "clflushopt";
-	return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && edx & BIT_CLFLUSH ? "clflush" : "none";
-}
-#else
-static const char *pmem_flush(void)
-{
+	if (__get_cpuid(1, &eax, &ebx, &ecx, &edx) && edx & BIT_CLFLUSH)
+		return "clflush";
+#endif
 	return "none";
 }
-#endif
 
 static int collect_cpu(void *state, const struct input *in, struct batch *out)
 {

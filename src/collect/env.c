@@ -5,8 +5,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "kernel/file.h"
 #include "kernel/proc.h"
@@ -14,18 +14,13 @@
 /* Some of the host daemon's plugins use select(), which fails from descriptor 1024 on. */
 #define MOST_KEPT_FILES 384
 
-static int file_budget(void)
+void env_init(struct env *env, struct config *config)
 {
 	struct rlimit limit = { 0 };
 
 	getrlimit(RLIMIT_NOFILE, &limit);
-	return limit.rlim_cur / 4 < MOST_KEPT_FILES ? (int)(limit.rlim_cur / 4) : MOST_KEPT_FILES;
-}
-
-void env_init(struct env *env, struct config *config)
-{
 	*env = (struct env){ *config, .names.lock = PTHREAD_MUTEX_INITIALIZER,
-			     .file_budget = file_budget() };
+			     .file_budget = (int)MIN(limit.rlim_cur / 4, MOST_KEPT_FILES) };
 	*config = (struct config){ 0 };
 
 	char *root = env->config.root;
@@ -65,6 +60,6 @@ int env_open_proc(const struct env *env)
 	int err = proc < 0 ? 0 : proc_check_ours(proc);
 
 	if (err)
-		close(proc);
+		fd_close(proc);
 	return err ? err : proc;
 }

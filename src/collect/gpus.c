@@ -2,7 +2,6 @@
 #include "collect/gpus.h"
 
 #include <math.h>
-#include <unistd.h>
 
 #include "kernel/file.h"
 #include "kernel/gpud.h"
@@ -21,7 +20,7 @@ struct gpud_client {
 static void disconnect(struct gpud_client *self)
 {
 	if (self->is_connected)
-		close(self->socket);
+		fd_close(self->socket);
 	self->is_connected = false;
 }
 

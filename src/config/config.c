@@ -1,5 +1,7 @@
 #include "config/config.h"
 
+#include <sys/param.h>
+
 #include "base/clock.h"
 #include "tables/traits.h"
 
@@ -19,14 +21,6 @@ bool config_selects(const struct config *config, const char *name, bool in_lean)
 	bool by_default = config->lean ? in_lean : !config->metrics.count;
 
 	return !patterns_match(&config->excluded_metrics, name) && (named || by_default);
-}
-
-static uint64_t default_deadline_ns(uint64_t interval_ns)
-{
-	if (interval_ns / 2 < SHORTEST_DEFAULT_DEADLINE_NS)
-		return SHORTEST_DEFAULT_DEADLINE_NS;
-	return interval_ns / 2 < LONGEST_DEFAULT_DEADLINE_NS ? interval_ns / 2
-							     : LONGEST_DEFAULT_DEADLINE_NS;
 }
 
 static bool is_switched_on(const struct config *config, const struct metric *metric)
@@ -59,7 +53,9 @@ void config_finish(struct config *config, bool detailed)
 	if (!config->interval_ns)
 		config->interval_ns = SECOND_NS;
 	if (!config->deadline_ns)
-		config->deadline_ns = default_deadline_ns(config->interval_ns);
+		config->deadline_ns =
+			MIN(MAX(config->interval_ns / 2, SHORTEST_DEFAULT_DEADLINE_NS),
+			    LONGEST_DEFAULT_DEADLINE_NS);
 	if (!config->qp_interval_ns)
 		config->qp_interval_ns = DEFAULT_QP_INTERVAL_NS;
 	if (!config->gpu)

@@ -187,8 +187,7 @@ void derive_faults(struct snapshot *snapshot, const struct poll_state *poll, str
 			"deadline");
 	if (poll->too_many_processes)
 		raise_fault(&teller,
-			    "more than the limit of %d processes: the youngest count as "
-			    "_unknown",
+			    "more than the limit of %d processes: the youngest count as _unknown",
 			    LIMIT_PROCESSES);
 	raise_for_selection(&teller);
 	tell_changes(&teller);

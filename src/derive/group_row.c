@@ -2,8 +2,7 @@
 
 #include <math.h>
 
-/* The weight of an idle device. Its time counts only where all are idle: the next rise starts
- * there. */
+/* The weight of an idle device, whose time then counts only where all devices are idle. */
 #define IDLE_RATE 1e-9
 
 struct row_counter {

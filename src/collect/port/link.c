@@ -9,13 +9,6 @@
 /* On InfiniBand the netdev is a mere label, not worth a search on every poll. */
 #define POLLS_BETWEEN_LABEL_SEARCHES 64
 
-void link_close(struct link_reader *self)
-{
-	kept_close(&self->state_file);
-	kept_close(&self->phys_state_file);
-	kept_close(&self->rate_file);
-}
-
 static bool ask_netlink(struct link *link, struct dev_reader *reader)
 {
 	struct nldev_port answer;
@@ -33,18 +26,15 @@ static bool ask_netlink(struct link *link, struct dev_reader *reader)
 	return true;
 }
 
-static void read_state_files(struct link_reader *self, struct dev_reader *reader)
+static void read_state_files(struct link *link, struct dev_reader *reader)
 {
-	struct link *link = &self->now;
 	char text[64];
 
-	link->state_error =
-		dev_read(reader, link->port, ".", "state", &self->state_file, text, sizeof(text));
+	link->state_error = dev_read(reader, link->port, ".", "state", NULL, text, sizeof(text));
 	if (!sysfs_parse_state(text, &link->state) && !link->state_error)
 		link->state_error = -EBADMSG;
 	if (reader->env->config.wanted[PORT_PHYS_STATE]) {
-		dev_read(reader, link->port, ".", "phys_state", &self->phys_state_file, text,
-			 sizeof(text));
+		dev_read(reader, link->port, ".", "phys_state", NULL, text, sizeof(text));
 		sysfs_parse_state(text, &link->phys_state);
 	}
 	if (strcmp(link->layer, "InfiniBand") == 0) {
@@ -111,7 +101,7 @@ void link_read(struct link_reader *self, struct dev_reader *reader, bool is_new)
 	if (!needs_state && !needs_netdev)
 		return;
 	if (!ask_netlink(link, reader) && needs_state)
-		read_state_files(self, reader);
+		read_state_files(link, reader);
 	/* A port that is down reads as 2.5 or 40 Gb/s. A saved tree may lack the state. */
 	if (needs_speed && (port_state_is_up(link->state) || link->state_error == -ENOENT)) {
 		link->rate_error = dev_read(reader, link->port, ".", "rate", &self->rate_file, text,

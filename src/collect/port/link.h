@@ -16,16 +16,15 @@ struct link {
 	int state_error, rate_error;
 };
 
-/* Set .now.port; the rest starts as zeros. */
+/* Set .now.port; the rest starts as zeros. Close .rate_file at the end. */
 struct link_reader {
 	struct link now;
-	struct kept_file state_file, phys_state_file, rate_file;
+	struct kept_file rate_file;
 	unsigned reads;
 };
 
 /* Reads what the selection needs into self->now; with @is_new also what does not change. */
 void link_read(struct link_reader *self, struct dev_reader *reader, bool is_new);
-void link_close(struct link_reader *self);
 
 static inline bool link_is_ethernet(const struct link *link)
 {

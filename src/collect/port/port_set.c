@@ -56,7 +56,7 @@ void port_set_end(struct port_set *set)
 void port_set_free(struct port_set *set)
 {
 	vec_each(port, &set->ports) {
-		link_close(&port->link);
+		kept_close(&port->link.rate_file);
 		counters_free(&port->counters);
 	}
 	table_free(&set->ports);
