@@ -38,13 +38,18 @@ libcore_la_SOURCES = \
 	src/collect/poll_state.h \
 	src/collect/port/check.c src/collect/port/check.h \
 	src/collect/port/dev_reader.c src/collect/port/dev_reader.h \
+	src/collect/port/function.c src/collect/port/function.h \
 	src/collect/port/link.c src/collect/port/link.h \
 	src/collect/port/netdev.c \
+	src/collect/port/netdev_search.c src/collect/port/netdev_search.h \
 	src/collect/port/peak_rate.c src/collect/port/peak_rate.h \
 	src/collect/port/peaks.c \
 	src/collect/port/port_faults.c src/collect/port/port_faults.h \
 	src/collect/port/port_set.c src/collect/port/port_set.h \
 	src/collect/port/ports.c src/collect/port/ports.h \
+	src/collect/port/statistics.c src/collect/port/statistics.h \
+	src/collect/port/switchdev.c src/collect/port/switchdev.h \
+	src/collect/port/wires.c src/collect/port/wires.h \
 	src/collect/process.c src/collect/process.h \
 	src/collect/res/dump_policy.c src/collect/res/dump_policy.h \
 	src/collect/res/owner.c src/collect/res/owner.h \
@@ -94,6 +99,7 @@ libcore_la_SOURCES = \
 	src/snapshot.c src/snapshot.h \
 	src/tables/aliases.c src/tables/aliases.h \
 	src/tables/metrics.c src/tables/metrics.def src/tables/metrics.h \
+	src/tables/netdev_aliases.c src/tables/netdev_aliases.h \
 	src/tables/states.c src/tables/states.h \
 	src/tables/traits.c src/tables/traits.h
 

@@ -95,7 +95,7 @@ static bool feeds_others(const struct counters *counters, enum metric_id id)
 	return false;
 }
 
-static void plan_counter(const struct counters *counters, struct counter *counter, bool is_wide)
+static void plan_counter(const struct counters *counters, struct counter *counter)
 {
 	const struct config *config = &counters->env->config;
 	const char *name = counter->metric->name;
@@ -103,28 +103,41 @@ static void plan_counter(const struct counters *counters, struct counter *counte
 		counter->origin == FROM_DRIVER ? NULL : trait_standard(name);
 
 	if (standard) {
-		unsigned bits = standard->may_be_wide && is_wide ? 64 : standard->bits;
+		bool never_saturates =
+			standard->bits == 64 || counters_find(counters, PROOF_OF_WRAPPING) ||
+			(standard->may_be_wide && counters_find(counters, PROOF_OF_WIDE_COUNTERS));
 
 		counter->scale = standard->scale;
-		counter->maximum = bits < 64 ? (UINT64_C(1) << bits) - 1 : 0;
+		counter->maximum = never_saturates ? 0 : (UINT64_C(1) << standard->bits) - 1;
 	}
 	counter->shown = is_shown(counters, counter->metric);
 	counter->needed = counter->shown || (counters->purpose == FOR_REPORT && counter->maximum &&
 					     config->wanted[PORT_COUNTERS_AT_CEILING] &&
 					     !patterns_match(&config->excluded_metrics, name));
+	if (counters->kind.is_copy && counter->origin != FROM_DRIVER)
+		counter->shown = counter->needed = false;
 }
 
-static size_t find_terms(const struct counters *counters, const struct alias *row,
-			 struct counter *terms[ALIAS_TERMS])
+/* A wire's traffic must appear once under the common names, and a constant 0 not at all. */
+static bool may_feed_common(const struct port_kind *kind, const struct counter *counter)
 {
-	size_t count = 0;
+	const char *name = counter->metric->name;
 
-	memset(terms, 0, ALIAS_TERMS * sizeof(struct counter *));
-	for (size_t i = 0; i < ALIAS_TERMS && row->terms[i]; i++) {
-		terms[count] = counters_find(counters, row->terms[i]);
-		count += terms[count] != NULL;
-	}
-	return count;
+	if (kind->role == ROLE_PLANE)
+		return false;
+	/* An uplink's counters of a virtual port are never filled. */
+	if (counter->origin == FROM_DRIVER)
+		return kind->role != ROLE_UPLINK &&
+		       !(kind->is_roce && has_trait(name, TRAIT_IWARP_ONLY));
+	/* The standard error counters are InfiniBand's, though Ethernet ports have the files. */
+	return !kind->is_copy && !(kind->is_ethernet && has_trait(name, TRAIT_ERRORS));
+}
+
+static bool is_term(const struct counters *counters, const struct alias *row,
+		    const struct counter *counter)
+{
+	return alias_has_term(row, counter->metric->name) &&
+	       may_feed_common(&counters->kind, counter);
 }
 
 struct derivation *counters_derivation(const struct counters *counters, enum metric_id id)
@@ -137,13 +150,10 @@ struct derivation *counters_derivation(const struct counters *counters, enum met
 
 static const struct alias *choose_row(const struct counters *counters, enum metric_id id)
 {
-	struct counter *terms[ALIAS_TERMS];
-
-	if (id == LINK_DOWNS && counters->has_netdev)
-		return NULL;
 	for (const struct alias *row = aliases; row < aliases + alias_count; row++)
-		if (row->common == id && find_terms(counters, row, terms))
-			return row;
+		for (size_t i = 0; row->common == id && i < counters->all.count; i++)
+			if (is_term(counters, row, &counters->all.at[i]))
+				return row;
 	return NULL;
 }
 
@@ -165,13 +175,17 @@ static int plan_common(struct counters *counters, enum metric_id id)
 			return -ENOMEM;
 		common = vec_last(&counters->derivations);
 	}
+	counters->has_source[id] = common || own;
 	if (!common)
 		return 0;
-
-	size_t count = find_terms(counters, common->row, common->terms);
-
-	for (size_t i = 0; i < count; i++)
-		common->terms[i]->needed |= needed;
+	common->terms.count = 0;
+	vec_each(counter, &counters->all) {
+		if (!is_term(counters, common->row, counter))
+			continue;
+		if (vec_add(&common->terms, counter))
+			return -ENOMEM;
+		counter->needed |= needed;
+	}
 	common->fallback = common->row->may_be_dead && !common->settled
 				   ? counters_find(counters, common->row[1].terms[0])
 				   : NULL;
@@ -186,16 +200,31 @@ static int by_name(const void *a, const void *b)
 			  ((const struct counter *)b)->metric->name);
 }
 
+static void forget_sources(struct counters *counters)
+{
+	vec_each(common, &counters->derivations)
+		vec_free(&common->terms);
+	vec_free(&counters->derivations);
+	counters->planned = false;
+}
+
+void counters_set_kind(struct counters *counters, struct port_kind kind)
+{
+	const struct port_kind *last = &counters->kind;
+
+	if (kind.role != last->role || kind.is_ethernet != last->is_ethernet ||
+	    kind.is_roce != last->is_roce || kind.is_copy != last->is_copy)
+		forget_sources(counters);
+	counters->kind = kind;
+}
+
 int counters_plan(struct counters *counters)
 {
 	if (counters->planned)
 		return 0;
 	table_sort(&counters->all, by_name);
-
-	bool is_wide = counters_find(counters, PROOF_OF_WIDE_COUNTERS);
-
 	vec_each(counter, &counters->all)
-		plan_counter(counters, counter, is_wide);
+		plan_counter(counters, counter);
 	for (enum metric_id id = 0; id < METRIC_COUNT; id++)
 		if (metrics[id].scope == SCOPE_COMMON && plan_common(counters, id))
 			return -ENOMEM;
@@ -220,7 +249,7 @@ static bool has_moved(const struct counter *counter)
 /* Chooses between a counter that may be dead and its fallback, once either has seen traffic. */
 static void settle(struct counters *counters, struct derivation *common)
 {
-	const struct counter *first = common->terms[0];
+	const struct counter *first = common->terms.at[0];
 
 	if (!has_moved(first)) {
 		bool is_dead =
@@ -229,7 +258,7 @@ static void settle(struct counters *counters, struct derivation *common)
 		if (!is_dead || !has_moved(common->fallback))
 			return;
 		common->row++;
-		common->terms[0] = common->fallback;
+		common->terms.at[0] = common->fallback;
 	}
 	common->settled = true;
 	common->fallback = NULL;
@@ -241,8 +270,8 @@ static void report_common(const struct derivation *common, struct entity *entity
 	struct reading sum = { &metrics[common->row->common], NAN, .is_alias = true,
 			       .is_hidden = !common->shown };
 
-	for (size_t i = 0; i < ALIAS_TERMS && common->terms[i]; i++) {
-		const struct counter *term = common->terms[i];
+	for (size_t i = 0; i < common->terms.count; i++) {
+		const struct counter *term = common->terms.at[i];
 
 		if (!term->present)
 			return;
@@ -288,5 +317,5 @@ void counters_free(struct counters *counters)
 	vec_each(counter, &counters->all)
 		kept_close(&counter->file);
 	table_free(&counters->all);
-	vec_free(&counters->derivations);
+	forget_sources(counters);
 }

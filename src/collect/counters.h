@@ -9,6 +9,7 @@
 #include "kernel/nldev.h"
 #include "snapshot.h"
 #include "tables/aliases.h"
+#include "tables/states.h"
 
 enum purpose {
 	FOR_REPORT,
@@ -51,16 +52,25 @@ struct derivation {
 	const struct alias *row; /* once chosen, it stays */
 	bool settled;		 /* false while a row that may be dead has not shown which it is */
 	bool needed, shown;
-	struct counter *terms[ALIAS_TERMS], *fallback;
+	VEC(struct counter *) terms;
+	struct counter *fallback;
+};
+
+/* What decides which of a port's counters say something about it. */
+struct port_kind {
+	enum port_role role;
+	bool is_ethernet, is_roce;
+	bool is_copy; /* its standard counters would only repeat another port's */
 };
 
 /* Set .env and .purpose; the rest starts as zeros. */
 struct counters {
 	struct env *env;
 	enum purpose purpose;
-	bool has_netdev; /* an Ethernet port's, which then counts the link downs */
+	struct port_kind kind;
 	TABLE(struct counter) all;
 	VEC(struct derivation) derivations;
+	bool has_source[METRIC_COUNT]; /* for each common name */
 	bool planned;
 	bool needs_driver; /* a counter FROM_DRIVER is needed */
 	bool over_limit;
@@ -82,6 +92,8 @@ static inline bool counter_is_saturated(const struct counter *counter)
 	return counter->present && counter->maximum && counter->value == counter->maximum;
 }
 
+/* If the kind has changed, sources are chosen afresh. */
+void counters_set_kind(struct counters *counters, struct port_kind kind);
 /* Chooses sources and marks what is needed. Call it only with all counters added: choices last. */
 int counters_plan(struct counters *counters);
 /* How a common name is computed; NULL if it is the driver's own counter, or has no source. */

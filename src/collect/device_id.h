@@ -12,6 +12,7 @@ struct device_id {
 	bool is_live;		   /* the kernel's, not a saved tree's */
 	uint32_t index, last_port; /* with netlink */
 	char name[DEVICE_NAME_SIZE];
+	char parent[KERNEL_DEVICE_NAME_SIZE]; /* if netlink says that it is a sub-device */
 };
 
 /* The selected ports, in order; the caller frees them. Without netlink they are in sysfs's @dir. */

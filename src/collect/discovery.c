@@ -56,10 +56,11 @@ static int on_netlink_device(void *context, const struct nldev_device *found)
 {
 	struct discovery *self = context;
 	struct device_id device = { hash_mix(0, found->index), true, true, found->index,
-				    found->last_port,	       "" };
+				    .last_port = found->last_port };
 
 	self->seen++;
 	text_copy(device.name, sizeof(device.name), found->name);
+	text_copy(device.parent, sizeof(device.parent), found->parent ? found->parent : "");
 	if (config_may_want_device(&self->env->config, device.name))
 		add_device(self, &device);
 	return 0;

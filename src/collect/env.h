@@ -22,5 +22,7 @@ void env_free(struct env *env);
 const char *env_root(const struct env *env);
 /* Opens a directory below the root. Returns the descriptor or a negative errno. */
 __attribute__((format(printf, 2, 3))) int env_open(const struct env *env, const char *format, ...);
+/* Opens a netdev's directory in the root's sysfs. Returns as env_open(). */
+#define env_open_netdev(env, name) env_open(env, "sys/class/net/%s", name)
 /* Opens the root's proc/, or returns -ESRCH where it is not of our PID namespace. */
 int env_open_proc(const struct env *env);

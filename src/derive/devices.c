@@ -1,5 +1,7 @@
 #include "derive/devices.h"
 
+#include <math.h>
+
 #include "collect/port/ports.h"
 #include "derive/merge.h"
 
@@ -16,10 +18,30 @@ static enum answer answer_of(const struct result *result, const struct config *c
 	return result->took_ns > config->deadline_ns ? ANSWER_BARELY : ANSWER_IN_TIME;
 }
 
-static void add_traffic(struct entity *port, struct device_view *view)
+static bool is_uplink(const struct entity *port)
 {
-	double speed_bps = entity_value(port, PORT_LINK_SPEED_BPS);
+	const struct label *role = entity_label(port, "role");
 
+	return role && strcmp(role->text, port_role_name(ROLE_UPLINK)) == 0;
+}
+
+/* One uplink counts the traffic of all that its card has. The card's entities start at @first. */
+static double capacity_bps(const struct snapshot *snapshot, size_t first, const struct entity *port)
+{
+	double sum_bps = 0;
+
+	if (!is_uplink(port) || entity_reading(port, PORT_BOND_LINKS))
+		return entity_value(port, PORT_LINK_SPEED_BPS);
+	for (size_t i = first; i < snapshot->entities.count; i++) {
+		double bps = entity_value(snapshot->entities.at[i], PORT_LINK_SPEED_BPS);
+
+		sum_bps += is_uplink(snapshot->entities.at[i]) && bps > 0 ? bps : 0;
+	}
+	return sum_bps > 0 ? sum_bps : NAN;
+}
+
+static void add_traffic(struct entity *port, double speed_bps, struct device_view *view)
+{
 	for (size_t i = 0; i < DIRECTIONS; i++) {
 		const struct direction *way = &directions[i];
 		const struct reading *bytes = entity_reading(port, way->bytes);
@@ -56,7 +78,7 @@ static struct device_view derive_device(struct snapshot *snapshot, const struct 
 		snapshot->arena.failed |= number && !link;
 		if (!link)
 			continue;
-		add_traffic(port, &view);
+		add_traffic(port, capacity_bps(snapshot, first, port), &view);
 		link_events(snapshot, port, link);
 	}
 	view.is_sick = prev->responding.is_sick;

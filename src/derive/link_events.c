@@ -55,6 +55,13 @@ static void tell_speed(struct snapshot *snapshot, const struct entity *port, str
 
 void link_events(struct snapshot *snapshot, const struct entity *port, struct prev_link *prev)
 {
+	const struct label *role = entity_label(port, "role");
+
+	/* A representor goes down with its pod or guest, and a plane with the port that tells of
+	 * it. */
+	if (role && (strcmp(role->text, port_role_name(ROLE_REPRESENTOR)) == 0 ||
+		     strcmp(role->text, port_role_name(ROLE_PLANE)) == 0))
+		return;
 	vec_each(reading, &port->readings)
 		if (reading->is_newly_saturated && !reading->is_alias)
 			tell(snapshot, SEVERITY_WARNING, port, reading->metric,

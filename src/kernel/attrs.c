@@ -5,6 +5,7 @@
 const uint8_t attr_shapes[ATTR_TYPES] = {
 	ATTR(DEV_INDEX) = 4,
 	ATTR(DEV_NAME) = SHAPE_TEXT,
+	[ATTR_PARENT_NAME] = SHAPE_TEXT,
 	ATTR(PORT_INDEX) = 4,
 	ATTR(LID) = 4,
 	ATTR(PORT_STATE) = 1,

@@ -20,7 +20,8 @@
 #define ATTR_STAT_HWCOUNTER_DYNAMIC 95
 #define ATTR_DRIVER_DETAILS 97
 #define ATTR_RES_SUBTYPE 98
-#define ATTR_TYPES 99
+#define ATTR_PARENT_NAME 100
+#define ATTR_TYPES 101
 
 /* By type: the size of a number, one of these, or 0 for an attribute that we have no use for. */
 enum {

@@ -4,7 +4,6 @@
 #include <linux/ethtool.h>
 #include <linux/sockios.h>
 #include <net/if.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -20,20 +19,6 @@ int ethtool_open(void)
 	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 
 	return fd < 0 ? -errno : fd;
-}
-
-bool ethtool_has_address(int socket, const char *netdev, const char *address)
-{
-	struct ifreq request = { 0 };
-	const unsigned char *mac = (const unsigned char *)request.ifr_hwaddr.sa_data;
-	char text[18];
-
-	text_copy(request.ifr_name, sizeof(request.ifr_name), netdev);
-	if (ioctl(socket, SIOCGIFHWADDR, &request) != 0)
-		return false;
-	snprintf(text, sizeof(text), "%02x:%02x:%02x:%02x:%02x:%02x", mac[0], mac[1], mac[2],
-		 mac[3], mac[4], mac[5]);
-	return strcmp(text, address) == 0;
 }
 
 static int ask(int socket, const char *netdev, void *command)
@@ -81,7 +66,7 @@ static int ask_for_items(int socket, const char *netdev, const void *head, size_
 			  ? -ENOMEM
 			  : ask(socket, netdev, memcpy(buffer, head, head_size));
 
-	if (!err && memcmp(buffer, head, head_size) != 0)
+	if (err == -EFAULT || (!err && memcmp(buffer, head, head_size) != 0))
 		err = -EAGAIN;
 	if (!err)
 		memcpy(items, buffer + head_size, items_size);

@@ -4,15 +4,12 @@
  */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef char ethtool_name[32]; /* one of this length has no NUL */
 
 /* Returns a socket for the calls below, or a negative errno. */
 int ethtool_open(void);
-/* Does the netdev of this name in our namespace have the @address that sysfs shows? */
-bool ethtool_has_address(int socket, const char *netdev, const char *address);
 /* A netdev without statistics has 0, and is no error. */
 int ethtool_count_statistics(int socket, const char *netdev, uint32_t *count);
 int ethtool_list_statistics(int socket, const char *netdev, uint32_t count, ethtool_name *names);

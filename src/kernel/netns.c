@@ -3,11 +3,31 @@
 #include <fcntl.h>
 #include <net/if.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/failure.h"
 #include "base/text.h"
+#include "kernel/ethtool.h"
 #include "kernel/file.h"
+
+int netns_has_netdev(int dir, const char *name)
+{
+	struct ifreq request = { 0 };
+	const unsigned char *mac = (const unsigned char *)request.ifr_hwaddr.sa_data;
+	char shown[64], ours[18];
+	int err = file_read_line(dir, "address", shown, sizeof(shown));
+	int fd = err ? err : ethtool_open();
+
+	if (fd < 0)
+		return fd;
+	text_copy(request.ifr_name, sizeof(request.ifr_name), name);
+	err = ioctl(fd, SIOCGIFHWADDR, &request);
+	close(fd);
+	snprintf(ours, sizeof(ours), "%02x:%02x:%02x:%02x:%02x:%02x", mac[0], mac[1], mac[2],
+		 mac[3], mac[4], mac[5]);
+	return !err && strcmp(shown, ours) == 0;
+}
 
 /* Returns -ENODEV unless the sysfs has this netdev of ours, under the same index. */
 static int compare_netdev(void *sys, const char *name)

@@ -30,6 +30,8 @@ int nldev_decode_device(struct payload payload, struct nldev_device *out)
 			has_index = true;
 		} else if (attrs.type == RDMA_NLDEV_ATTR_DEV_NAME) {
 			out->name = attr_text(attr);
+		} else if (attrs.type == ATTR_PARENT_NAME) {
+			out->parent = attr_text(attr);
 		} else if (attrs.type == RDMA_NLDEV_ATTR_PORT_INDEX) {
 			out->last_port = attr_u32(attr);
 		}

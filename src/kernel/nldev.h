@@ -13,6 +13,7 @@ struct nldev_device {
 	uint32_t index; /* survives a rename; a new registration gets a new one */
 	uint32_t last_port;
 	const char *name;
+	const char *parent; /* of a sub-device; else NULL */
 };
 
 struct nldev_port {

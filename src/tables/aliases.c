@@ -1,6 +1,6 @@
 #include "tables/aliases.h"
 
-#include <stdio.h>
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/vec.h"
@@ -23,10 +23,11 @@ const struct alias aliases[] = {
 	SUM("mlx5 bnxt_re", CNP_HANDLED, "rp_cnp_handled"),
 	SUM("mlx5 bnxt_re", ECN_MARKED, "np_ecn_marked_roce_packets"),
 
-	SUM("mlx5", RETRIES_EXCEEDED, "req_transport_retries_exceeded"),
+	SUM("mlx5", RETRIES_EXCEEDED, "req_transport_retries_exceeded", "req_rnr_retries_exceeded"),
 	SUM("mlx5", CNP_SENT, "np_cnp_sent"),
 	SUM("mlx5", TIMEOUTS, "vport_local_ack_timeout_err"),
-	SUM("mlx5", RETRIES_EXCEEDED, "vport_req_transport_retries_exceeded"),
+	SUM("mlx5", RETRIES_EXCEEDED, "vport_req_transport_retries_exceeded",
+	    "vport_req_rnr_retries_exceeded"),
 	SUM("mlx5", OUT_OF_SEQUENCE, "vport_out_of_sequence"),
 	SUM("mlx5", RNR_NAKS, "vport_rnr_nak_retry_err"),
 
@@ -84,7 +85,7 @@ const struct alias aliases[] = {
 	SUM("hfi1", TX_PKTS, "TxPkt"),
 	SUM("hfi1", RX_PKTS, "RxPkt"),
 	SUM("hfi1", TX_DROPS, "XmitDscd,32"),
-	SUM("hfi1", RX_DROPS, "PktDrop"),
+	SUM("hfi1", RX_DROPS, "PktDrop", "RcvHdrOvr*"),
 	SUM("hfi1", RETRANSMITS, "RcResend"),
 	SUM("hfi1", TIMEOUTS, "RcTimeOut"),
 	SUM("hfi1", RNR_NAKS, "RnrNak"),
@@ -92,7 +93,8 @@ const struct alias aliases[] = {
 	SUM("mana", TX_PKTS, "tx_packets"),
 	SUM("mana", RX_PKTS, "rx_packets"),
 	SUM("mana", TIMEOUTS, "requester_timeout"),
-	SUM("mana", RETRIES_EXCEEDED, "requester_retries_exceeded"),
+	SUM("mana", RETRIES_EXCEEDED, "requester_retries_exceeded",
+	    "requester_rnr_nak_retries_exceeded"),
 	SUM("mana", OUT_OF_SEQUENCE, "responder_oos"),
 	SUM("mana", RNR_NAKS, "requester_rnr_nak"),
 	SUM("mana", CNP_SENT, "sent_cnps"),
@@ -103,8 +105,10 @@ const struct alias aliases[] = {
 	SUM("ionic", RX_BYTES, "rx_rdma_ucast_bytes", "rx_rdma_mcast_bytes"),
 	SUM("ionic", TX_PKTS, "tx_rdma_ucast_pkts", "tx_rdma_mcast_pkts"),
 	SUM("ionic", RX_PKTS, "rx_rdma_ucast_pkts", "rx_rdma_mcast_pkts"),
+	SUM("ionic", RX_DROPS, "rx_rdma_mtu_discard_pkts"),
 	SUM("ionic", RETRANSMITS, "tx_rdma_retx_pkts"),
 	SUM("ionic", TIMEOUTS, "tx_rdma_ack_timeout"),
+	SUM("ionic", RETRIES_EXCEEDED, "req_tx_retry_excd_err"),
 	SUM("ionic", OUT_OF_SEQUENCE, "resp_rx_outouf_seq"),
 	SUM("ionic", CNP_SENT, "tx_rdma_cnp_pkts"),
 	SUM("ionic", CNP_HANDLED, "rx_rdma_cnp_pkts"),
@@ -134,6 +138,7 @@ const struct alias aliases[] = {
 	{ "standard", RX_PKTS, { "port_rcv_packets_64" }, 1, .may_be_dead = true },
 	SUM("standard", RX_PKTS, "port_rcv_packets"),
 	SUM("standard", TX_DROPS, "port_xmit_discards"),
+	SUM("standard", RX_ERRORS, "port_rcv_errors"),
 	SUM("standard", LINK_DOWNS, "link_downed"),
 
 	/* Optional counters come last: an administrator may switch them off at any time. */
@@ -145,26 +150,6 @@ const struct alias aliases[] = {
 
 const size_t alias_count = LENGTH(aliases);
 
-const struct netdev_alias netdev_aliases[] = {
-	{ "mlx5_core", "tx_pause", "tx_pause_ctrl_phy" },
-	{ "mlx5_core", "rx_pause", "rx_pause_ctrl_phy" },
-	{ "mlx5_core", "tx_pause_prioN", "tx_prioN_pause" },
-	{ "mlx5_core", "rx_pause_prioN", "rx_prioN_pause" },
-	{ "mlx5_core", "pause_storms", "tx_pause_storm_error_events" },
-
-	{ "bnxt_en", "tx_pause", "tx_pause_frames" },
-	{ "bnxt_en", "rx_pause", "rx_pause_frames" },
-	{ "bnxt_en", "tx_pause_prioN", "tx_pfc_ena_frames_priN" },
-	{ "bnxt_en", "rx_pause_prioN", "rx_pfc_ena_frames_priN" },
-
-	{ "ice", "tx_pause", "link_xoff_tx.nic" },
-	{ "ice", "rx_pause", "link_xoff_rx.nic" },
-	{ "ice", "tx_pause_prioN", "tx_priority_N_xoff.nic" },
-	{ "ice", "rx_pause_prioN", "rx_priority_N_xoff.nic" },
-};
-
-const size_t netdev_alias_count = LENGTH(netdev_aliases);
-
 static const struct {
 	enum metric_id metric;
 	const char *key;
@@ -174,29 +159,20 @@ static const struct {
 	{ GROUP_RQ_WQES, "rq_wqe_cnt" },
 };
 
-bool alias_is_term(const char *name)
+bool alias_has_term(const struct alias *row, const char *name)
 {
-	for (size_t row = 0; row < alias_count; row++)
-		for (size_t i = 0; i < ALIAS_TERMS && aliases[row].terms[i]; i++)
-			if (strcmp(aliases[row].terms[i], name) == 0)
-				return true;
+	for (size_t i = 0; i < ALIAS_TERMS && row->terms[i]; i++)
+		if (*row->terms[i] == *name && fnmatch(row->terms[i], name, 0) == 0)
+			return true;
 	return false;
 }
 
-const struct metric *netdev_alias_match(const struct netdev_alias *row, const char *statistic)
+bool alias_is_term(const char *name)
 {
-	const char *pattern = row->statistic;
-	char priority[2] = "", name[64];
-
-	for (; *pattern; pattern++, statistic++) {
-		if (*pattern == 'N' && *statistic >= '0' && *statistic <= '7')
-			priority[0] = *statistic;
-		else if (*pattern != *statistic)
-			return NULL;
-	}
-	snprintf(name, sizeof(name), "%.*s%s", (int)strcspn(row->metric, "N"), row->metric,
-		 strchr(row->metric, 'N') ? priority : "");
-	return *statistic ? NULL : metric_find(name);
+	for (size_t row = 0; row < alias_count; row++)
+		if (alias_has_term(&aliases[row], name))
+			return true;
+	return false;
 }
 
 enum metric_id alias_of_qp_attribute(const char *key)

@@ -14,7 +14,7 @@
 struct alias {
 	const char *drivers; /* for the reader and docs/vendors.md; never matched */
 	enum metric_id common;
-	const char *terms[ALIAS_TERMS]; /* those that a port has are added up */
+	const char *terms[ALIAS_TERMS]; /* globs; the counters that a port has are added up */
 	unsigned scale;
 	bool may_be_dead; /* some stacks leave it at 0; the next row is then the true one */
 };
@@ -23,16 +23,7 @@ struct alias {
 extern const struct alias aliases[];
 extern const size_t alias_count;
 
-/* A netdev's ethtool statistic, and the metric that it adds to. N is a priority, 0 to 7. */
-struct netdev_alias {
-	const char *drivers, *metric, *statistic;
-};
-
-extern const struct netdev_alias netdev_aliases[];
-extern const size_t netdev_alias_count;
-
+bool alias_has_term(const struct alias *row, const char *name);
 bool alias_is_term(const char *name);
-/* The metric to which @row adds this statistic, or NULL if the row is about another. */
-const struct metric *netdev_alias_match(const struct netdev_alias *row, const char *statistic);
 /* The group gauge that a QP's driver attribute adds to, or METRIC_COUNT. */
 enum metric_id alias_of_qp_attribute(const char *key);

@@ -12,6 +12,17 @@ const char *port_state_name(unsigned state)
 	return NAME_OF(names, state);
 }
 
+const char *port_role_name(enum port_role role)
+{
+	static const char *const names[] = { [ROLE_NONE] = "",
+					     [ROLE_UPLINK] = "uplink",
+					     [ROLE_REPRESENTOR] = "representor",
+					     [ROLE_PLANE] = "plane",
+					     [ROLE_VF] = "vf" };
+
+	return names[role];
+}
+
 const char *qp_state_name(unsigned state)
 {
 	static const char *const names[] = { "RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR" };

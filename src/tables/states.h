@@ -11,12 +11,22 @@
 #define QP_TYPE_GSI 1
 #define QP_TYPE_DRIVER 0xff
 
+/* What a port is, where it is not simply the end of a cable. */
+enum port_role {
+	ROLE_NONE,
+	ROLE_UPLINK,	  /* the physical port of a card in switchdev mode */
+	ROLE_REPRESENTOR, /* that card's view of one of its virtual functions */
+	ROLE_PLANE,	  /* one share of a multiplane port, on a sub-device */
+	ROLE_VF,	  /* of a virtual function or a subfunction */
+};
+
 static inline bool port_state_is_up(unsigned state)
 {
 	return state == PORT_STATE_ACTIVE || state == PORT_STATE_ACTIVE_DEFER;
 }
 
 const char *port_state_name(unsigned state);
+const char *port_role_name(enum port_role role); /* "" for ROLE_NONE */
 const char *qp_state_name(unsigned state);
 const char *qp_type_name(unsigned type);
 const char *qp_migration_name(unsigned state);

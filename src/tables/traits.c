@@ -43,6 +43,8 @@ static const struct {
 	{ TRAIT_GAUGE, "num_qps_congested num_qps_recovered current_rate" },	/* mana */
 	{ TRAIT_PORT_ONLY, "rp_cnp_* np_cnp_sent np_ecn_marked_roce_packets" }, /* mlx5 */
 	{ TRAIT_PORT_ONLY, "rx_icrc_encapsulated" },				/* mlx5 */
+	{ TRAIT_LEAN, "packet_seq_err req_cqe_error" },				/* mlx5 */
+	{ TRAIT_IWARP_ONLY, "tcpRetransSegs" },					/* irdma */
 	{ TRAIT_ALL_ONES_IS_ABSENT, "req_[rt]x_* resp_[rt]x_* [rt]x_rdma_*" },	/* ionic */
 
 	/* Drivers name their error counters freely, but from few words. */
@@ -50,7 +52,8 @@ static const struct {
 	{ TRAIT_ERRORS, "*out_of_* *outof* *outouf* *_oos* *dup* *overflow* *oflow *ovf" },
 	{ TRAIT_ERRORS, "*link_downed *inval* *flush* ?q_num_* *icrc* *mismatch* *no_perm" },
 	{ TRAIT_ERRORS, "*malformed* *unsup* *unaligned* missing_* *_remote_*events" },
-	{ TRAIT_ERRORS, "no_completion* *truncated* *noroutes" },
+	{ TRAIT_ERRORS,
+	  "no_completion* *truncated* *noroutes *retx* RTO RNR* *out?of?order* *Ovr*" },
 };
 
 const struct standard_counter *trait_standard(const char *name)

@@ -15,6 +15,16 @@ struct standard_counter {
 /* A port that has this file has extended counters. One that lacks it may have them too. */
 #define PROOF_OF_WIDE_COUNTERS "unicast_xmit_packets"
 
+/* A port that has this counter is bnxt_re's, whose standard counters wrap and never saturate. */
+#define PROOF_OF_WRAPPING "rx_roce_discards"
+/*
+ * The first of mlx5's counters. The standard counters of such a device are those of its PCI
+ * function, whichever port is asked. In switchdev mode it is the device's, and a port's has the
+ * prefix.
+ */
+#define PROOF_OF_FUNCTION_COUNTERS "rx_write_requests"
+#define VPORT_PREFIX "vport_"
+
 /* NULL for a name that is not standard. */
 const struct standard_counter *trait_standard(const char *name);
 
@@ -23,6 +33,8 @@ enum trait {
 	TRAIT_SETTING,		  /* lies among the counters without being a reading */
 	TRAIT_ERRORS,		  /* counts something that went wrong */
 	TRAIT_ALL_ONES_IS_ABSENT, /* the firmware answers so when it has no value */
+	TRAIT_LEAN,		  /* part of the lean preset, though it feeds no common name */
+	TRAIT_IWARP_ONLY,	  /* stays 0 when the adapter runs RoCE */
 	TRAIT_PORT_ONLY,	  /* a QP counter set has the name too, but never counts it */
 };
 

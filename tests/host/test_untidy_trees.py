@@ -64,7 +64,7 @@ def test_a_fault_is_logged_once_and_once_when_it_clears(tree, watch):
     poller = watch()
     quiet = len(poller.log)
     port = change(poller, folder, {"counters/symbol_error": "N/A (no PMA)"})[-1]
-    assert port["counters"] == {"port_rcv_errors": 2}
+    assert port["counters"] == {"port_rcv_errors": 2, "rx_errors": 2}
     for _ in range(10):
         poller.next()
     (complaint,) = poller.log[quiet:]

@@ -46,7 +46,7 @@ def test_it_names_the_sources_of_pause_counters(guest, standins):
     pauses = {"rx_pause_ctrl_phy": 1, "tx_prio0_pause": 1}
     standins.add(Adapter("a0", ethtool=pauses), Adapter("a1", ethtool={"other": 1}))
 
-    with_them, without = check(guest, "-d", "a?").split("Pause counters of ")[1:]
+    with_them, without = check(guest, "-d", "a?").split("Statistics of ")[1:]
 
     assert re.match(
         r"a0p1\n.* rx_pause += rx_pause_ctrl_phy .*\n.* tx_pause_prio0 += tx_prio0", with_them

@@ -4,6 +4,7 @@
 #include "collect/counters.h"
 #include "collect/port/peak_rate.h"
 #include "configure.h"
+#include "tables/netdev_aliases.h"
 #include "tables/traits.h"
 
 static struct env env;
@@ -183,7 +184,7 @@ TEST(a_set_lacks_what_only_the_port_counts)
 	}
 }
 
-/* The metric that an ethtool statistic adds to, or "". */
+/* The first metric that an ethtool statistic adds to, or "". */
 static const char *metric_of_statistic(const char *statistic)
 {
 	for (size_t row = 0; row < netdev_alias_count; row++) {
@@ -200,8 +201,9 @@ TEST(pause_statistics_by_name)
 	assert_string_equal(metric_of_statistic("rx_pause_ctrl_phy"), "rx_pause");
 	assert_string_equal(metric_of_statistic("rx_prio3_pause"), "rx_pause_prio3");
 	assert_string_equal(metric_of_statistic("tx_pfc_ena_frames_pri7"), "tx_pause_prio7");
-	assert_string_equal(metric_of_statistic("tx_priority_0_xoff.nic"), "tx_pause_prio0");
-	assert_string_equal(metric_of_statistic("rx_prio3_pause_duration"), "");
+	assert_string_equal(metric_of_statistic("tx_priority_0_xoff.nic"), "tx_pause");
+	assert_string_equal(metric_of_statistic("rx_prio3_pause_duration"), "rx_paused_percent");
+	assert_string_equal(metric_of_statistic("rx_prio3_pause_transition"), "");
 	assert_string_equal(metric_of_statistic("rx_prio8_pause"), "");
 }
 

@@ -9,6 +9,7 @@
 #include "base/vec.h"
 #include "kernel/file.h"
 #include "tables/aliases.h"
+#include "tables/netdev_aliases.h"
 #include "unit.h"
 
 static char page[65536];
@@ -79,9 +80,19 @@ TEST(the_vendor_table_lists_each_alias_and_no_other)
 		snprintf(opening, sizeof(opening), "\n| %s |", row->drivers);
 		assert_within(opening, "\n", formula);
 	}
-	/* The netdev's collector reads this source itself, so it has no row among the aliases. */
-	assert_within("\n| standard |", "\n", "`link_downs = carrier_down_count`");
-	assert_int_equal(count_of(" = "), alias_count + 1);
+	assert_int_equal(count_of(" = "), alias_count);
+}
+
+TEST(the_vendor_page_lists_each_statistic_of_a_netdev)
+{
+	open_page("vendors.md");
+	for (size_t i = 0; i < netdev_alias_count; i++) {
+		const struct netdev_alias *row = &netdev_aliases[i];
+		char opening[128];
+
+		snprintf(opening, sizeof(opening), "\n| %s | `%s` |", row->drivers, row->metric);
+		assert_within(opening, "\n", row->statistic);
+	}
 }
 
 TEST(the_limits_page_gives_the_limits)
@@ -116,4 +127,6 @@ TEST(the_limits_page_gives_the_limits)
 }
 
 GROUP(docs, CASE(the_metrics_page_lists_each_metric_and_no_other),
-      CASE(the_vendor_table_lists_each_alias_and_no_other), CASE(the_limits_page_gives_the_limits))
+      CASE(the_vendor_table_lists_each_alias_and_no_other),
+      CASE(the_vendor_page_lists_each_statistic_of_a_netdev),
+      CASE(the_limits_page_gives_the_limits))

@@ -1,7 +1,35 @@
 #include "collect/port/check.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
+
+#include "tables/netdev_aliases.h"
+
+#define FORMULA_SIZE 256
+
+static bool matches_any(const struct derivation *common, const char *glob)
+{
+	vec_each(term, &common->terms)
+		if (fnmatch(glob, (*term)->metric->name, 0) == 0)
+			return true;
+	return false;
+}
+
+/* Such as "PktDrop + RcvHdrOvr*", with only the terms that this port has. */
+static void write_formula(char formula[FORMULA_SIZE], const struct derivation *common)
+{
+	const struct alias *row = common->row;
+
+	formula[0] = '\0';
+	for (size_t i = 0; i < ALIAS_TERMS && row->terms[i]; i++) {
+		size_t length = strlen(formula);
+
+		if (matches_any(common, row->terms[i]))
+			snprintf(formula + length, FORMULA_SIZE - length, "%s%s%s",
+				 length ? " + " : "", row->terms[i], row->scale == 4 ? " x 4" : "");
+	}
+}
 
 /* Returns false if nothing feeds the name. */
 static bool explain_common(struct batch *batch, const struct counters *counters, enum metric_id id)
@@ -9,22 +37,18 @@ static bool explain_common(struct batch *batch, const struct counters *counters,
 	const struct derivation *common = counters_derivation(counters, id);
 	const struct counter *own = counters_find(counters, metrics[id].name);
 	const struct counter *const *terms =
-		common ? (const struct counter *const *)common->terms : &own;
-	char formula[MESSAGE_SIZE] = "";
+		common ? (const struct counter *const *)common->terms.at : &own;
+	char formula[FORMULA_SIZE];
 	bool readable = true;
 
-	if (!terms[0] && id == LINK_DOWNS && counters->has_netdev)
-		batch_note(batch, NOTE_FACT, "%-16s = carrier_down_count (netdev)",
-			   metrics[id].name);
 	if (!terms[0])
-		return id == LINK_DOWNS && counters->has_netdev;
-	for (size_t i = 0; i < (common ? ALIAS_TERMS : 1) && terms[i]; i++) {
-		size_t length = strlen(formula);
-
-		snprintf(formula + length, sizeof(formula) - length, "%s%s%s", i ? " + " : "",
-			 terms[i]->metric->name, common && common->row->scale == 4 ? " x 4" : "");
+		return false;
+	if (common)
+		write_formula(formula, common);
+	else
+		text_copy(formula, sizeof(formula), metrics[id].name);
+	for (size_t i = 0; i < (common ? common->terms.count : 1); i++)
 		readable &= terms[i]->present || !terms[i]->needed;
-	}
 	if (readable) {
 		batch_note(batch, NOTE_FACT, "%-16s = %s (%s)", metrics[id].name, formula,
 			   counter_dir(terms[0]->origin));
@@ -39,20 +63,26 @@ static bool explain_common(struct batch *batch, const struct counters *counters,
 	return true;
 }
 
-static void explain_commons(struct batch *batch, const struct counters *counters,
+static void explain_commons(struct batch *batch, const struct port *port,
 			    const struct counters *own)
 {
+	const struct counters *counters = &port->counters;
+	bool has_wire = link_has_wire(&port->link.now);
 	char missing[MESSAGE_SIZE] = "";
 
 	for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
 		size_t length = strlen(missing);
 
 		if (metrics[id].scope == SCOPE_COMMON && !explain_common(batch, counters, id) &&
-		    !counters_derivation(own, id) && !counters_find(own, metrics[id].name))
+		    !own->has_source[id] && !(has_wire && netdev_alias_feeds(&metrics[id])))
 			snprintf(missing + length, sizeof(missing) - length, "%s%s",
 				 length ? ", " : "", metrics[id].name);
 	}
-	if (*missing) {
+	if (has_wire && !counters->has_source[LINK_DOWNS])
+		batch_note(batch, NOTE_FACT,
+			   "%-16s = carrier_down_count (netdev), or its statistic below",
+			   metrics[LINK_DOWNS].name);
+	if (*missing && counters->kind.role != ROLE_PLANE && !counters->kind.is_copy) {
 		batch_note(batch, NOTE_GAP, "no source for %s", missing);
 		batch_note(batch, NOTE_REMEDY,
 			   "a newer driver may count these; docs/vendors.md says which do");
@@ -62,7 +92,7 @@ static void explain_commons(struct batch *batch, const struct counters *counters
 static bool feeds_common(const struct counters *counters, const struct counter *counter)
 {
 	vec_each(common, &counters->derivations)
-		if (common->terms[0] == counter)
+		if (common->terms.at[0] == counter)
 			return true;
 	return false;
 }
@@ -126,7 +156,8 @@ static void explain_sources(struct batch *batch, const struct dev_reader *reader
 				   reader->device.name, port->number);
 		}
 	}
-	if (link_is_ethernet(&port->link.now) && !port->link.now.netdev[0]) {
+	if (link_is_ethernet(&port->link.now) && !port->link.now.netdev[0] &&
+	    port->link.now.role != ROLE_REPRESENTOR) {
 		batch_note(batch, NOTE_GAP,
 			   "its netdev is not visible, so there are no pause counters");
 		batch_note(batch, NOTE_REMEDY, "run in the netdev's network namespace");
@@ -156,8 +187,13 @@ void check_ports(const struct port_set *set, const struct counters *own)
 		batch_note(batch, NOTE_HEADING, "%s:%" PRIu32 "%s%s%s%s", reader->device.name,
 			   port->number, *driver ? ", " : "", driver,
 			   *port->link.now.layer ? ", " : "", port->link.now.layer);
+		if (port->link.now.role)
+			batch_note(batch, NOTE_FACT, "its role is %s",
+				   port_role_name(port->link.now.role));
+		if (port->counters.kind.is_copy || port->link.now.role == ROLE_PLANE)
+			batch_note(batch, NOTE_FACT, "its traffic is counted on another port");
 		explain_sources(batch, reader, port);
-		explain_commons(batch, &port->counters, own);
+		explain_commons(batch, port, own);
 		explain_optional(batch, reader, port);
 		explain_sets(batch, reader, port);
 	}
@@ -168,4 +204,39 @@ void check_ports(const struct port_set *set, const struct counters *own)
 	for (enum metric_id id = 0; id < METRIC_COUNT; id++)
 		if (metrics[id].scope == SCOPE_COMMON)
 			explain_common(batch, own, id);
+}
+
+static void explain_statistics_of(struct batch *batch, const struct statistics *statistics,
+				  const struct metric *metric)
+{
+	bool is_sum = metric->kind == METRIC_COUNTER;
+	char formula[FORMULA_SIZE] = "";
+
+	vec_each(statistic, &statistics->used) {
+		size_t length = strlen(formula);
+
+		if (statistic->metric == metric)
+			snprintf(formula + length, sizeof(formula) - length, "%s%s",
+				 !length  ? ""
+				 : is_sum ? " + "
+					  : ", ",
+				 statistic->name);
+	}
+	if (*formula)
+		batch_note(batch, NOTE_FACT, "%-16s = %s (ethtool%s)", metric->name, formula,
+			   is_sum ? "" : ", the highest rate");
+}
+
+void check_statistics(struct batch *batch, const char *netdev, const struct statistics *statistics,
+		      const struct link *link)
+{
+	batch_note(batch, NOTE_HEADING, "Statistics of %s", netdev);
+	for (enum metric_id id = 0; id < METRIC_COUNT; id++)
+		if (!link->has_source[id])
+			explain_statistics_of(batch, statistics, &metrics[id]);
+	if (!statistics->used.count) {
+		batch_note(batch, NOTE_GAP, "its driver has none under a name that we know");
+		batch_note(batch, NOTE_REMEDY,
+			   "look for them with `ethtool -S`; docs/vendors.md has the known names");
+	}
 }

@@ -2,6 +2,9 @@
 #pragma once
 
 #include "collect/port/port_set.h"
+#include "collect/port/statistics.h"
 
 /* Call it after the ports and the device's @own counters have been read. */
 void check_ports(const struct port_set *set, const struct counters *own);
+void check_statistics(struct batch *batch, const char *netdev, const struct statistics *statistics,
+		      const struct link *link);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define PATH_SIZE (COUNTER_NAME_SIZE + DEVICE_NAME_SIZE + 64)
 
@@ -63,6 +64,13 @@ int dev_read(struct dev_reader *reader, uint32_t port, const char *dir, const ch
 	}
 	text[strcspn(text, "\r\n")] = '\0';
 	return length < 0 ? batch_check(reader->out, length) : 0;
+}
+
+bool dev_has(struct dev_reader *reader, uint32_t port, const char *dir, const char *name)
+{
+	char path[PATH_SIZE];
+
+	return faccessat(dev_dir(reader), make_path(path, port, dir, name), F_OK, 0) == 0;
 }
 
 int dev_list(struct dev_reader *reader, uint32_t port, const char *dir,

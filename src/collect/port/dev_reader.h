@@ -31,6 +31,8 @@ int dev_dir(struct dev_reader *reader);
  */
 int dev_read(struct dev_reader *reader, uint32_t port, const char *dir, const char *name,
 	     struct kept_file *file, char *text, size_t size);
+/* Is there such a file or directory? Asking costs no command. */
+bool dev_has(struct dev_reader *reader, uint32_t port, const char *dir, const char *name);
 /* As dir_list() on ports/@port/@dir. */
 int dev_list(struct dev_reader *reader, uint32_t port, const char *dir,
 	     int (*visit)(void *context, const char *name), void *context);

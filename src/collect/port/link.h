@@ -2,24 +2,27 @@
 #pragma once
 
 #include "collect/port/dev_reader.h"
+#include "tables/states.h"
 
 #define LINK_UNKNOWN UINT32_MAX
 
 struct link {
 	uint32_t port;
+	enum port_role role;
 	uint32_t state, phys_state, lid; /* or LINK_UNKNOWN */
-	uint64_t speed_bps;		 /* 0 unless the port is active */
+	uint64_t speed_bps; /* 0 unless the port is active, or if its netdev is to tell */
 	char layer[16];
 	char netdev[NETDEV_NAME_SIZE];
-	bool netdev_is_ours; /* netlink vouches that it is in our network namespace */
-	bool has_link_downs; /* among the port's own counters */
+	bool netdev_is_ours;	       /* netlink vouches that it is in our network namespace */
+	bool has_source[METRIC_COUNT]; /* for each common name, among the port's own counters */
 	int state_error, rate_error;
 };
 
-/* Set .now.port; the rest starts as zeros. Close .rate_file at the end. */
+/* Set .now.port and .now.role; the rest starts as zeros. Close .rate_file at the end. */
 struct link_reader {
 	struct link now;
 	struct kept_file rate_file;
+	bool needs_state; /* whatever is selected */
 	unsigned reads;
 };
 
@@ -30,3 +33,24 @@ static inline bool link_is_ethernet(const struct link *link)
 {
 	return strcmp(link->layer, "Ethernet") == 0;
 }
+
+/* Is there an Ethernet netdev that speaks for the port's wire? */
+static inline bool link_has_wire(const struct link *link)
+{
+	return link_is_ethernet(link) && link->netdev[0] && link->role != ROLE_REPRESENTOR;
+}
+
+/* A port that is down reads as 2.5 or 40 Gb/s. A saved tree may lack the state. */
+static inline bool link_has_speed(const struct link *link)
+{
+	return (port_state_is_up(link->state) || link->state_error == -ENOENT) &&
+	       link->role != ROLE_REPRESENTOR;
+}
+
+#define link_wants_speed(config)                                                                   \
+	config_wants(config, PORT_LINK_SPEED_BPS, PORT_TX_PERCENT, PORT_RX_PERCENT)
+/* Is anything selected that an Ethernet netdev tells? */
+#define link_wants_netdev(config)                                                                  \
+	(link_wants_speed(config) || config_wants_scope(config, SCOPE_NETDEV) ||                   \
+	 config_wants(config, TX_DROPS, RX_DROPS, RX_ERRORS, LINK_DOWNS, PORT_BOND_LINKS,          \
+		      PORT_BOND_LINKS_UP))

@@ -1,223 +1,271 @@
 /*
- * What the netdev of an Ethernet port counts: link downs and pause frames. It runs only after the
- * device has answered, because a hung driver would keep the host's RTNL lock.
+ * What the netdevs of an Ethernet port tell: its speed, its bond, link downs, pause frames and
+ * drops. It runs only after the device has answered, because a hung driver would keep the host's
+ * RTNL lock.
  */
+#include <inttypes.h>
 #include <math.h>
+#include <sys/param.h>
 
 #include "base/hash.h"
+#include "collect/port/check.h"
 #include "collect/port/ports.h"
-#include "kernel/ethtool.h"
-#include "tables/aliases.h"
+#include "collect/port/statistics.h"
+#include "collect/port/wires.h"
+#include "kernel/netns.h"
+#include "kernel/sysfs.h"
 
-/* Statistics can change places without changing in number. */
-#define POLLS_BETWEEN_LAYOUTS 64
 #define REST_WITHOUT_ETHERNET_NS (60 * SECOND_NS)
+/* A wire changes its speed only with its link, but LACP can take a member out without that. */
+#define SPEED_LIFETIME_NS (10 * SECOND_NS)
 
-/* A statistic that adds to a metric. */
-struct term {
-	uint32_t index;
-	const struct metric *metric;
-};
-
-/* Where the statistics that we use stand in one netdev's reply. */
-struct layout {
-	uint64_t name_hash;
-	uint32_t count; /* of all its statistics */
-	unsigned age;	/* in polls */
-	VEC(struct term) terms;
+/* What a port's next run may take over. */
+struct known_port {
+	uint64_t number;
+	uint64_t fingerprint;	      /* of its wires */
+	uint64_t speed_bps, speed_ns; /* the netdev's; 0 if it gave none */
 };
 
 struct netdev_batch {
 	struct batch batch;
-	VEC(struct layout) layouts;
+	VEC(struct known_port) ports;	   /* by number */
+	VEC(struct statistics) statistics; /* by key */
 };
 
-/* One run. */
+/* One port in one run. */
 struct netdev_reader {
-	const struct netdev_batch *previous;
-	const struct config *config;
-	struct batch *out;
-	int socket, class;    /* or their errors */
-	struct layout layout; /* of the netdev being read */
+	const struct input *in;
+	struct netdev_batch *out;
+	const struct link *link;
+	struct entity *port;
+	struct wires wires;
+	const struct known_port *unchanged; /* the last run's, if the wires are as they were */
 };
 
-/* A port's statistics, summed over the netdevs behind it. */
-struct sums {
-	uint64_t total[METRIC_COUNT];
-	uint64_t counted_by[METRIC_COUNT]; /* a hash of those that have the metric; 0 for none */
-};
-
-static int read_attribute(const struct netdev_reader *reader, const char *netdev, const char *file,
-			  char *text, size_t size)
+static uint64_t read_rate_file(const struct netdev_reader *self)
 {
-	int dir = dir_open(reader->class, netdev);
-	int err = file_read_line(dir, file, text, size);
-
-	fd_close(dir);
-	return batch_check(reader->out, err);
-}
-
-static void add_terms(struct netdev_reader *reader, uint32_t index, const ethtool_name name)
-{
-	char statistic[sizeof(ethtool_name) + 1] = "";
-
-	memcpy(statistic, name, sizeof(ethtool_name));
-	for (size_t row = 0; row < netdev_alias_count; row++) {
-		const struct metric *metric = netdev_alias_match(&netdev_aliases[row], statistic);
-
-		if (!metric)
-			continue;
-		arena_add(&reader->out->arena, &reader->layout.terms,
-			  (struct term){ index, metric });
-		if (reader->config->check &&
-		    (!strstr(metric->name, "_prio") || strstr(metric->name, "_prio0")))
-			batch_note(reader->out, NOTE_FACT, "%-16s = %s (ethtool)%s", metric->name,
-				   statistic, strstr(metric->name, "_prio") ? ", and so on" : "");
-	}
-}
-
-static int find_layout(struct netdev_reader *reader, const char *netdev)
-{
-	struct layout *layout = &reader->layout;
-	struct batch *out = reader->out;
-
-	*layout = (struct layout){ .name_hash = hash_text(netdev) };
-
-	int err = ethtool_count_statistics(reader->socket, netdev, &layout->count);
-	const struct layout *last =
-		reader->previous ? find_keyed(&reader->previous->layouts, layout->name_hash) : NULL;
-
-	if (reader->config->check)
-		batch_note(out, NOTE_HEADING, "Pause counters of %s", netdev);
-	if (last && last->count == layout->count && last->age < POLLS_BETWEEN_LAYOUTS) {
-		layout->age = last->age + 1;
-		arena_copy_items(&out->arena, &layout->terms, &last->terms);
-	} else if (!err && layout->count) {
-		ethtool_name *names = arena_alloc(&out->arena, layout->count * sizeof(*names));
-
-		err = names ? ethtool_list_statistics(reader->socket, netdev, layout->count, names)
-			    : -ENOMEM;
-		for (uint32_t i = 0; !err && i < layout->count; i++)
-			add_terms(reader, i, names[i]);
-	}
-	if (reader->config->check && !err && !layout->terms.count) {
-		batch_note(out, NOTE_GAP, "its driver has none under a name that we know");
-		batch_note(out, NOTE_REMEDY,
-			   "look for them with `ethtool -S`; docs/vendors.md has the known names");
-	}
-	if (!err)
-		arena_add(&out->arena, &((struct netdev_batch *)out)->layouts, *layout);
-	return err;
-}
-
-static int add_statistics(struct netdev_reader *reader, const struct link *link, const char *netdev,
-			  struct sums *sums)
-{
+	const struct input *in = self->in;
+	int dir = env_open(in->env, CLASS_DIR "/%s/ports/%" PRIu32, in->device.name,
+			   self->link->port);
+	uint64_t bps = 0;
 	char text[64];
 
-	/* A virtual function has this directory, and asking one can block. */
-	if (read_attribute(reader, netdev, "device/physfn", text, sizeof(text)) == -EISDIR)
-		return 0;
-	/* A name from a host's sysfs may mean another netdev in our own namespace. */
-	if (!link->netdev_is_ours &&
-	    (read_attribute(reader, netdev, "address", text, sizeof(text)) ||
-	     !ethtool_has_address(reader->socket, netdev, text)))
-		return 0;
+	batch_check(&self->out->batch, file_read_line(dir, "rate", text, sizeof(text)));
+	fd_close(dir);
+	sysfs_parse_rate(text, &bps);
+	return bps;
+}
 
-	int err = find_layout(reader, netdev);
+/* The port's own rate is one member's, 40 Gb/s for a mode that mlx5 does not know, 400 at most. */
+static void add_speed(const struct netdev_reader *self, struct known_port *known)
+{
+	const struct known_port *last = self->unchanged;
+	char text[NUMBER_SIZE];
+	uint64_t mbps;
 
-	if (err || !reader->layout.terms.count)
-		return err;
-
-	uint64_t *values = arena_alloc(&reader->out->arena, reader->layout.count * sizeof(*values));
-
-	err = values ? ethtool_read_statistics(reader->socket, netdev, reader->layout.count, values)
-		     : -ENOMEM;
-	for (size_t i = 0; !err && i < reader->layout.terms.count; i++) {
-		const struct term *term = &reader->layout.terms.at[i];
-
-		sums->total[term->metric->id] += values[term->index];
-		sums->counted_by[term->metric->id] += hash_text(netdev);
+	if (last && last->speed_bps && self->in->device.is_live &&
+	    now_ns() < last->speed_ns + SPEED_LIFETIME_NS) {
+		*known = *last;
+	} else if (self->wires.count &&
+		   !netdev_read(self->in, &self->out->batch, self->wires.top, "speed", text,
+				sizeof(text)) &&
+		   text_to_u64(text, &mbps) && mbps < INT32_MAX) {
+		known->speed_bps = mbps * 1000000;
+		known->speed_ns = now_ns();
 	}
+
+	uint64_t bps = known->speed_bps ? known->speed_bps : read_rate_file(self);
+
+	entity_add_gauge(self->port, PORT_LINK_SPEED_BPS, bps ? (double)bps : NAN);
+}
+
+static bool is_needed(const struct netdev_reader *self, const struct metric *metric)
+{
+	return metric && self->in->config->wanted[metric->id] &&
+	       !self->link->has_source[metric->id];
+}
+
+/* A member that joins brings its whole past. The sum's origin then changes, so that is no rise. */
+static void add_to_sum(struct entity *port, struct reading term)
+{
+	struct reading *sum = entity_reading(port, term.metric->id);
+
+	if (!sum) {
+		entity_add_reading(port, term);
+		return;
+	}
+	sum->total += term.total;
+	sum->origin += term.origin;
+}
+
+/* The link downs alone need no new read while the carrier has not fallen. */
+static bool needs_values(const struct netdev_reader *self, const struct statistics *statistics)
+{
+	vec_each(statistic, &statistics->used)
+		if (is_needed(self, statistic->metric) &&
+		    (statistic->metric->id != LINK_DOWNS || !self->unchanged ||
+		     !statistics->read_ns))
+			return true;
+	return false;
+}
+
+/* Returns true if the statistics count the link downs. */
+static bool add_statistics(const struct netdev_reader *self, const struct statistics *statistics)
+{
+	bool has_link_downs = false;
+
+	if (!statistics->read_ns || !statistics_are_counted(statistics))
+		return false;
+	vec_each(statistic, &statistics->used) {
+		const struct metric *metric = statistic->metric;
+
+		if (!is_needed(self, metric))
+			continue;
+		has_link_downs |= metric->id == LINK_DOWNS;
+		if (metric->kind == METRIC_GAUGE) /* Priorities are paused at the same time. */
+			entity_raise_gauge(
+				self->port, metric->id,
+				isnan(statistic->rate) ? NAN : MIN(statistic->rate / 1e4, 100));
+		else
+			add_to_sum(self->port,
+				   (struct reading){ metric, NAN, statistic->value,
+						     .time_ns = metric->id == LINK_DOWNS
+									? 0
+									: statistics->read_ns,
+						     .origin = statistics->netdev_hash });
+	}
+	return has_link_downs;
+}
+
+/* A virtual function has no port statistics, and asking one can block. */
+static bool may_ask_ethtool(const struct netdev_reader *self, const char *netdev)
+{
+	const struct config *config = self->in->config;
+
+	if (!self->in->device.is_live || self->link->role == ROLE_VF ||
+	    !(config_wants_scope(config, SCOPE_NETDEV) ||
+	      config_wants(config, TX_DROPS, RX_DROPS, RX_ERRORS, LINK_DOWNS)))
+		return false;
+
+	int dir = env_open_netdev(self->in->env, netdev), physfn = dir_open(dir, "device/physfn");
+	bool may = batch_check(&self->out->batch, physfn) < 0 &&
+		   batch_check(&self->out->batch, netns_has_netdev(dir, netdev)) > 0;
+
+	fd_close(physfn);
+	fd_close(dir);
+	return may;
+}
+
+static int read_statistics(const struct netdev_reader *self, const char *netdev,
+			   struct statistics *statistics)
+{
+	const struct netdev_batch *previous = (const void *)self->in->previous;
+	struct batch *out = &self->out->batch;
+
+	*statistics = statistics_copy(
+		previous ? find_keyed(&previous->statistics, hash_text(netdev)) : NULL, netdev,
+		out);
+
+	int err = statistics_name(statistics, netdev, out);
+
+	if (!err && self->in->config->check)
+		check_statistics(out, netdev, statistics, self->link);
+	if (!err && needs_values(self, statistics))
+		err = statistics_read(statistics, netdev, out);
+	if (!err)
+		arena_add(&out->arena, &self->out->statistics, *statistics);
+	/* EAGAIN: the statistics keep changing. ENODEV: the netdev has just left. */
+	if (batch_check(out, err) && err != -EAGAIN && err != -ENODEV)
+		batch_note(out, NOTE_FAULT, "cannot read the ethtool statistics of %s: %s", netdev,
+			   error_text(err));
 	return err;
 }
 
-static void read_statistics(struct netdev_reader *reader, const struct link *link,
-			    struct entity *port)
+/* A sum that lacks one wire would be wrong, so then there is none. */
+static void add_counters(const struct netdev_reader *self)
 {
-	struct sums sums = { 0 };
-	char members[1024], *rest = NULL;
-	int err = reader->socket < 0 ? reader->socket : 0;
+	size_t before = self->port->readings.count;
+	bool has_all_downs = true;
 
-	if (read_attribute(reader, link->netdev, "bonding/slaves", members, sizeof(members)))
-		text_copy(members, sizeof(members), link->netdev);
-	for (const char *name = strtok_r(members, " ", &rest); name && !err;
-	     name = strtok_r(NULL, " ", &rest))
-		err = add_statistics(reader, link, name, &sums);
-	/* EAGAIN: the statistics changed as we read. ENODEV: the netdev has just left. */
-	if (batch_check(reader->out, err) && err != -EAGAIN && err != -ENODEV)
-		batch_note(reader->out, NOTE_FAULT, "cannot read the pause counters of %s: %s",
-			   link->netdev, error_text(err));
+	vec_each(wire, &self->wires) {
+		struct statistics statistics = { 0 };
 
-	uint64_t time_ns = now_ns();
-
-	/* A member that joins brings its whole past, which must not look like a storm. */
-	for (enum metric_id id = 0; !err && id < METRIC_COUNT; id++)
-		if (sums.counted_by[id])
-			entity_add_reading(port,
-					   (struct reading){ &metrics[id], NAN, sums.total[id],
-							     .time_ns = time_ns,
-							     .origin = sums.counted_by[id] });
+		if (may_ask_ethtool(self, wire->netdev) &&
+		    read_statistics(self, wire->netdev, &statistics)) {
+			self->port->readings.count = before;
+			return;
+		}
+		if (add_statistics(self, &statistics) || !is_needed(self, &metrics[LINK_DOWNS]))
+			continue;
+		has_all_downs &= wire->has_downs;
+		add_to_sum(self->port,
+			   (struct reading){ &metrics[LINK_DOWNS], NAN, wire->carrier_downs,
+					     .origin = ~hash_text(wire->netdev) });
+	}
+	if (!has_all_downs && entity_reading(self->port, LINK_DOWNS))
+		entity_reading(self->port, LINK_DOWNS)->is_hidden = true;
 }
 
-static void read_link_downs(const struct netdev_reader *reader, const char *netdev,
-			    struct entity *port)
+/* A name from netlink is one of our namespace, and this sysfs may be that of another. */
+static bool is_in_sysfs(const struct netdev_reader *self)
 {
-	struct reading downs = { &metrics[LINK_DOWNS], NAN, .origin = hash_text(netdev) };
-	char text[NUMBER_SIZE];
+	int dir = env_open_netdev(self->in->env, self->link->netdev);
+	bool is_there =
+		!self->link->netdev_is_ours ||
+		batch_check(&self->out->batch, netns_has_netdev(dir, self->link->netdev)) > 0;
 
-	read_attribute(reader, netdev, "carrier_down_count", text, sizeof(text));
-	if (text_to_u64(text, &downs.total))
-		entity_add_reading(port, downs);
+	fd_close(dir);
+	return is_there;
+}
+
+static void read_port(const struct input *in, struct batch *out, const struct link *link)
+{
+	const struct netdev_batch *previous = (const void *)in->previous;
+	const struct known_port *last = previous ? find_keyed(&previous->ports, link->port) : NULL;
+	struct netdev_reader self = { in, (struct netdev_batch *)out, link,
+				      .port = batch_numbered(out, ENTITY_PORT, "port",
+							     link->port) };
+
+	if (is_in_sysfs(&self))
+		wires_read(&self.wires, in, out, link->netdev);
+	self.unchanged = last && last->fingerprint == self.wires.fingerprint ? last : NULL;
+
+	struct known_port known = { link->port, .fingerprint = self.wires.fingerprint };
+
+	add_counters(&self);
+	if (link_wants_speed(in->config) && link_has_speed(link))
+		add_speed(&self, &known);
+	if (self.wires.is_bond) {
+		entity_add_gauge(self.port, PORT_BOND_LINKS, (double)self.wires.count);
+		entity_add_gauge(self.port, PORT_BOND_LINKS_UP, self.wires.up);
+	}
+	arena_add(&out->arena, &self.out->ports, known);
 }
 
 static int collect_netdev(void *state, const struct input *in, struct batch *out)
 {
 	const struct ports_batch *ports = (const void *)in->after;
-	struct netdev_reader reader = { (const void *)in->previous, in->config, out,
-					.socket = ethtool_open() };
 	bool has_ethernet = false;
 
 	(void)state;
-	reader.class = batch_check(out, env_open(in->env, "sys/class/net"));
 	vec_each(link, &ports->links) {
 		has_ethernet |= link_is_ethernet(link);
-		if (!link_is_ethernet(link) || !link->netdev[0])
-			continue;
-
-		struct entity *port = batch_numbered(out, ENTITY_PORT, "port", link->port);
-
-		if (in->config->wanted[LINK_DOWNS] && !link->has_link_downs)
-			read_link_downs(&reader, link->netdev, port);
-		if (in->device.is_live && !ports->is_failing &&
-		    config_wants_scope(in->config, SCOPE_NETDEV))
-			read_statistics(&reader, link, port);
+		if (link_has_wire(link) && !ports->is_failing)
+			read_port(in, out, link);
 	}
 	if (ports->links.count && !has_ethernet)
 		out->valid_until_ns = out->started_ns + REST_WITHOUT_ETHERNET_NS;
-	vec_sort(&((struct netdev_batch *)out)->layouts, compare_keys);
-	fd_close(reader.socket);
-	fd_close(reader.class);
+	vec_sort(&((struct netdev_batch *)out)->statistics, compare_keys);
 	return 0;
 }
 
 static bool wants_netdev(const struct config *config)
 {
-	return config->wanted[LINK_DOWNS] || config_wants_scope(config, SCOPE_NETDEV);
+	return link_wants_netdev(config);
 }
 
 const struct collector netdev_collector = {
-	.name = "its netdevs' counters",
+	.name = "its netdevs",
 	.per = PER_DEVICE,
 	.after = &ports_collector,
 	.batch_size = sizeof(struct netdev_batch),

@@ -3,6 +3,55 @@
 /* A device shows in sysfs just before its ports do, so the first scan may come too early. */
 #define SYSFS_SCANS 2
 
+static struct port *list_port(struct port_set *set, uint32_t number, enum port_role role)
+{
+	struct port *port = table_get(&set->ports, number);
+
+	set->reader.out->arena.failed |= !port;
+	if (!port)
+		return NULL;
+	port->number = port->link.now.port = number;
+	port->link.now.role = role;
+	port->link.needs_state = set->function.shares_counters && number > 1;
+	port->counters.env = set->reader.env;
+	port->counters.purpose = set->purpose;
+	port->is_listed = true;
+	return port;
+}
+
+static void free_port(struct port *port)
+{
+	kept_close(&port->link.rate_file);
+	counters_free(&port->counters);
+}
+
+/* Uplinks come whatever their number, so that the limit never costs the traffic. */
+static void list_vports(struct port_set *set)
+{
+	const struct vport *last_uplink = switchdev_last_uplink(&set->switchdev, &set->reader);
+	size_t representors = 0;
+
+	vec_each(port, &set->ports)
+		port->is_listed = false;
+	vec_each(vport, &set->switchdev.vports) {
+		enum port_role role = vport == last_uplink ? ROLE_UPLINK : vport->role;
+
+		if (role == ROLE_NONE || (role == ROLE_REPRESENTOR && ++representors > LIMIT_PORTS))
+			continue;
+
+		struct port *port = list_port(set, vport->number, role);
+
+		if (port)
+			port->is_copy = vport != last_uplink;
+		if (port && vport == last_uplink && !vport->netdev[0])
+			memcpy(port->link.now.netdev, set->switchdev.uplink_netdev,
+			       NETDEV_NAME_SIZE);
+	}
+	set->too_many_ports = representors > LIMIT_PORTS;
+	table_drop(&set->ports, port, !port->is_listed, free_port(port));
+	table_sort(&set->ports, compare_keys);
+}
+
 static void find_ports(struct port_set *set)
 {
 	struct dev_reader *reader = &set->reader;
@@ -10,19 +59,19 @@ static void find_ports(struct port_set *set)
 
 	batch_check(reader->out, device_list_ports(&reader->device, &reader->env->config,
 						   dev_dir(reader), &numbers));
-	set->too_many_ports = numbers.count > LIMIT_PORTS;
-	for (size_t i = 0; i < numbers.count && i < LIMIT_PORTS; i++) {
-		struct port *port = table_get(&set->ports, numbers.at[i]);
-
-		reader->out->arena.failed |= !port;
-		if (!port)
-			break;
-		port->number = port->link.now.port = (uint32_t)port->key;
-		port->counters.env = reader->env;
-		port->counters.purpose = set->purpose;
-		port->scanned = false;
+	if (numbers.count)
+		function_read(&set->function, reader, (uint32_t)numbers.at[0]);
+	if (set->function.is_switchdev) {
+		switchdev_scan(&set->switchdev, reader, &numbers);
+		list_vports(set);
+	} else {
+		set->too_many_ports = numbers.count > LIMIT_PORTS;
+		for (size_t i = 0; i < numbers.count && i < LIMIT_PORTS; i++)
+			list_port(set, (uint32_t)numbers.at[i], set->function.role);
+		table_sort(&set->ports, compare_keys);
 	}
-	table_sort(&set->ports, compare_keys);
+	vec_each(port, &set->ports)
+		port->scanned = false;
 	vec_free(&numbers);
 }
 
@@ -40,6 +89,8 @@ void port_set_begin(struct port_set *set, const struct input *in, struct batch *
 	dev_begin(reader, in, out);
 	if (set->is_scanning)
 		find_ports(set);
+	else if (set->function.is_switchdev && switchdev_update(&set->switchdev, reader))
+		list_vports(set);
 }
 
 void port_set_end(struct port_set *set)
@@ -55,10 +106,9 @@ void port_set_end(struct port_set *set)
 
 void port_set_free(struct port_set *set)
 {
-	vec_each(port, &set->ports) {
-		kept_close(&port->link.rate_file);
-		counters_free(&port->counters);
-	}
+	vec_each(port, &set->ports)
+		free_port(port);
+	vec_free(&set->switchdev.vports);
 	table_free(&set->ports);
 	*set = (struct port_set){ 0 };
 }
@@ -188,13 +238,27 @@ static bool plan(struct dev_reader *reader, struct counters *counters)
 	return may_plan(reader) && !batch_check(reader->out, counters_plan(counters));
 }
 
-void port_read_counters(struct dev_reader *reader, struct port *port, struct entity *entity)
+static struct port_kind kind_of(const struct function *function, const struct port *port)
 {
+	const struct link *link = &port->link.now;
+	bool is_ethernet = link_is_ethernet(link);
+	/* The second port of a RoCE card has no netdev until its own function has joined. */
+	bool is_unaffiliated = function->shares_counters && is_ethernet && link->port > 1 &&
+			       !link->netdev[0] && link->state != LINK_UNKNOWN &&
+			       !port_state_is_up(link->state);
+
+	return (struct port_kind){ link->role, is_ethernet, is_ethernet && !function->is_iwarp,
+				   port->is_copy || is_unaffiliated };
+}
+
+void port_read_counters(struct port_set *set, struct port *port, struct entity *entity)
+{
+	struct dev_reader *reader = &set->reader;
 	struct counters *counters = &port->counters;
 
 	if (!port->scanned)
 		scan_port(reader, port);
-	counters->has_netdev = link_is_ethernet(&port->link.now) && port->link.now.netdev[0];
+	counters_set_kind(counters, kind_of(&set->function, port));
 	counters_forget_values(counters);
 	if (port->names_known && !plan(reader, counters))
 		return;

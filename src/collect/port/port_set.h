@@ -5,14 +5,17 @@
 #pragma once
 
 #include "collect/counters.h"
+#include "collect/port/function.h"
 #include "collect/port/link.h"
+#include "collect/port/switchdev.h"
 
 struct port {
 	uint64_t key; /* its number */
 	uint32_t number;
 	struct link_reader link;
 	struct counters counters;
-	bool scanned;
+	bool is_copy; /* of a switchdev card's last uplink, as far as the standard counters go */
+	bool is_listed, scanned;
 	bool names_known; /* else only STAT_GET can tell whether there are hardware counters */
 	struct backoff netlink_retry;
 	int netlink_error; /* of the last STAT_GET */
@@ -22,6 +25,8 @@ struct port {
 struct port_set {
 	struct dev_reader reader;
 	enum purpose purpose;
+	struct function function;
+	struct switchdev switchdev;
 	TABLE(struct port) ports; /* in order */
 	bool too_many_ports;
 	unsigned scans;
@@ -35,5 +40,5 @@ void port_set_end(struct port_set *set);
 void port_set_free(struct port_set *set);
 
 /* Both read the counters that the selection needs, and add them to @entity. */
-void port_read_counters(struct dev_reader *reader, struct port *port, struct entity *entity);
+void port_read_counters(struct port_set *set, struct port *port, struct entity *entity);
 void device_read_counters(struct port_set *set, struct counters *counters, struct entity *entity);

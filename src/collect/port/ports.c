@@ -1,7 +1,6 @@
 #include "collect/port/ports.h"
 
 #include <math.h>
-#include <unistd.h>
 
 #include "collect/port/check.h"
 #include "collect/port/port_faults.h"
@@ -27,7 +26,7 @@ static bool may_read_own(struct port_set *set)
 		vec_each(counter, &port->counters.all)
 			if (counter->has_file)
 				return true;
-	if (!reader->device.is_live || faccessat(dev_dir(reader), "hw_counters", F_OK, 0) != 0)
+	if (!reader->device.is_live || !dev_has(reader, WHOLE_DEVICE, ".", "hw_counters"))
 		return !reader->device.is_live;
 
 	int sys = batch_check(reader->out, env_open(reader->env, "sys"));
@@ -43,6 +42,7 @@ static void describe_link(struct entity *port, const struct link *link)
 		entity_add_text(port, "state", port_state_name(link->state));
 		entity_add_gauge(port, PORT_STATE, link->state);
 	}
+	entity_add_text(port, "role", port_role_name(link->role));
 	entity_add_text(port, "link_layer", arena_text(port->arena, link->layer));
 	entity_add_text(port, "netdev", arena_text(port->arena, link->netdev));
 	if (link->lid != LINK_UNKNOWN)
@@ -53,13 +53,13 @@ static void describe_link(struct entity *port, const struct link *link)
 		entity_add_gauge(port, PORT_LINK_SPEED_BPS, (double)link->speed_bps);
 }
 
-static void read_port(struct dev_reader *reader, struct port *port, struct ports_batch *batch)
+static void read_port(struct port_set *set, struct port *port, struct ports_batch *batch)
 {
 	struct entity *entity = batch_numbered(&batch->batch, ENTITY_PORT, "port", port->number);
 	size_t saturated = 0;
 
-	link_read(&port->link, reader, !port->scanned);
-	port_read_counters(reader, port, entity);
+	link_read(&port->link, &set->reader, !port->scanned);
+	port_read_counters(set, port, entity);
 
 	bool has_counters = entity->readings.count;
 
@@ -67,8 +67,8 @@ static void read_port(struct dev_reader *reader, struct port *port, struct ports
 		saturated += reading->is_saturated && !reading->is_alias;
 	describe_link(entity, &port->link.now);
 	entity_add_gauge(entity, PORT_COUNTERS_AT_CEILING, has_counters ? (double)saturated : NAN);
-	port->link.now.has_link_downs = counters_derivation(&port->counters, LINK_DOWNS) ||
-					counters_find(&port->counters, "link_downs");
+	memcpy(port->link.now.has_source, port->counters.has_source,
+	       sizeof(port->counters.has_source));
 	arena_add(&batch->batch.arena, &batch->links, port->link.now);
 }
 
@@ -80,8 +80,11 @@ static int collect_ports(void *state, const struct input *in, struct batch *out)
 	struct entity *device = batch_entity(out, ENTITY_DEVICE);
 
 	port_set_begin(&self->set, in, out, FOR_REPORT);
+	entity_add_text(device, "parent",
+			arena_text(&out->arena, in->device.parent[0] ? in->device.parent
+								     : self->set.function.parent));
 	vec_each(port, &self->set.ports)
-		read_port(reader, port, batch);
+		read_port(&self->set, port, batch);
 	if (self->set.is_scanning && !self->may_read_own)
 		self->may_read_own = may_read_own(&self->set);
 	self->own.env = reader->env;

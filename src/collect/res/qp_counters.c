@@ -46,18 +46,21 @@ static bool is_wanted(const struct set_reader *reader, const struct resource *se
 	       find_keyed(&reader->previous->sets, set->id);
 }
 
-struct qp_search {
-	struct qp_counter_set *set;
-	const struct qp_counter_set *before;
-};
-
 static int on_bound_qp(void *context, const struct resource *qp)
 {
-	const struct qp_search *search = context;
+	struct qp_counter_set *set = context;
 
-	if (!search->set->bound_lqpn || (search->before && qp->id == search->before->bound_lqpn))
-		search->set->bound_lqpn = qp->id;
+	arena_add(set->counters.arena, &set->lqpns, qp->id);
 	return 0;
+}
+
+/* Set ids are reused at once, so a set is recognized by its QPs. */
+static bool share_a_qp(const struct qp_counter_set *set, const struct qp_counter_set *before)
+{
+	vec_each(lqpn, &set->lqpns)
+		if (find_keyed(&before->lqpns, *lqpn))
+			return true;
+	return !set->lqpns.count && !before->lqpns.count;
 }
 
 static int on_set(void *context, const struct resource *resource)
@@ -77,9 +80,9 @@ static int on_set(void *context, const struct resource *resource)
 					.counters.arena = &reader->finder.out->arena };
 	counters_forget_values(reader->names);
 
-	struct qp_search search = { set, find_keyed(&reader->previous->sets, set->id) };
-	int err = resource_decode_list(resource->whole, RES_QP, on_bound_qp, &search);
+	int err = resource_decode_list(resource->whole, RES_QP, on_bound_qp, set);
 
+	keys_sort(&set->lqpns);
 	if (!err)
 		err = nldev_decode_counters(resource->whole, counters_take, reader->names);
 	if (!err)
@@ -105,7 +108,7 @@ static const struct qp_counter_set *predecessor(const struct set_reader *reader,
 
 	if (!before || before->port != set->port || (set->tid && set->tid != before->tid))
 		return NULL;
-	if (set->bound_lqpn == before->bound_lqpn)
+	if (share_a_qp(set, before))
 		return before;
 	vec_each(reading, &set->counters.readings)
 		if (reading->total < value_before(before, reading))
@@ -126,14 +129,13 @@ static owner_id find_owner(struct set_reader *reader, const struct qp_counter_se
 	const struct res_pds_batch *pds = (const void *)in->after;
 	struct resource qp = { .tid = set->tid };
 
-	if (before && set->bound_lqpn == before->bound_lqpn &&
-	    (before->owner != OWNER_UNKNOWN || !set->tid))
+	if (before && share_a_qp(set, before) && (before->owner != OWNER_UNKNOWN || !set->tid))
 		return before->owner;
 	/* The set's thread has left. A set has no PD, but its QPs have. */
-	if (!set->tid)
+	if (!set->tid && set->lqpns.count)
 		batch_check(reader->finder.out,
 			    resource_get_qp(in->socket, in->device.index, set->port,
-					    set->bound_lqpn, keep_qp, &qp));
+					    (uint32_t)set->lqpns.at[0], keep_qp, &qp));
 	return owner_find(&reader->finder, &qp, NULL, parent_among(&pds->pds.objects, &qp)).owner;
 }
 
@@ -147,8 +149,9 @@ static int add_deltas(struct set_reader *reader, const struct qp_counter_set *se
 
 		uint64_t key = hash_mix(hash_mix(0, set->owner), (uintptr_t)reading->metric);
 		uint64_t earlier = value_before(before, reading);
-		/* After a wrap, all that is certain is what the set has counted since. */
-		uint64_t delta = reading->total - (reading->total < earlier ? 0 : earlier);
+		/* A fall is a wrap, or on ionic the end of one of the set's QPs. Neither is a rise.
+		 */
+		uint64_t delta = reading->total < earlier ? 0 : reading->total - earlier;
 		const struct owner_total *last = find_keyed(&reader->previous->totals, key);
 		struct owner_total *total = table_get(&reader->totals, key);
 
@@ -179,6 +182,7 @@ static int remember_missing(struct set_reader *reader, const struct qp_counter_s
 	set->misses++;
 	arena_copy_items(&reader->finder.out->arena, &set->counters.readings,
 			 &before->counters.readings);
+	arena_copy_items(&reader->finder.out->arena, &set->lqpns, &before->lqpns);
 	return add_deltas(reader, set, before);
 }
 

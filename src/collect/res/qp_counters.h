@@ -9,8 +9,8 @@
 struct qp_counter_set {
 	uint64_t id;
 	uint32_t port, tid;
-	uint32_t bound_lqpn; /* one of its QPs, by which the set is recognized later */
-	unsigned misses;     /* dumps in a row that lacked it */
+	struct keys lqpns; /* of its QPs, sorted */
+	unsigned misses;   /* dumps in a row that lacked it */
 	owner_id owner;
 	struct entity counters;
 };
