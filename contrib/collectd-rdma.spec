@@ -69,7 +69,7 @@ install -Dpm 644 contrib/collectd/rdma.conf %{buildroot}%{_sysconfdir}/collectd.
 
 %files -n rdmastat
 %license LICENSE
-%doc README.md docs/metrics.md
+%doc README.md docs/metrics.md docs/hardware-check.md contrib/hardware-check
 %{_bindir}/rdmastat
 %{_datadir}/bash-completion/completions/rdmastat
 %{_mandir}/man1/rdmastat.1*
