@@ -18,6 +18,9 @@ static int list_subject(struct poll_state *poll, enum subject_kind kind, uint64_
 
 	if (!subject)
 		return -ENOMEM;
+	/* This comes first: if memory runs short below, the collectors added so far still run. */
+	if (device)
+		subject->device = *device;
 	for (const struct collector *const *each = collectors; !subject->is_complete && *each;
 	     each++)
 		if ((*each)->per == kind && !result_of(subject, *each) &&
@@ -25,8 +28,6 @@ static int list_subject(struct poll_state *poll, enum subject_kind kind, uint64_
 		    (!(*each)->is_wanted || (*each)->is_wanted(poll->config)) &&
 		    vec_add(&subject->results, (struct result){ .collector = *each }))
 			return -ENOMEM;
-	if (device)
-		subject->device = *device;
 	subject->is_listed = subject->is_complete = true;
 	return 0;
 }
