@@ -20,18 +20,20 @@ void row_begin(struct group_row *row, struct arena *arena)
 		counter->rates = counter->weighted_ns = 0;
 }
 
-void row_credit(struct group_row *row, const struct delta *delta)
+struct row_counter *row_counter(struct group_row *row, const struct metric *metric)
+{
+	vec_each(counter, &row->counters)
+		if (counter->metric == metric)
+			return counter;
+	row->entity.arena->failed |=
+		vec_add(&row->counters, (struct row_counter){ .metric = metric }) != 0;
+	return row->entity.arena->failed ? NULL : vec_last(&row->counters);
+}
+
+void row_credit(struct row_counter *counter, const struct delta *delta)
 {
 	double rate = delta->rate > 0 ? delta->rate : IDLE_RATE;
-	struct row_counter *counter = NULL;
 
-	vec_each(each, &row->counters)
-		counter = each->metric == delta->metric ? each : counter;
-	if (!counter && vec_add(&row->counters, (struct row_counter){ .metric = delta->metric })) {
-		row->entity.arena->failed = true;
-		return;
-	}
-	counter = counter ? counter : vec_last(&row->counters);
 	counter->total += delta->amount + (counter->reported_ns ? 0 : delta->initial);
 	counter->rates += rate;
 	counter->weighted_ns += rate * (double)delta->time_ns;

@@ -26,7 +26,9 @@ struct group_row {
 };
 
 void row_begin(struct group_row *row, struct arena *arena);
-void row_credit(struct group_row *row, const struct delta *delta);
+/* Finds or adds a counter. When memory is short it marks the arena as failed. */
+struct row_counter *row_counter(struct group_row *row, const struct metric *metric);
+void row_credit(struct row_counter *counter, const struct delta *delta);
 /* Adds the row's entity to the snapshot. A row that is no longer present gives its final zeros. */
 struct entity *row_report(struct group_row *row, struct snapshot *snapshot, enum entity_kind kind);
 void row_free(struct group_row *row);

@@ -154,14 +154,20 @@ static struct group_row *device_row(const struct grouper *self, struct group *gr
 	return row;
 }
 
-static void credit(const struct grouper *self, struct group *group,
+/* Either both rows get the delta, or memory is short, neither does, and this returns false. */
+static bool credit(const struct grouper *self, struct group *group,
 		   const struct device_usage *device, const struct delta *delta)
 {
 	struct group_row *row = device_row(self, group, device);
+	struct row_counter *share = row ? row_counter(row, delta->metric) : NULL;
+	struct row_counter *total = row_counter(&group->total, delta->metric);
 
-	row_credit(&group->total, delta);
-	if (row)
-		row_credit(row, delta);
+	if (self->arena->failed)
+		return false;
+	row_credit(total, delta);
+	if (share)
+		row_credit(share, delta);
+	return true;
 }
 
 static void credit_bytes(const struct grouper *self, struct group *group,
@@ -226,11 +232,10 @@ static void credit_qp_counters(const struct grouper *self, const struct device_u
 		double rate = amount ? (double)amount / ns_to_seconds(time_ns - given->time_ns) : 0;
 
 		given->poll = self->groups->poll;
-		if (!group)
-			continue;
-		credit(self, group, device,
-		       &(struct delta){ total->metric, amount, initial, time_ns, rate });
-		*given = (struct credit){ given->key, total->total, time_ns, given->poll };
+		if (group &&
+		    credit(self, group, device,
+			   &(struct delta){ total->metric, amount, initial, time_ns, rate }))
+			*given = (struct credit){ given->key, total->total, time_ns, given->poll };
 	}
 }
 
