@@ -151,7 +151,10 @@ def test_pause_frames_have_common_names(guest, standins):
         standins.add(Adapter(vendor, ethtool=near_misses | own))
     result = report(guest, user="nobody")
     for vendor, names in PAUSE_NAMES.items():
-        assert pauses(result.port(vendor)) == {name: 100 + i for i, name in enumerate(names)}
+        expected = {name: 100 + i for i, name in enumerate(names)}
+        if vendor == "ice":  # it has no total of its priorities
+            expected |= {"rx_pause": 100 + 102, "tx_pause": 101 + 103}
+        assert pauses(result.port(vendor)) == expected
         assert result.port(vendor)["netdev"] == f"{vendor}p1"
     assert pauses(result.port("rxe0")) == {}
 

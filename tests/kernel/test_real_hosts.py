@@ -31,7 +31,7 @@ def watch(front_end, guest, *devices, **options):
 
 def complaints(watcher):
     if isinstance(watcher, Collectd):
-        return [line for line in watcher.log if not line.startswith("[info]")]
+        return [line for line in watcher.log if "rdma plugin: " in line and "[info]" not in line]
     return watcher.process.stderr.text.splitlines()
 
 

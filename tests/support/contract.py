@@ -59,6 +59,8 @@ MLX5 = """
 """.split()
 PAUSES = ["rx_pause_ctrl_phy", "tx_pause_ctrl_phy", "tx_pause_storm_error_events"]
 PAUSES += [f"{way}_prio{priority}_pause" for way in ("rx", "tx") for priority in range(8)]
+# The release took tx_drops from a file that mlx5 leaves at 0 on Ethernet. It counts them here.
+ETHTOOL = [*PAUSES, "tx_discards_phy"]
 DEVICES = ["ib0", "roce0", "hook0"]
 CGROUPS = "/sys/fs/cgroup"
 PLACES = [
@@ -96,7 +98,7 @@ def fixed_scene(host: Host, guest: Guest, polls: int) -> Iterator[Scene]:
         stack.callback(standins.remove_all)
         standins.add(
             Adapter("ib0", hw=counters, pma={}, device_hw={"submitted_cmds": 1, "tx_pkts": 1}),
-            Adapter("roce0", hw=counters, pma={}, ethtool=dict.fromkeys(PAUSES, 1)),
+            Adapter("roce0", hw=counters, pma={}, ethtool=dict.fromkeys(ETHTOOL, 1)),
         )
         device = HookedDevice(guest, 0)
         stack.callback(device.remove)
