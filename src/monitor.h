@@ -22,6 +22,15 @@ const struct config *monitor_config(const struct monitor *monitor);
  */
 int monitor_poll(struct monitor *monitor, bool is_one_shot, const struct snapshot **out);
 
+/*
+ * For a config that remembers, whose monitor polls once. Before that, it takes the text that an
+ * earlier run handed on; one from another boot is no past. Returns 0, -ENOMEM, -EBADMSG for a
+ * damaged text, or -EPROTONOSUPPORT for one of a later version.
+ */
+int monitor_recall(struct monitor *monitor, const char *text);
+/* After the poll, the text for the next run, which the caller frees. NULL when memory is short. */
+char *monitor_remember(struct monitor *monitor);
+
 /* Would a poll at that moment follow the last one's readings too closely for true rates? */
 bool monitor_is_too_soon(const struct monitor *monitor, uint64_t at_ns);
 

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+const char *const health_names[] = { "fine", "warning", "critical", "unknown" };
+
 const struct label *entity_label(const struct entity *entity, const char *name)
 {
 	vec_each(label, &entity->labels)

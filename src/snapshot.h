@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <math.h>
+
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/failure.h"
@@ -81,12 +83,34 @@ enum severity {
 	SEVERITY_FAILURE
 };
 
+/* The values of the gauge `health`. */
+enum health {
+	HEALTH_FINE,
+	HEALTH_WARNING,
+	HEALTH_CRITICAL,
+	HEALTH_UNKNOWN
+};
+
+extern const char *const health_names[];
+
+/* Something that a health rule holds to be wrong. It comes in each snapshot while it stands. */
+struct finding {
+	const char *rule;
+	enum health severity;  /* a warning, or critical */
+	enum entity_kind kind; /* of its subject: a port, a device or the host */
+	const char *device;    /* NULL for the host; one that is missing has no entity */
+	uint32_t port;
+	const char *summary; /* such as "mlx5_2:1 200G, expected 400G" */
+	const char *text;    /* what is wrong, what was expected, what to do, and the jobs on it */
+};
+
 /* A change, told once. */
 struct event {
 	enum severity severity;
 	const struct entity *entity;
 	const struct metric *metric;
 	const char *text;
+	const char *rule; /* set where it says no more than that a finding came or went */
 };
 
 enum note_kind {
@@ -109,12 +133,25 @@ struct note {
 struct snapshot {
 	uint64_t time_ns; /* since the epoch */
 	bool has_rates;	  /* false for the first */
+	/* With --since, the earlier report's time and the time since then; 0 if there was none. */
+	uint64_t since_ns, period_ns;
 	size_t device_count;
+	/* The host's verdict. These four are set only if the config judges health. */
+	enum health health;
+	VEC(struct finding) findings; /* the worst first */
+	const char *doubt;	      /* why something is unknown, or NULL */
+	size_t ports_active;
 	struct entities entities; /* those of one kind are together */
 	VEC(struct event) events;
 	VEC(struct note) messages, checks; /* for a log, and the answer to --check */
 	struct arena arena;		   /* holds all of the above */
 };
+
+/* Is a counter's .rise known, and to be believed? */
+static inline bool reading_has_rise(const struct reading *counter)
+{
+	return !isnan(counter->value) && !counter->is_saturated;
+}
 
 /* Both return NULL for what the entity lacks. */
 const struct label *entity_label(const struct entity *entity, const char *name);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <string.h>
 
 /* Folds @value into @hash. */
 static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
@@ -11,11 +12,16 @@ static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
 	return hash ^ hash >> 32;
 }
 
-static inline uint64_t hash_text(const char *text)
+static inline uint64_t hash_bytes(const char *bytes, size_t length)
 {
 	uint64_t hash = UINT64_C(0xcbf29ce484222325);
 
-	for (; *text; text++)
-		hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
+	for (size_t i = 0; i < length; i++)
+		hash = (hash ^ (unsigned char)bytes[i]) * UINT64_C(0x100000001b3);
 	return hash_mix(hash, 0);
+}
+
+static inline uint64_t hash_text(const char *text)
+{
+	return hash_bytes(text, strlen(text));
 }

@@ -12,7 +12,9 @@
 #define LIMIT_GPUS 64
 #define LIMIT_PATTERNS 1024 /* an option */
 #define LIMIT_FAULTS 4096
-#define LIMIT_ENDED_SERIES 64 /* of ports and devices that have left or changed their name */
+#define LIMIT_ABSENT_ADAPTERS 64 /* that the health rules remember */
+#define LIMIT_EXPECTATIONS 16	 /* different speeds */
+#define LIMIT_ENDED_SERIES 64	 /* of ports and devices that have left or changed their name */
 
 /* These count the final NUL. */
 #define DEVICE_NAME_SIZE 256	   /* in a saved tree */

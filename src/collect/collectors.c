@@ -10,6 +10,11 @@
 	ROW(ports)                                                                                 \
 	ROW(netdev)                                                                                \
 	ROW(peaks)                                                                                 \
+	ROW(pcie)                                                                                  \
+	ROW(sensors)                                                                               \
+	ROW(gids)                                                                                  \
+	ROW(functions)                                                                             \
+	ROW(uverbs)                                                                                \
 	ROW(res_totals)                                                                            \
 	ROW(res_pds)                                                                               \
 	ROW(res_dump)                                                                              \

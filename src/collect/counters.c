@@ -92,7 +92,7 @@ static bool feeds_others(const struct counters *counters, enum metric_id id)
 		if (id == way->bytes && counters->purpose == FOR_REPORT)
 			return wanted[way->percent] || wanted[way->exclusive_bytes];
 	}
-	return false;
+	return counters->purpose == FOR_REPORT && counters->env->config.only_for_health[id];
 }
 
 static void plan_counter(const struct counters *counters, struct counter *counter)
@@ -111,8 +111,11 @@ static void plan_counter(const struct counters *counters, struct counter *counte
 		counter->maximum = never_saturates ? 0 : (UINT64_C(1) << standard->bits) - 1;
 	}
 	counter->shown = is_shown(counters, counter->metric);
-	counter->needed = counter->shown || (counters->purpose == FOR_REPORT && counter->maximum &&
-					     config->wanted[PORT_COUNTERS_AT_CEILING] &&
+
+	bool is_watched = (counter->maximum && config->wanted[PORT_COUNTERS_AT_CEILING]) ||
+			  (counter->metric->link_error && config->judges_health);
+
+	counter->needed = counter->shown || (counters->purpose == FOR_REPORT && is_watched &&
 					     !patterns_match(&config->excluded_metrics, name));
 	if (counters->kind.is_copy && counter->origin != FROM_DRIVER)
 		counter->shown = counter->needed = false;

@@ -1,18 +1,14 @@
 /* Finds the selected devices. It sends no command to any of them. */
+#include "collect/discovery.h"
+
 #include <sys/stat.h>
 
 #include "base/hash.h"
 #include "collect/check_host.h"
-#include "collect/collector.h"
 #include "kernel/file.h"
 #include "kernel/nldev.h"
 
 #define MOST_DUMPS 4
-
-struct discovery_batch {
-	struct batch batch;
-	uint64_t signature; /* equal for equal lists */
-};
 
 /* One run. */
 struct discovery {
@@ -24,6 +20,7 @@ struct discovery {
 	uint64_t signature;
 	size_t seen; /* selected or not */
 	size_t broken_entries;
+	struct keys unselected;
 };
 
 static bool has_selected_port(const struct discovery *self, const struct device_id *device)
@@ -63,6 +60,8 @@ static int on_netlink_device(void *context, const struct nldev_device *found)
 	text_copy(device.parent, sizeof(device.parent), found->parent ? found->parent : "");
 	if (config_may_want_device(&self->env->config, device.name))
 		add_device(self, &device);
+	else
+		arena_add(&self->out->arena, &self->unselected, device.key);
 	return 0;
 }
 
@@ -96,7 +95,7 @@ static int on_class_entry(void *context, const char *name)
 
 static void forget(struct discovery *self)
 {
-	self->out->devices.count = self->out->notes.count = self->seen = 0;
+	self->out->devices.count = self->out->notes.count = self->unselected.count = self->seen = 0;
 	self->signature = 0;
 }
 
@@ -144,7 +143,7 @@ static void note_faults(const struct discovery *self, int netlink_error, int sys
 		batch_note(batch, NOTE_FAULT,
 			   "RDMA netlink fails (%s): reading sysfs alone, without owners",
 			   error_text(netlink_error));
-	if (!batch->devices.count)
+	if (!batch->devices.count && !expectations_allow_none(&self->env->config.expected))
 		batch_note(batch, NOTE_FAULT, "no RDMA device found (%s/" CLASS_DIR ": %s)",
 			   env_root(self->env),
 			   sysfs_error			       ? error_text(sysfs_error)
@@ -165,7 +164,8 @@ static bool last_list_stands(const struct batch *last, int netlink_error, int sy
 
 static int collect_devices(void *state, const struct input *in, struct batch *out)
 {
-	const struct discovery_batch *last = (const void *)in->previous;
+	const struct batch *last = in->previous;
+	struct discovery_batch *batch = (struct discovery_batch *)out;
 	struct discovery self = { in->env, out, batch_check(out, env_open(in->env, CLASS_DIR)),
 				  .is_live = false };
 	int netlink_error = -ENOENT, sysfs_error = 0;
@@ -187,7 +187,10 @@ static int collect_devices(void *state, const struct input *in, struct batch *ou
 			   error_text(err));
 		return err;
 	}
-	((struct discovery_batch *)out)->signature = self.signature;
+	out->signature = self.signature;
+	batch->is_partial = self.broken_entries || (sysfs_error && sysfs_error != -ENOENT);
+	batch->unselected = self.unselected;
+	keys_sort(&batch->unselected);
 	if (in->config->check)
 		check_host(out, in->env, netlink_error,
 			   out->devices.count && out->devices.at[0].has_netlink);

@@ -1,5 +1,8 @@
 /* Labels a device with what it is and where it sits. None of these files costs a command. */
-#include "collect/collector.h"
+#include "collect/identity.h"
+
+#include <unistd.h>
+
 #include "kernel/file.h"
 #include "kernel/sysfs.h"
 
@@ -12,6 +15,24 @@ static void add_file(struct batch *out, struct entity *device, const char *label
 
 	batch_check(out, file_read_line(dir, path, text, sizeof(text)));
 	entity_add_text(device, label, arena_text(&out->arena, text));
+}
+
+static bool has_file(int dir, const char *path)
+{
+	return faccessat(dir, path, F_OK, 0) == 0;
+}
+
+static void classify(struct identity_batch *out, int dir)
+{
+	char type[16];
+
+	/* rxe names its netdev as its parent. siw is the only iWARP device without hardware. */
+	batch_check(&out->batch, file_read_line(dir, "node_type", type, sizeof(type)));
+	out->is_software =
+		has_file(dir, "parent") || (strstr(type, "RNIC") && !has_file(dir, "device"));
+	out->is_virtual =
+		out->is_software || has_file(dir, "device/physfn") || has_file(dir, "device/sfnum");
+	out->is_complete = has_file(dir, "ports");
 }
 
 static int collect_identity(void *state, const struct input *in, struct batch *out)
@@ -34,8 +55,9 @@ static int collect_identity(void *state, const struct input *in, struct batch *o
 	batch_check(out, file_read_line(dir, "device/numa_node", text, sizeof(text)));
 	if (text_to_u64(text, &node))
 		entity_add_number(device, "numa_node", node);
+	classify((struct identity_batch *)out, dir);
 	fd_close(dir);
-	if (dir >= 0)
+	if (((struct identity_batch *)out)->is_complete)
 		out->valid_until_ns = out->started_ns + REST_NS;
 	return 0;
 }
@@ -43,5 +65,6 @@ static int collect_identity(void *state, const struct input *in, struct batch *o
 const struct collector identity_collector = {
 	.name = "its identity",
 	.per = PER_DEVICE,
+	.batch_size = sizeof(struct identity_batch),
 	.collect = collect_identity,
 };

@@ -38,6 +38,7 @@ static const struct metric *describe(struct arena *arena, const char *name)
 		.id = METRIC_COUNT,
 		.kind = has_trait(name, TRAIT_GAUGE) ? METRIC_GAUGE : METRIC_COUNTER,
 		.scope = SCOPE_KERNEL,
+		.link_error = link_error_find(name),
 		.flags = ((standard && standard->lean) || has_trait(name, TRAIT_LEAN) ? LEAN : 0) |
 			 (has_trait(name, TRAIT_ERRORS) ? ERRORS : 0) |
 			 (strcmp(ident, name) != 0 ? ODD_NAME : 0),

@@ -16,6 +16,7 @@ struct result {
 	bool is_pending; /* a run has been started, and has not ended */
 	bool is_running; /* and it has a thread */
 	bool is_overdue; /* that run has outlasted its time */
+	bool is_barred;	 /* no run starts, because an earlier process is still stuck in one */
 
 	/* For sched/ alone. */
 	struct collector_task *task;
@@ -29,6 +30,14 @@ struct subject {
 	bool is_listed, is_complete; /* for sched/ alone */
 };
 
+/* A run that the kernel held when its process ended. */
+struct stuck_run {
+	uint64_t key;	 /* see run_key() */
+	uint64_t thread; /* its id and its start time, as in an owner_id */
+};
+
+NAMED_VEC(stuck_runs, struct stuck_run);
+
 struct poll_state {
 	const struct config *config;
 	TABLE(struct subject) subjects[SUBJECT_KINDS]; /* devices in natural order */
@@ -38,7 +47,14 @@ struct poll_state {
 	bool ran_out;	     /* of memory or descriptors, which cost a batch */
 	bool lacked_threads; /* a device's reading is late because it waited for one */
 	bool too_many_processes;
+	struct stuck_runs stuck_before; /* in earlier processes, by key */
 };
+
+/* The same in every process. */
+static inline uint64_t run_key(const struct subject *subject, const struct collector *collector)
+{
+	return hash_mix(subject->key, hash_text(collector->name));
+}
 
 /* NULL if the subject is NULL, or the collector does not run for it. */
 static inline const struct result *result_of(const struct subject *subject,

@@ -66,7 +66,7 @@ static int read_cgroup(int proc, uint32_t tid, struct process_batch *out)
 }
 
 static int read_details(const struct config *config, int proc, uint32_t tid,
-			struct process_batch *out)
+			const struct process_batch *previous, struct process_batch *out)
 {
 	int err = read_status(proc, &tid, &out->status);
 
@@ -74,8 +74,14 @@ static int read_details(const struct config *config, int proc, uint32_t tid,
 		err = read_memlock(proc, tid, out);
 	if (!err && (config->detailed || config_groups_by(config, BY_JOB) ||
 		     config_groups_by(config, BY_POD) || config_groups_by(config, BY_CGROUP)))
-		err = read_cgroup(proc, tid, out);
-	return err;
+		return read_cgroup(proc, tid, out);
+	if (err || !config->judges_health)
+		return err;
+	/* Findings name the jobs on an adapter. A process keeps its job, so one look is enough. */
+	if (!previous)
+		return read_cgroup(proc, tid, out);
+	out->job = arena_text(&out->batch.arena, previous->job);
+	return 0;
 }
 
 static int collect_process(void *state, const struct input *in, struct batch *out)
@@ -89,7 +95,7 @@ static int collect_process(void *state, const struct input *in, struct batch *ou
 	process->memlock_bytes = UINT64_MAX;
 	process->cgroup = process->job = process->pod = "";
 
-	int err = batch_check(out, read_details(in->config, proc, pid, process));
+	int err = batch_check(out, read_details(in->config, proc, pid, previous, process));
 	/* This comes last: if the start time is still right, all before it was of this process. */
 	int stat_err = batch_check(out, proc_read_stat(proc, pid, &process->stat));
 

@@ -41,6 +41,34 @@ static bool may_want_qp_counters(const struct config *config)
 	return !config->metrics.count && !config->lean;
 }
 
+/* A verdict needs these, whatever is selected. Only an exclusion keeps them from being read. */
+static void want_health_inputs(struct config *config)
+{
+	static const enum metric_id inputs[] = { PORT_STATE,
+						 PORT_PHYS_STATE,
+						 PORT_LINK_SPEED_BPS,
+						 LINK_DOWNS,
+						 RX_ERRORS,
+						 PAUSE_STORMS,
+						 TX_PAUSED_PERCENT,
+						 PORT_BOND_LINKS,
+						 PORT_BOND_LINKS_UP,
+						 PORT_GID_INDEX,
+						 DEVICE_PCIE_BANDWIDTH_BPS,
+						 DEVICE_PCIE_CORRECTABLE_ERRORS,
+						 DEVICE_PCIE_UNCORRECTABLE_ERRORS,
+						 DEVICE_TEMPERATURE_CELSIUS,
+						 DEVICE_MODULE_TEMPERATURE_CELSIUS };
+
+	for (const enum metric_id *id = inputs; id < inputs + LENGTH(inputs); id++) {
+		if (config->wanted[*id] ||
+		    patterns_match(&config->excluded_metrics, metrics[*id].name))
+			continue;
+		config->wanted[*id] = config->only_for_health[*id] = true;
+		config->wanted_scopes |= 1U << metrics[*id].scope;
+	}
+}
+
 void config_finish(struct config *config, bool detailed)
 {
 	config->detailed = detailed;
@@ -66,9 +94,14 @@ void config_finish(struct config *config, bool detailed)
 			config_selects(config, metrics[id].name, metrics[id].flags & LEAN);
 		config->wanted_scopes |= (unsigned)config->wanted[id] << metrics[id].scope;
 	}
+	config->judges_health |= config->wanted[HOST_HEALTH] || config->expected.count;
+	if (config->judges_health)
+		want_health_inputs(config);
 	config->wants_qp_counters = config->groupings && may_want_qp_counters(config);
 	config->wants_owners = config->list_qps || config->wanted[DEVICE_OWNERS_AGE_SECONDS] ||
-			       config_wants_scope(config, SCOPE_GROUP) || config->wants_qp_counters;
+			       config_wants_scope(config, SCOPE_GROUP) ||
+			       config->wants_qp_counters ||
+			       (config->judges_health && config->groupings);
 }
 
 void config_free(struct config *config)
@@ -77,6 +110,7 @@ void config_free(struct config *config)
 	patterns_free(&config->excluded_devices);
 	patterns_free(&config->metrics);
 	patterns_free(&config->excluded_metrics);
+	patterns_free(&config->ignored_findings);
 	free(config->gpu_address);
 	free(config->root);
 	*config = (struct config){ 0 };

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "config/expect.h"
 #include "config/pattern.h"
 #include "tables/metrics.h"
 
@@ -49,6 +50,11 @@ struct config {
 	char *root; /* NULL is "/" */
 	bool sysfs_only;
 
+	struct expectations expected;
+	struct patterns ignored_findings;
+	bool judges_health; /* a front end may insist; else it follows from the selection */
+	bool remembers;	    /* a single run hands its state on to the next */
+
 	bool debug;
 	bool list_qps; /* report each QP as an entity */
 	bool check;    /* explain what the host offers */
@@ -58,7 +64,8 @@ struct config {
 	bool wants_owners;	/* something needs the lists of resources */
 	bool wants_qp_counters; /* the selection may match a counter of a QP counter set */
 	bool wanted[METRIC_COUNT];
-	unsigned wanted_scopes; /* a bit for each scope that has a wanted metric */
+	bool only_for_health[METRIC_COUNT]; /* wanted by the rules, and left out of reports */
+	unsigned wanted_scopes;		    /* a bit for each scope that has a wanted metric */
 };
 
 /*
@@ -80,6 +87,11 @@ bool config_selects(const struct config *config, const char *name, bool in_lean)
 bool config_may_want_device(const struct config *config, const char *device);
 bool config_names_ports(const struct config *config);
 bool config_wants_port(const struct config *config, const char *device, unsigned port);
+
+static inline bool config_reports(const struct config *config, enum metric_id id)
+{
+	return config->wanted[id] && !config->only_for_health[id];
+}
 
 static inline bool config_groups_by(const struct config *config, enum grouping grouping)
 {

@@ -128,6 +128,11 @@ PARSER(parse_pattern)
 	return *text ? patterns_add(field, text, why) : -EINVAL;
 }
 
+PARSER(parse_expectations)
+{
+	return expectations_add(field, text, why);
+}
+
 static bool is_word(const char *text, size_t length, const char *word)
 {
 	return strlen(word) == length && strncasecmp(text, word, length) == 0;
@@ -171,6 +176,12 @@ const struct value_type value_devices = { "DEV or DEV:PORT, as a glob or a /rege
 					  parse_pattern };
 const struct value_type value_metrics = { "a metric's name, as a glob or a /regex/",
 					  parse_pattern };
+const struct value_type value_findings = {
+	"RULE, RULE@DEV or RULE@DEV:PORT, as a glob or a /regex/", parse_pattern
+};
+const struct value_type value_expectations = {
+	"a number of ports (8), or of ports at a speed in Gb/s (8x400G)", parse_expectations
+};
 const struct value_type value_preset = { "all or lean", parse_preset };
 const struct value_type value_source = { "auto or sysfs", parse_source };
 const struct value_type value_groupings = { "pid, name, user, job, pod, cgroup or none",

@@ -54,7 +54,7 @@ static void finish_entity(struct entity *entity, const struct config *config, ui
 		uint64_t read_ns = reading->time_ns;
 
 		if (reading->is_hidden || (reading->metric->scope != SCOPE_KERNEL &&
-					   !config->wanted[reading->metric->id]))
+					   !config_reports(config, reading->metric->id)))
 			continue;
 		if (!read_ns || is_near(read_ns, time_ns, config))
 			read_ns = time_ns;
@@ -93,11 +93,11 @@ int derive(struct derive_state *state, const struct poll_state *poll, uint64_t t
 	*snapshot = (struct snapshot){ .has_rates = state->time_ns, .arena = snapshot->arena };
 
 	struct device_views devices =
-		derive_devices(snapshot, poll, &state->rates, &state->devices);
+		derive_devices(snapshot, poll, &state->rates, &state->handover, &state->devices);
 
 	snapshot->time_ns = state->time_ns = time_of_first_counter(snapshot, poll->began_ns);
 
-	const struct entity *host = derive_host(snapshot, poll, &state->rates);
+	struct entity *host = derive_host(snapshot, poll, &state->rates);
 	struct usage usage = derive_usage(&snapshot->arena, poll, &devices);
 
 	usage.memory_total_bytes = entity_value(host, HOST_MEMORY_TOTAL_BYTES);
@@ -105,11 +105,13 @@ int derive(struct derive_state *state, const struct poll_state *poll, uint64_t t
 		if (config_groups_by(config, grouping))
 			derive_groups(snapshot, config, &usage, grouping, &state->groups[grouping]);
 	derive_qps(snapshot, &usage);
+	derive_health(snapshot, poll, &usage, host, to_epoch_ns, &state->health);
 	rates_end_poll(&state->rates);
 
 	vec_each(entity, &snapshot->entities)
 		finish_entity(*entity, config, state->time_ns, to_epoch_ns);
 	snapshot->time_ns += to_epoch_ns;
+	since_set_times(&state->handover, snapshot, state->time_ns);
 	sort_by_kind(snapshot);
 	derive_faults(snapshot, poll, &state->faults);
 	return snapshot->arena.failed ? -ENOMEM : 0;
@@ -122,4 +124,7 @@ void derive_free(struct derive_state *state)
 	for (enum grouping grouping = 0; grouping < GROUPING_COUNT; grouping++)
 		groups_free(&state->groups[grouping]);
 	faults_free(&state->faults);
+	health_free(&state->health);
+	since_free(&state->handover.from);
+	since_free(&state->handover.to);
 }

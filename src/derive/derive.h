@@ -6,6 +6,7 @@
 
 #include "derive/faults.h"
 #include "derive/groups.h"
+#include "derive/health/health.h"
 
 /* All zeros is a start without a past. */
 struct derive_state {
@@ -13,7 +14,9 @@ struct derive_state {
 	struct prev_devices devices;
 	struct groups groups[GROUPING_COUNT];
 	struct faults faults;
-	uint64_t time_ns; /* of the last snapshot, on the monotonic clock */
+	struct health_state health;
+	struct handover handover; /* for --since */
+	uint64_t time_ns;	  /* of the last snapshot, on the monotonic clock */
 };
 
 /*

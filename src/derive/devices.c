@@ -9,7 +9,8 @@ static enum answer answer_of(const struct result *result, const struct config *c
 {
 	const struct ports_batch *batch = (const void *)result->batch;
 
-	if ((result->is_running && result->is_overdue) || (result->is_new && !result->is_fresh))
+	if (result->is_barred || (result->is_running && result->is_overdue) ||
+	    (result->is_new && !result->is_fresh))
 		return ANSWER_TOO_LATE;
 	if (!result->is_new)
 		return ANSWER_PENDING;
@@ -58,7 +59,7 @@ static void add_traffic(struct entity *port, double speed_bps, struct device_vie
 
 static struct device_view derive_device(struct snapshot *snapshot, const struct poll_state *poll,
 					const struct subject *subject, struct rates *rates,
-					struct prev_device *prev)
+					struct handover *handover, struct prev_device *prev)
 {
 	const struct result *ports = result_of(subject, &ports_collector);
 	size_t first = snapshot->entities.count;
@@ -70,6 +71,8 @@ static struct device_view derive_device(struct snapshot *snapshot, const struct 
 	entity_add_text(view.entity, "device", subject->device.name);
 	responding_events(snapshot, view.entity, answer_of(ports, poll->config), &prev->responding);
 	merge_subject(snapshot, first, subject, rates);
+	for (size_t i = first; poll->config->remembers && i < snapshot->entities.count; i++)
+		since_compare(handover, subject, view.entity, snapshot->entities.at[i]);
 	for (size_t i = first; i < snapshot->entities.count; i++) {
 		struct entity *port = snapshot->entities.at[i];
 		const struct label *number = entity_label(port, "port");
@@ -78,17 +81,20 @@ static struct device_view derive_device(struct snapshot *snapshot, const struct 
 		snapshot->arena.failed |= number && !link;
 		if (!link)
 			continue;
+		arena_add(&snapshot->arena, &view.ports, port);
 		add_traffic(port, capacity_bps(snapshot, first, port), &view);
 		link_events(snapshot, port, link);
 	}
 	view.is_sick = prev->responding.is_sick;
+	view.is_told_sick = prev->responding.told_sick;
 	view.is_awaited = !view.is_sick && !ports->is_fresh;
 	view.is_late = ports->is_fresh && ports->batch->started_ns < poll->began_ns;
 	return view;
 }
 
 struct device_views derive_devices(struct snapshot *snapshot, const struct poll_state *poll,
-				   struct rates *rates, struct prev_devices *prev)
+				   struct rates *rates, struct handover *handover,
+				   struct prev_devices *prev)
 {
 	struct device_views views = { 0 };
 
@@ -102,7 +108,8 @@ struct device_views derive_devices(struct snapshot *snapshot, const struct poll_
 		if (!device || (ports && ports->is_gone))
 			continue;
 
-		struct device_view view = derive_device(snapshot, poll, subject, rates, device);
+		struct device_view view =
+			derive_device(snapshot, poll, subject, rates, handover, device);
 
 		arena_add(&snapshot->arena, &views, view);
 	}

@@ -4,15 +4,18 @@
 #include "collect/poll_state.h"
 #include "derive/link_events.h"
 #include "derive/rates.h"
+#include "derive/since.h"
 
 /* What a device's owners need to know of it in this poll. */
 struct device_view {
 	const struct subject *subject;
 	struct entity *entity;
+	VEC(struct entity *) ports;
 	VEC(struct reading) bytes[DIRECTIONS]; /* of each port that was read */
 	bool is_sick;
-	bool is_awaited; /* it is well, but its counters come in a later report */
-	bool is_late;	 /* its counters were read before this poll began */
+	bool is_told_sick; /* one that flaps stays so until it has been calm for a while */
+	bool is_awaited;   /* it is well, but its counters come in a later report */
+	bool is_late;	   /* its counters were read before this poll began */
 };
 
 NAMED_VEC(device_views, struct device_view);
@@ -30,5 +33,6 @@ struct prev_devices {
 
 /* The views live in the snapshot's arena. */
 struct device_views derive_devices(struct snapshot *snapshot, const struct poll_state *poll,
-				   struct rates *rates, struct prev_devices *prev);
+				   struct rates *rates, struct handover *handover,
+				   struct prev_devices *prev);
 void prev_devices_free(struct prev_devices *prev);

@@ -1,10 +1,12 @@
 #include "derive/faults.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <sys/param.h>
 
 #include "collect/port/ports.h"
 #include "collect/res/owner_id.h"
+#include "derive/health/rules.h"
 
 /* A fault that comes and goes with the load stands this long after it was last seen. */
 #define POLLS_OF_HOLD 60
@@ -128,6 +130,9 @@ static void take_result(const struct teller *teller, const struct subject *subje
 	take_notes(teller, result->batch, result->is_new);
 	take_notes(teller, result->attempt,
 		   result->attempt && result->attempt->finished_ns >= teller->poll->began_ns);
+	if (result->is_barred)
+		raise_fault(teller, "%s is skipped, because an earlier run is still stuck in it",
+			    name_of_run(teller, subject, collector));
 	/* Ports that are overdue make a notification instead. */
 	if (!result->is_running || !result->is_overdue || collector == &ports_collector)
 		return;
@@ -143,6 +148,21 @@ static void raise_unmatched(const struct teller *teller, const struct patterns *
 		if (!atomic_load_explicit(&(*pattern)->matched, memory_order_relaxed))
 			raise_fault(teller, "the pattern \"%s\" matches no %s", (*pattern)->text,
 				    what);
+}
+
+/* A regular expression cannot be taken apart, so it is trusted. */
+static void raise_for_unknown_rules(const struct teller *teller)
+{
+	vec_each(pattern, &teller->poll->config->ignored_findings) {
+		const char *text = (*pattern)->text;
+		const char *glob = text_of(teller, "%.*s", (int)strcspn(text, "@"), text);
+		bool is_known = (*pattern)->is_regex;
+
+		for (enum rule_id id = 0; id < RULE_COUNT; id++)
+			is_known |= fnmatch(glob, rules[id].name, 0) == 0;
+		if (!is_known)
+			raise_fault(teller, "the pattern \"%s\" matches no health rule", text);
+	}
 }
 
 static void raise_for_selection(const struct teller *teller)
@@ -190,6 +210,7 @@ void derive_faults(struct snapshot *snapshot, const struct poll_state *poll, str
 			    "more than the limit of %d processes: the youngest count as _unknown",
 			    LIMIT_PROCESSES);
 	raise_for_selection(&teller);
+	raise_for_unknown_rules(&teller);
 	tell_changes(&teller);
 }
 

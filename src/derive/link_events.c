@@ -15,7 +15,7 @@ static void add_event(struct snapshot *snapshot, enum severity severity,
 	text = arena_printf(&snapshot->arena, "%s%s%s: %s", entity->keys[0], port ? ":" : "",
 			    port ? port : "", text);
 	arena_add(&snapshot->arena, &snapshot->events,
-		  (struct event){ severity, entity, metric, text });
+		  (struct event){ severity, entity, metric, .text = text });
 }
 
 #define tell(snapshot, severity, entity, metric, ...)                                              \
@@ -63,7 +63,9 @@ void link_events(struct snapshot *snapshot, const struct entity *port, struct pr
 		     strcmp(role->text, port_role_name(ROLE_PLANE)) == 0))
 		return;
 	vec_each(reading, &port->readings)
-		if (reading->is_newly_saturated && !reading->is_alias)
+		/* port_xmit_wait gets there on healthy hosts. */
+		if (reading->is_newly_saturated && !reading->is_alias &&
+		    strcmp(reading->metric->name, "port_xmit_wait") != 0)
 			tell(snapshot, SEVERITY_WARNING, port, reading->metric,
 			     "%s is at its ceiling, and counts no more until it is cleared",
 			     reading->metric->name);

@@ -59,6 +59,7 @@ int sched_init(struct sched *sched, struct config *config)
 bool sched_stop(struct sched *sched)
 {
 	subjects_free(&sched->poll, sched->pool);
+	vec_free(&sched->poll.stuck_before);
 	return pool_stop(sched->pool);
 }
 
@@ -185,11 +186,15 @@ static int start(struct sched *sched, const struct subject *subject, struct resu
 	if (result->had_turn || (collector->after && !after))
 		return 0;
 	result->had_turn = true;
+	result->is_barred = find_keyed(&sched->poll.stuck_before, run_key(subject, collector));
+	if (result->is_barred)
+		return 0;
 	if (collector->is_sampler)
 		return start_sampler(sched, subject, result);
 	if (result->is_pending ||
 	    (result->batch && sched->poll.began_ns < result->batch->valid_until_ns &&
-	     !is_renamed(subject, result)))
+	     !is_renamed(subject, result) &&
+	     (!after || after->signature == result->batch->signature)))
 		return 0;
 	if (!result->task && !(result->task = task_new(collector, sched->shared, subject->key)))
 		return -ENOMEM;

@@ -1,5 +1,8 @@
 #include "sched/task.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 static void release_input(struct input *input)
 {
 	batch_release(input->after);
@@ -15,6 +18,8 @@ static void run_collector(struct task *task)
 	struct batch *batch = batch_new(collector->batch_size);
 
 	self->input.socket = NULL;
+	if (shared->env.config.remembers)
+		self->tid = (unsigned)syscall(SYS_gettid);
 	if (batch) {
 		batch->collector = collector;
 		batch->subject = self->input.key;

@@ -4,7 +4,8 @@
 
 const struct metric metrics[METRIC_COUNT] = {
 #define METRIC(id, name, kind, scope, flags, unit, help)                                           \
-	{ name, name, sizeof(name) - 1, unit, help, id, METRIC_##kind, SCOPE_##scope, flags },
+	{ name, name,	       sizeof(name) - 1, unit,	help,                                      \
+	  id,	METRIC_##kind, SCOPE_##scope,	 flags, NO_LINK_ERROR },
 #include "tables/metrics.def"
 #undef METRIC
 };
@@ -20,4 +21,21 @@ const struct metric *metric_find(const char *name)
 		if (strcmp(metrics[id].name, name) == 0)
 			return &metrics[id];
 	return NULL;
+}
+
+const char *const link_error_names[LINK_ERRORS] = {
+	[LINK_SYMBOL_ERROR] = "symbol_error",
+	[LINK_RECOVERY] = "link_error_recovery",
+	[LINK_DOWNED] = "link_downed",
+	[LINK_RCV_ERRORS] = "port_rcv_errors",
+	[LINK_INTEGRITY_ERRORS] = "local_link_integrity_errors",
+	[LINK_BUFFER_OVERRUNS] = "excessive_buffer_overrun_errors",
+};
+
+enum link_error link_error_find(const char *name)
+{
+	for (enum link_error error = NO_LINK_ERROR + 1; error < LINK_ERRORS; error++)
+		if (strcmp(link_error_names[error], name) == 0)
+			return error;
+	return NO_LINK_ERROR;
 }

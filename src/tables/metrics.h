@@ -29,6 +29,21 @@ enum metric_flag {
 	OWNERS = 32,
 };
 
+/* The standard counters that tell of a bad link, and that the health rules watch. */
+enum link_error {
+	NO_LINK_ERROR,
+	LINK_SYMBOL_ERROR,
+	LINK_RECOVERY,
+	LINK_DOWNED,
+	LINK_RCV_ERRORS,
+	LINK_INTEGRITY_ERRORS,
+	LINK_BUFFER_OVERRUNS,
+	LINK_ERRORS
+};
+
+extern const char *const link_error_names[LINK_ERRORS];
+enum link_error link_error_find(const char *name);
+
 #define PER_PRIORITY(id, name, ...)                                                                \
 	METRIC(id##0, name "0", __VA_ARGS__)                                                       \
 	METRIC(id##1, name "1", __VA_ARGS__)                                                       \
@@ -56,6 +71,7 @@ struct metric {
 	enum metric_kind kind;
 	enum metric_scope scope;
 	unsigned flags;
+	enum link_error link_error;
 };
 
 extern const struct metric metrics[METRIC_COUNT];

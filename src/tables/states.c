@@ -23,6 +23,20 @@ const char *port_role_name(enum port_role role)
 	return names[role];
 }
 
+const char *phys_state_name(unsigned state)
+{
+	static const char *const names[] = { "UNKNOWN",
+					     "Sleep",
+					     "Polling",
+					     "Disabled",
+					     "PortConfigurationTraining",
+					     "LinkUp",
+					     "LinkErrorRecovery",
+					     "Phy Test" };
+
+	return NAME_OF(names, state);
+}
+
 const char *qp_state_name(unsigned state)
 {
 	static const char *const names[] = { "RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR" };

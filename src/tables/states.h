@@ -3,8 +3,11 @@
 
 #include <stdbool.h>
 
+#define PORT_STATE_INIT 2
+#define PORT_STATE_ARMED 3
 #define PORT_STATE_ACTIVE 4
 #define PORT_STATE_ACTIVE_DEFER 5
+#define PHYS_STATE_DISABLED 3
 #define QP_STATE_RTS 3
 #define QP_STATE_ERR 6
 #define QP_TYPE_SMI 0
@@ -27,6 +30,7 @@ static inline bool port_state_is_up(unsigned state)
 
 const char *port_state_name(unsigned state);
 const char *port_role_name(enum port_role role); /* "" for ROLE_NONE */
+const char *phys_state_name(unsigned state);
 const char *qp_state_name(unsigned state);
 const char *qp_type_name(unsigned type);
 const char *qp_migration_name(unsigned state);

@@ -1,0 +1,15 @@
+/* The collector of what a device is and where it sits. */
+#pragma once
+
+#include "collect/collector.h"
+
+struct identity_batch {
+	struct batch batch;
+	bool is_complete; /* the device was still there after its files had been read */
+	/* Administrators make and remove it at will: a virtual function, a subfunction, rxe, siw.
+	 */
+	bool is_virtual;
+	bool is_software; /* rxe or siw */
+};
+
+extern const struct collector identity_collector;
