@@ -29,10 +29,16 @@ libcore_la_SOURCES = \
 	src/collect/counters.c src/collect/counters.h \
 	src/collect/cpu.c \
 	src/collect/device_id.c src/collect/device_id.h \
-	src/collect/discovery.c \
+	src/collect/discovery.c src/collect/discovery.h \
 	src/collect/env.c src/collect/env.h \
 	src/collect/gpus.c src/collect/gpus.h \
-	src/collect/identity.c \
+	src/collect/hardware/functions.c \
+	src/collect/hardware/gids.c \
+	src/collect/hardware/hardware.h \
+	src/collect/hardware/pcie.c \
+	src/collect/hardware/sensors.c \
+	src/collect/hardware/uverbs.c \
+	src/collect/identity.c src/collect/identity.h \
 	src/collect/memory.c \
 	src/collect/names.c src/collect/names.h \
 	src/collect/poll_state.h \
@@ -62,6 +68,7 @@ libcore_la_SOURCES = \
 	src/collect/res/res_totals.c \
 	src/collect/user.c \
 	src/config/config.c src/config/config.h \
+	src/config/expect.c src/config/expect.h \
 	src/config/options.c src/config/options.h \
 	src/config/pattern.c src/config/pattern.h \
 	src/config/values.c src/config/values.h \
@@ -70,12 +77,22 @@ libcore_la_SOURCES = \
 	src/derive/faults.c src/derive/faults.h \
 	src/derive/group_row.c src/derive/group_row.h \
 	src/derive/groups.c src/derive/groups.h \
+	src/derive/health/expect.c src/derive/health/expect.h \
+	src/derive/health/health.c src/derive/health/health.h \
+	src/derive/health/likes.c src/derive/health/likes.h \
+	src/derive/health/notify.c src/derive/health/notify.h \
+	src/derive/health/readings.c \
+	src/derive/health/records.c src/derive/health/records.h \
+	src/derive/health/rules.c src/derive/health/rules.h \
+	src/derive/health/tally.c src/derive/health/tally.h \
 	src/derive/link_events.c src/derive/link_events.h \
 	src/derive/members.c src/derive/members.h \
 	src/derive/merge.c src/derive/merge.h \
 	src/derive/owners.c src/derive/owners.h \
 	src/derive/qps.c src/derive/qps.h \
 	src/derive/rates.c src/derive/rates.h \
+	src/derive/since.c src/derive/since.h \
+	src/derive/since_text.c src/derive/since_text.h \
 	src/derive/traffic.c src/derive/traffic.h \
 	src/kernel/attrs.c src/kernel/attrs.h \
 	src/kernel/cgroup.c src/kernel/cgroup.h \
@@ -86,6 +103,7 @@ libcore_la_SOURCES = \
 	src/kernel/netlink.c src/kernel/netlink.h \
 	src/kernel/netns.c src/kernel/netns.h \
 	src/kernel/nldev.c src/kernel/nldev.h \
+	src/kernel/pci.c src/kernel/pci.h \
 	src/kernel/proc.c src/kernel/proc.h \
 	src/kernel/resources.c src/kernel/resources.h \
 	src/kernel/sysfs.c src/kernel/sysfs.h \
@@ -93,6 +111,7 @@ libcore_la_SOURCES = \
 	src/sched/pool.c src/sched/pool.h \
 	src/sched/ring.c src/sched/ring.h \
 	src/sched/sched.c src/sched/sched.h \
+	src/sched/stuck.c src/sched/stuck.h \
 	src/sched/subjects.c src/sched/subjects.h \
 	src/sched/task.c src/sched/task.h \
 	src/series.c \
@@ -109,6 +128,7 @@ libpoller_a_SOURCES = \
 	standalone/buffer.c standalone/buffer.h \
 	standalone/check.c \
 	standalone/collectd.c \
+	standalone/detach.c standalone/detach.h \
 	standalone/escape.c standalone/escape.h \
 	standalone/format.h \
 	standalone/grid.c standalone/grid.h \
@@ -116,8 +136,11 @@ libpoller_a_SOURCES = \
 	standalone/json.c \
 	standalone/output.c standalone/output.h \
 	standalone/prometheus.c \
+	standalone/since_file.c standalone/since_file.h \
 	standalone/table.c \
-	standalone/tags.c
+	standalone/tags.c \
+	standalone/totals.c \
+	standalone/verdict.c standalone/verdict.h
 
 bin_PROGRAMS = rdmastat
 rdmastat_SOURCES = standalone/main.c

@@ -13,6 +13,8 @@
 /* getopt_long() returns this plus the row for a long flag, clear of every letter. */
 #define FIRST_ROW 256
 #define HELP_COLUMN 32
+/* Long for a busy node, and short enough for the 3 s that node-problem-detector allows. */
+#define VERDICT_DEADLINE_NS (1500 * MS_NS)
 
 static int parse_word(struct config *config, void *field, const char *text, char why[MESSAGE_SIZE])
 {
@@ -32,6 +34,18 @@ static const struct value_type value_word = {
 	"at most 127 printable ASCII characters, without spaces or any of \" \\ / ;", parse_word
 };
 
+static int parse_convention(struct config *config, void *field, const char *text,
+			    char why[MESSAGE_SIZE])
+{
+	(void)config, (void)why;
+	if (strcasecmp(text, "nagios") != 0 && strcasecmp(text, "drain") != 0)
+		return -EINVAL;
+	*(enum convention *)field = strcasecmp(text, "drain") == 0 ? FOR_DRAINING : FOR_NAGIOS;
+	return 0;
+}
+
+static const struct value_type value_convention = { "nagios or drain", parse_convention };
+
 #define FIELD(type, name) &value_##type, offsetof(struct args, name)
 
 static const struct option_row own_options[] = {
@@ -47,6 +61,10 @@ static const struct option_row own_options[] = {
 	  "also list each queue pair (table, json)" },
 	{ "check", NULL, 0, FORM_SWITCH, NULL, FIELD(boolean, config.check),
 	  "say what this host offers and what is missing" },
+	{ "health", NULL, 0, FORM_OPTIONAL, "STYLE", FIELD(convention, convention),
+	  "give one verdict, and exit as nagios (default) or drain wants" },
+	{ "since", NULL, 0, FORM_SINGLE, "FILE", FIELD(text, since),
+	  "report what happened since FILE was written, then replace it" },
 	{ "help", NULL, 'h', FORM_SWITCH, NULL, FIELD(boolean, help), "show this help" },
 	{ "version", NULL, 'V', FORM_SWITCH, NULL, FIELD(boolean, version), "show the version" },
 };
@@ -73,6 +91,7 @@ static const struct format formats[] = {
 };
 
 static const struct format check = { "check", write_check, .detailed = true };
+static const struct format verdict = { "health", write_verdict, .detailed = true };
 
 struct flags {
 	struct option longs[MOST_OPTIONS + 1];
@@ -131,6 +150,8 @@ static bool parse_flags(struct config *config, int argc, char **argv)
 			return complain("--%s takes no value, but was given as \"%s\"",
 					option->flag, argv[optind - 1]);
 		snprintf(name, sizeof(name), "--%s", option->flag);
+		if (option->type == &value_convention && !optarg)
+			optarg = "nagios";
 		if (option_set(config, option, name, option->form == FORM_SWITCH ? NULL : optarg,
 			       error))
 			return complain("%s", error);
@@ -162,8 +183,12 @@ static bool choose_format(struct args *args)
 	if (config->list_qps && !args->format->detailed)
 		return complain("--qps does not go with --format %s; expected table or json",
 				args->format->name);
+	if (config->check && (args->convention || args->since))
+		return complain("--check does not go with --%s", args->since ? "since" : "health");
 	if (config->check)
 		args->format = &check;
+	if (args->convention && args->format->write == write_table)
+		args->format = &verdict;
 	return true;
 }
 
@@ -176,12 +201,16 @@ static bool parse_operands(struct args *args, int count, char **operands)
 	if (count > 2)
 		return complain("\"%s\" is one argument too many; expected [INTERVAL [COUNT]]",
 				operands[2]);
+	if (count && (args->convention || args->since))
+		return complain("--%s makes one report, and takes no INTERVAL such as \"%s\"%s",
+				args->convention ? "health" : "since", operands[0],
+				args->convention ? "; write a style as --health=drain" : "");
 	args->count = SIZE_MAX;
 	if ((interval && option_set(&args->config, &interval_operand,
 				    count ? "INTERVAL" : "COLLECTD_INTERVAL", interval, error)) ||
 	    (count > 1 && option_set(&args->config, &count_operand, "COUNT", operands[1], error)))
 		return complain("%s", error);
-	args->is_single = !interval || args->config.check;
+	args->is_single = !interval || args->config.check || args->convention || args->since;
 	if (args->is_single)
 		args->count = 1;
 	return true;
@@ -198,6 +227,34 @@ static bool check_root(const char *root)
 			root);
 }
 
+/* The verdict alone needs the rules' inputs and the jobs, and no dump of their objects. */
+static bool prepare_verdict(struct args *args)
+{
+	struct config *config = &args->config;
+	char why[MESSAGE_SIZE];
+
+	config->judges_health = true;
+	if (!config->deadline_ns)
+		config->deadline_ns = VERDICT_DEADLINE_NS;
+	if (args->format != &verdict)
+		return true;
+	if (!config->groupings_said)
+		config->groupings = 1U << BY_JOB;
+	config->groupings_said = true;
+	return config->metrics.count || patterns_add(&config->metrics, "health", why) == 0 ||
+	       complain("out of memory");
+}
+
+enum convention args_convention(int argc, char **argv)
+{
+	enum convention convention = NO_VERDICT;
+
+	for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
+		if (strncmp(argv[i], "--hea", strlen("--hea")) == 0)
+			convention = strcasestr(argv[i], "=drain") ? FOR_DRAINING : FOR_NAGIOS;
+	return convention;
+}
+
 bool args_parse(struct args *args, int argc, char **argv)
 {
 	struct config *config = &args->config;
@@ -207,8 +264,9 @@ bool args_parse(struct args *args, int argc, char **argv)
 	if (args->help || args->version)
 		return true;
 	if (!choose_format(args) || !parse_operands(args, argc - optind, argv + optind) ||
-	    !check_root(config->root))
+	    !check_root(config->root) || (args->convention && !prepare_verdict(args)))
 		return false;
+	config->remembers = args->since;
 	config_finish(config, args->format->detailed);
 	return true;
 }
@@ -220,6 +278,7 @@ void args_free(struct args *args)
 	free(args->output);
 	free(args->hostname);
 	free(args->prefix);
+	free(args->since);
 }
 
 static void put_option(struct buffer *out, const struct option_row *option)
@@ -256,5 +315,6 @@ void write_help(struct buffer *out)
 		 "  rdmastat -d mlx5_0:1 -m '*err*' 1   one port's error counters\n"
 		 "  rdmastat --peak-interval 20ms 2     show bursts\n"
 		 "  rdmastat -f json                    all totals, once\n"
+		 "  rdmastat --health --expect 1x100G   is this node's fabric healthy?\n"
 		 "  rdmastat --check                    what this host offers\n");
 }

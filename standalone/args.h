@@ -2,10 +2,12 @@
 #pragma once
 
 #include "format.h"
+#include "verdict.h"
 
 struct args {
 	struct config config; /* first, because the poller's own options are rows like the core's */
-	char *format_name, *output, *hostname, *prefix;
+	char *format_name, *output, *hostname, *prefix, *since;
+	enum convention convention;
 	bool help, version;
 
 	const struct format *format;
@@ -18,5 +20,7 @@ struct args {
  * returns false.
  */
 bool args_parse(struct args *args, int argc, char **argv);
+/* That of --health, even on a command line that is wrong elsewhere. */
+enum convention args_convention(int argc, char **argv);
 void args_free(struct args *args);
 void write_help(struct buffer *out);

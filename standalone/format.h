@@ -27,5 +27,9 @@ void write_putval(struct buffer *out, const struct page *page);
 void write_graphite(struct buffer *out, const struct page *page);
 void write_influx(struct buffer *out, const struct page *page);
 void write_prometheus(struct buffer *out, const struct page *page);
+/* What --health prints in place of the table. */
+void write_verdict(struct buffer *out, const struct page *page);
+/* The part of the table that --since adds. */
+void put_totals(struct buffer *out, const struct page *page);
 /* What --check prints in place of a report. */
 void write_check(struct buffer *out, const struct page *page);

@@ -1,6 +1,4 @@
 /* One JSON object a line. */
-#include <math.h>
-
 #include "escape.h"
 #include "format.h"
 
@@ -49,24 +47,26 @@ static void put_label(struct buffer *out, const struct label *label)
 
 enum section {
 	COUNTERS,
+	RISES,
 	RATES,
 	GAUGES
 };
 
 static void put_readings(struct buffer *out, const struct entity *entity, enum section section)
 {
-	static const char *const openings[] = { "\"counters\":{", "\"rates\":{", "\"gauges\":{" };
+	static const char *const openings[] = { "\"counters\":{", "\"rises\":{", "\"rates\":{",
+						"\"gauges\":{" };
 	enum metric_kind kind = section == GAUGES ? METRIC_GAUGE : METRIC_COUNTER;
 
 	put(out, openings[section]);
 	vec_each(reading, &entity->readings) {
 		if (reading->metric->kind != kind ||
-		    (section == RATES && (isnan(reading->value) || reading->is_saturated)))
+		    ((section == RISES || section == RATES) && !reading_has_rise(reading)))
 			continue;
 		put_metric_name(out, reading->metric);
 		put_char(out, ':');
-		if (section == COUNTERS)
-			put_u64(out, reading->total);
+		if (section == COUNTERS || section == RISES)
+			put_u64(out, section == RISES ? reading->rise : reading->total);
 		else
 			put_real(out, reading->value);
 		put_char(out, ',');
@@ -109,6 +109,8 @@ static void open_entity(struct buffer *out, const struct snapshot *snapshot,
 	}
 	if (entity->kind != ENTITY_GPU && entity->kind != ENTITY_HUGEPAGES) {
 		put_readings(out, entity, COUNTERS);
+		if (snapshot->since_ns)
+			put_readings(out, entity, RISES);
 		if (snapshot->has_rates)
 			put_readings(out, entity, RATES);
 	}
@@ -160,15 +162,44 @@ static void put_groups(struct buffer *out, struct cursor *cursor, bool by_pid)
 	close_with(out, ']');
 }
 
+static void put_text(struct buffer *out, const char *name, const char *text)
+{
+	put_label(out, &(struct label){ .name = name, .text = text });
+}
+
+static void put_findings(struct buffer *out, const struct snapshot *snapshot)
+{
+	put(out, "\"findings\":[");
+	vec_each(finding, &snapshot->findings) {
+		put_char(out, '{');
+		put_text(out, "rule", finding->rule);
+		put_text(out, "severity", health_names[finding->severity]);
+		if (finding->device)
+			put_text(out, "device", finding->device);
+		if (finding->kind == ENTITY_PORT)
+			put_label(out, &(struct label){ "port", .number = finding->port,
+							.type = LABEL_UNSIGNED });
+		put_text(out, "text", finding->text);
+		close_with(out, '}');
+	}
+	close_with(out, ']');
+}
+
 void write_json(struct buffer *out, const struct page *page)
 {
 	struct cursor cursor = { page->snapshot, 0 };
 
 	put(out, "{\"time\":");
 	put_seconds(out, page->snapshot->time_ns);
+	if (page->snapshot->since_ns) {
+		put(out, ",\"since\":");
+		put_seconds(out, page->snapshot->since_ns);
+	}
 	put(out, ",\"host\":");
 	put_json_string(out, page->host);
 	put_char(out, ',');
+	if (page->config->judges_health)
+		put_findings(out, page->snapshot);
 	put_array(out, &cursor, "ports", ENTITY_PORT);
 	put_array(out, &cursor, "devices", ENTITY_DEVICE);
 	put_groups(out, &cursor, true);

@@ -4,8 +4,10 @@
 #include <unistd.h>
 
 #include "args.h"
+#include "detach.h"
 #include "monitor.h"
 #include "output.h"
+#include "since_file.h"
 
 enum {
 	EXIT_USAGE = 2
@@ -16,19 +18,19 @@ enum {
 
 static volatile sig_atomic_t must_stop, is_polling;
 
-/* The kernel may hold a thread, and with it our descriptors, long after we have exited. */
-static void release_readers(void)
-{
-	close(STDOUT_FILENO);
-	close(STDERR_FILENO);
-}
+/* The exit status of a verdict that could not be reached; 0 without --health. */
+static volatile sig_atomic_t status_of_doubt;
 
 static void on_signal(int number)
 {
 	/* A poll may wait for a long time, and has written nothing that could be left half done. */
 	if (is_polling || number == SIGALRM) {
-		release_readers();
-		_exit(number == SIGALRM ? EXIT_FAILURE : EXIT_SUCCESS);
+		int status = status_of_doubt	 ? status_of_doubt
+			     : number == SIGALRM ? EXIT_FAILURE
+						 : EXIT_SUCCESS;
+
+		detach_release(status);
+		_exit(status);
 	}
 	must_stop = true;
 	alarm(LAST_LINE_SECONDS);
@@ -73,15 +75,17 @@ static uint64_t next_poll_ns(const struct monitor *monitor, uint64_t due_ns)
 }
 
 /* With --check the faults are part of the report. */
-static void tell(const struct snapshot *snapshot, bool only_debug)
+static void tell(const struct snapshot *snapshot, bool only_debug, bool is_single)
 {
 	vec_each(message, &snapshot->messages)
 		if (message->kind == NOTE_DEBUG || !only_debug)
 			complain("%s%s", message->kind == NOTE_DEBUG ? "debug: " : "",
 				 message->text);
-	/* A saturated counter shows in the report itself. */
+	/* A saturated counter shows in the report itself, and so do the findings of a single one.
+	 */
 	vec_each(event, &snapshot->events)
-		if (event->metric->kind == METRIC_GAUGE && !only_debug)
+		if (event->metric->kind == METRIC_GAUGE && !only_debug &&
+		    !(event->rule && is_single))
 			complain("%s", event->text);
 }
 
@@ -138,21 +142,70 @@ static int run(const struct args *args, struct monitor *monitor, struct buffer *
 				return EXIT_FAILURE;
 			continue;
 		}
-		tell(page.snapshot, config->check);
+		tell(page.snapshot, config->check, args->is_single);
 
 		bool found_none = args->is_single && !page.snapshot->device_count;
 
-		if (args->format->shows_rates && !page.snapshot->has_rates && !found_none)
+		if (args->format->shows_rates && !page.snapshot->has_rates && !found_none &&
+		    !args->since)
 			continue;
 		text->length = 0;
 		if (!found_none || config->check)
 			args->format->write(text, &page);
 		err = found_none && !config->check ? 0 : print(args->output, text);
+		/* A report that was not delivered leaves its period to the next. */
+		if (args->since && (!err || err == -EPIPE) &&
+		    !since_file_save(monitor, args->since))
+			return EXIT_FAILURE;
 		if (err || found_none)
 			return err == -EPIPE ? EXIT_SUCCESS : EXIT_FAILURE;
 		left -= left != SIZE_MAX;
 	}
 	return EXIT_SUCCESS;
+}
+
+/* A full disk must neither drain a node nor hide a fault, so the verdict stands if writing fails.
+ */
+static int give_verdict(const struct args *args, struct monitor *monitor, struct buffer *text)
+{
+	char name[HOST_NAME_MAX + 1] = "";
+	struct page page = { .config = monitor_config(monitor),
+			     .host = host_name(args, name),
+			     .prefix = args->prefix };
+
+	/* Unlike a one-shot poll, this one ends soon after the deadline whatever hangs. */
+	is_polling = true;
+
+	int err = must_stop ? -EINTR : monitor_poll(monitor, false, &page.snapshot);
+
+	is_polling = false;
+	if (err) {
+		complain("no verdict: %s", error_text(err));
+		return status_of_doubt;
+	}
+	/* Checkers merge the two outputs, and take the first line for the verdict. */
+	args->format->write(text, &page);
+	print(args->output, text);
+	tell(page.snapshot, false, true);
+	if (args->since)
+		since_file_save(monitor, args->since);
+	return verdict_status(args->convention, page.snapshot->health);
+}
+
+static int report(struct args *args, struct monitor **monitor, struct buffer *text)
+{
+	int failure = args->convention ? status_of_doubt : EXIT_FAILURE;
+
+	if (args->is_single)
+		detach();
+
+	int err = monitor_new(&args->config, monitor);
+
+	if (err)
+		complain("cannot start: %s", error_text(err));
+	if (err || (args->since && !since_file_load(*monitor, args->since)))
+		return failure;
+	return args->convention ? give_verdict(args, *monitor, text) : run(args, *monitor, text);
 }
 
 static int describe_ourselves(const struct args *args, struct buffer *text)
@@ -172,20 +225,21 @@ int main(int argc, char **argv)
 	struct args args = { 0 };
 	struct buffer text = { 0 };
 	struct monitor *monitor = NULL;
-	int status = EXIT_FAILURE, err = 0;
+	enum convention convention = args_convention(argc, argv);
+	int status;
 
+	status_of_doubt = convention ? verdict_status(convention, HEALTH_UNKNOWN) : 0;
 	catch_signals();
 	if (!args_parse(&args, argc, argv))
-		status = EXIT_USAGE;
+		status = convention ? status_of_doubt : EXIT_USAGE;
 	else if (args.help || args.version)
 		status = describe_ourselves(&args, &text);
-	else if ((err = monitor_new(&args.config, &monitor)))
-		complain("cannot start: %s", error_text(err));
 	else
-		status = run(&args, monitor, &text);
+		status = report(&args, &monitor, &text);
 
+	/* The kernel may hold a thread, and with it our descriptors, long after we have exited. */
 	if (!monitor_free(monitor))
-		release_readers();
+		detach_release(status);
 	args_free(&args);
 	buffer_free(&text);
 	return status;

@@ -60,11 +60,16 @@ static bool is_stream(const char *path)
 
 int output_replace(const char *path, const struct buffer *text)
 {
-	char draft[PATH_MAX];
-
 	/* As root we could replace /dev/null or /dev/stderr with a file. */
 	if (is_stream(path))
 		return write_and_close(open(path, O_WRONLY | O_APPEND | O_CLOEXEC), text);
+	return output_replace_file(path, text);
+}
+
+int output_replace_file(const char *path, const struct buffer *text)
+{
+	char draft[PATH_MAX];
+
 	/* The ending keeps node_exporter from taking it for a *.prom file. */
 	if (snprintf(draft, sizeof(draft), "%s.XXXXXX", path) >= (int)sizeof(draft))
 		return -ENAMETOOLONG;

@@ -9,5 +9,7 @@
 int output_write(int fd, const struct buffer *text, const volatile sig_atomic_t *stop);
 /* Readers of @path see the old text or the new, never a part. Returns the same. */
 int output_replace(const char *path, const struct buffer *text);
+/* The same, but whatever is at @path is replaced, never written to. */
+int output_replace_file(const char *path, const struct buffer *text);
 /* One line on stderr, safe for a terminal. Returns false, for a caller that is giving up. */
 __attribute__((format(printf, 1, 2))) bool complain(const char *format, ...);

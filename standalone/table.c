@@ -397,8 +397,13 @@ static void put_selected(struct buffer *out, const struct page *page)
 	struct grid grid = GRID(columns);
 
 	vec_each(entity, &page->snapshot->entities)
-		for (size_t i = 0; !(*entity)->departed && i < (*entity)->readings.count; i++)
-			add_selected(&grid, *entity, &(*entity)->readings.at[i]);
+		for (size_t i = 0; !(*entity)->departed && i < (*entity)->readings.count; i++) {
+			const struct reading *reading = &(*entity)->readings.at[i];
+
+			add_selected(&grid, *entity, reading);
+			if (page->snapshot->since_ns && reading->rise && !reading->is_saturated)
+				grid_remark(&grid, "+%" PRIu64, reading->rise);
+		}
 	grid_finish(&grid, out);
 }
 
@@ -419,6 +424,7 @@ void write_table(struct buffer *out, const struct page *page)
 		put_selected(out, page);
 	} else {
 		put_ports(out, page);
+		put_totals(out, page);
 		put_processes(out, page);
 		for (enum grouping grouping = 0; grouping < GROUPING_COUNT; grouping++)
 			if (grouping != BY_PID)

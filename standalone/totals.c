@@ -1,0 +1,65 @@
+/* The table's part for --since: what each port has moved. The table's rates are then its means. */
+#include <stdio.h>
+
+#include "format.h"
+#include "grid.h"
+
+static void cell_rise(struct grid *grid, const struct entity *entity, enum metric_id id)
+{
+	const struct reading *counter = entity_reading(entity, id);
+	char text[NUMBER_SIZE];
+
+	if (counter)
+		text_put_u64(text, counter->rise);
+	grid_text(grid, counter && reading_has_rise(counter) ? text : NULL);
+}
+
+static void put_period(struct buffer *out, const struct snapshot *snapshot)
+{
+	time_t since = (time_t)(snapshot->since_ns / SECOND_NS);
+	char when[32] = "", seconds[NUMBER_SIZE];
+	struct tm local;
+
+	if (localtime_r(&since, &local))
+		strftime(when, sizeof(when), "%Y-%m-%d %H:%M:%S", &local);
+	snprintf(seconds, sizeof(seconds), "%.1f", ns_to_seconds(snapshot->period_ns));
+	put(out, "\nRates are means, and these are totals, of the ");
+	put(out, seconds);
+	put(out, " s since ");
+	put(out, when);
+	put(out, ".\n");
+}
+
+void put_totals(struct buffer *out, const struct page *page)
+{
+	static const struct column columns[] = {
+		{ "PORT", LEFT, 8, 18, ALWAYS }, { .title = "TX BYTES" }, { .title = "TX PKTS" },
+		{ .title = "RX BYTES" },	 { .title = "RX PKTS" },
+	};
+	struct grid grid = { .columns = columns, .count = LENGTH(columns) };
+
+	if (!page->config->remembers)
+		return;
+	if (!page->snapshot->since_ns) {
+		put(out, "\nThe record starts now, so there are no rates or totals yet.\n");
+		return;
+	}
+	put_period(out, page->snapshot);
+	vec_each(each, &page->snapshot->entities) {
+		const struct entity *entity = *each;
+
+		if (entity->kind != ENTITY_PORT &&
+		    (entity->kind != ENTITY_DEVICE || !entity_reading(entity, TX_PKTS)))
+			continue;
+		grid_row(&grid);
+		grid_text(&grid, entity->keys[1] ? arena_printf(&grid.arena, "%s:%s",
+								entity->keys[0], entity->keys[1])
+						 : entity->keys[0]);
+		for (const struct direction *way = directions; way < directions + DIRECTIONS;
+		     way++) {
+			cell_rise(&grid, entity, way->bytes);
+			cell_rise(&grid, entity, way->pkts);
+		}
+	}
+	grid_finish(&grid, out);
+}
