@@ -187,6 +187,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/test_events.c \
 	tests/unit/test_faults.c \
 	tests/unit/test_groups.c \
+	tests/unit/test_health.c \
 	tests/unit/test_indexed_table.c \
 	tests/unit/test_netlink.c \
 	tests/unit/test_options.c \

@@ -3,6 +3,7 @@
 #include "base/ident.h"
 #include "escape.h"
 #include "fuzz.h"
+#include "kernel/pci.h"
 #include "kernel/proc.h"
 #include "kernel/sysfs.h"
 
@@ -45,6 +46,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	require(!sysfs_parse_rate(text, &number) || number);
 	require(!sysfs_parse_hugepage_size(text, &number) || number);
 	require(!proc_parse_stat(text, &stat) || strlen(stat.name) < sizeof(stat.name));
+	require(!pci_parse_speed(text, &small) || small);
+	require(!pci_parse_width(text, &small) || small);
+	pci_parse_aer_total(text, &number);
 	sysfs_parse_lid(text, &small);
 	text_to_u64(text, &number);
 	proc_parse_status(text, &status);

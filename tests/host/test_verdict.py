@@ -28,7 +28,7 @@ def test_the_verdict_in_words(host, tree, cards):
 
     result = judge.run("--ignore-finding", "uverbs")
 
-    assert re.sub(r"\d\d:\d\d:\d\d", "03:12:07", result.stdout).splitlines() == [
+    assert re.sub(r"at [\d:]{8}", "at 03:12:07", result.stdout).splitlines() == [
         "RDMA CRITICAL: mlx5_5 missing; mlx5_2:1 200G, expected 400G",
         "critical  missing  mlx5_5 (0000:53:00.0) left at 03:12:07. See the kernel's log",
         "critical  slow     mlx5_2:1 runs at 200G, expected 400G. Reseat or replace the cable",

@@ -20,6 +20,7 @@ int main(void)
 	failed += test_events();
 	failed += test_faults();
 	failed += test_groups();
+	failed += test_health();
 	failed += test_indexed_table();
 	failed += test_netlink();
 	failed += test_options();

@@ -45,6 +45,7 @@ int test_escape(void);
 int test_events(void);
 int test_faults(void);
 int test_groups(void);
+int test_health(void);
 int test_indexed_table(void);
 int test_netlink(void);
 int test_options(void);

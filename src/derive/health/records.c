@@ -312,10 +312,3 @@ void records_sweep(struct records *records)
 	vec_each(adapter, &records->adapters)
 		table_drop(&adapter->ports, port, port->is_forgotten);
 }
-
-void records_free(struct records *records)
-{
-	vec_each(adapter, &records->adapters)
-		table_free(&adapter->ports);
-	table_free(&records->adapters);
-}

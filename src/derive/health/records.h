@@ -115,7 +115,13 @@ void record_readings(struct adapter_record *adapter, const struct device_usage *
 		     const struct poll_state *poll);
 /* Ends the records that are marked as forgotten. */
 void records_sweep(struct records *records);
-void records_free(struct records *records);
+
+static inline void records_free(struct records *records)
+{
+	vec_each(adapter, &records->adapters)
+		table_free(&adapter->ports);
+	table_free(&records->adapters);
+}
 
 static inline bool port_is_up(const struct port_record *port)
 {
