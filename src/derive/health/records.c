@@ -47,7 +47,8 @@ static bool is_like(const struct adapter_record *adapter, const struct device_id
 	if (likeness == SAME_REGISTRATION)
 		return adapter->registration == device->key &&
 		       (!*id || !*adapter->id || adapter->has_pci != (strchr(id, '.') != NULL));
-	return (!*id || !*adapter->id) && strcmp(adapter->name, device->name) == 0;
+	/* Without a PCI address, another GUID under the same name is the adapter's replacement. */
+	return (!adapter->has_pci || !*id) && strcmp(adapter->name, device->name) == 0;
 }
 
 /* Devices come in the same order on every poll, so the search starts behind the last match. */
