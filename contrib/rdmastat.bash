@@ -24,19 +24,23 @@ _rdmastat() {
 		cur=''
 	elif [[ $prev == = ]]; then
 		prev=${COMP_WORDS[COMP_CWORD - 2]}
+	elif [[ $prev == --health ]]; then
+		prev='' # its value comes only after "="
 	fi
 
 	case $prev in
 	-f | --format) words='table json putval graphite influx prometheus' ;;
 	-g | --group-by) words='pid name user job pod cgroup none' ;;
+	--health) words='nagios drain' ;;
 	--preset) words='all lean' ;;
 	--source) words='auto sysfs' ;;
+	--expect | --ignore-finding) ;;
 	--group-devices) words='true false' ;;
 	-d | --device | -x | --exclude-device)
 		_rdmastat_devices "$cur"
 		return 0
 		;;
-	-o | --output | --root)
+	-o | --output | --since | --root)
 		local kind=file
 		[[ $prev == --root ]] && kind=directory
 		compopt -o filenames 2>/dev/null
@@ -49,7 +53,7 @@ _rdmastat() {
 		words='--format --output --hostname --prefix --device --exclude-device --metric
 			--exclude-metric --preset --group-by --group-devices --max-groups --qps
 			--qp-interval --gpu --peak-interval --deadline --root --source --check
-			--debug --help --version'
+			--health --expect --ignore-finding --since --debug --help --version'
 		;;
 	esac
 	mapfile -t COMPREPLY < <(compgen -W "$words" -- "$cur")

@@ -315,6 +315,6 @@ void write_help(struct buffer *out)
 		 "  rdmastat -d mlx5_0:1 -m '*err*' 1   one port's error counters\n"
 		 "  rdmastat --peak-interval 20ms 2     show bursts\n"
 		 "  rdmastat -f json                    all totals, once\n"
-		 "  rdmastat --health --expect 1x100G   is this node's fabric healthy?\n"
+		 "  rdmastat --health                   is this node's fabric healthy?\n"
 		 "  rdmastat --check                    what this host offers\n");
 }

@@ -75,17 +75,19 @@ static uint64_t next_poll_ns(const struct monitor *monitor, uint64_t due_ns)
 }
 
 /* With --check the faults are part of the report. */
-static void tell(const struct snapshot *snapshot, bool only_debug, bool is_single)
+static void tell_messages(const struct snapshot *snapshot, bool only_debug)
 {
 	vec_each(message, &snapshot->messages)
 		if (message->kind == NOTE_DEBUG || !only_debug)
 			complain("%s%s", message->kind == NOTE_DEBUG ? "debug: " : "",
 				 message->text);
-	/* A saturated counter shows in the report itself, and so do the findings of a single one.
-	 */
+}
+
+/* A saturated counter shows in the report itself, and so do the findings of a single one. */
+static void tell_events(const struct snapshot *snapshot, bool is_single)
+{
 	vec_each(event, &snapshot->events)
-		if (event->metric->kind == METRIC_GAUGE && !only_debug &&
-		    !(event->rule && is_single))
+		if (event->metric->kind == METRIC_GAUGE && !(event->rule && is_single))
 			complain("%s", event->text);
 }
 
@@ -142,7 +144,9 @@ static int run(const struct args *args, struct monitor *monitor, struct buffer *
 				return EXIT_FAILURE;
 			continue;
 		}
-		tell(page.snapshot, config->check, args->is_single);
+		tell_messages(page.snapshot, config->check);
+		if (!config->check)
+			tell_events(page.snapshot, args->is_single);
 
 		bool found_none = args->is_single && !page.snapshot->device_count;
 
@@ -186,7 +190,7 @@ static int give_verdict(const struct args *args, struct monitor *monitor, struct
 	/* Checkers merge the two outputs, and take the first line for the verdict. */
 	args->format->write(text, &page);
 	print(args->output, text);
-	tell(page.snapshot, false, true);
+	tell_messages(page.snapshot, false);
 	if (args->since)
 		since_file_save(monitor, args->since);
 	return verdict_status(args->convention, page.snapshot->health);

@@ -63,7 +63,7 @@ def test_the_examples_of_help_and_the_page_run(host, tree):
             while words and re.fullmatch(r"[\d.]+", words[-1]):
                 words.pop()
             output = host.folder() / "output"
-            once = [] if "--check" in words else ["--output", output, 0.05, 1]
+            once = [] if {"--check", "--health"} & set(words) else ["--output", output, 0.05, 1]
             rdmastat(host, *words, "--root", tree.root, *once)
 
 

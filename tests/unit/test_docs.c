@@ -111,6 +111,8 @@ TEST(the_limits_page_gives_the_limits)
 		{ "\n| Processes", LIMIT_PROCESSES },
 		{ "\n| GPUs", LIMIT_GPUS },
 		{ "\n| Patterns", LIMIT_PATTERNS },
+		{ "\n| Speeds", LIMIT_EXPECTATIONS },
+		{ "\n| Absent adapters", LIMIT_ABSENT_ADAPTERS },
 		{ "\n| Faults", LIMIT_FAULTS },
 		{ "\n| A command line", CMDLINE_SIZE - 1 },
 		{ "\n| A pattern", PATTERN_SIZE - 1 },
