@@ -92,7 +92,6 @@ libcore_la_SOURCES = \
 	src/derive/qps.c src/derive/qps.h \
 	src/derive/rates.c src/derive/rates.h \
 	src/derive/since.c src/derive/since.h \
-	src/derive/since_text.c src/derive/since_text.h \
 	src/derive/traffic.c src/derive/traffic.h \
 	src/kernel/attrs.c src/kernel/attrs.h \
 	src/kernel/cgroup.c src/kernel/cgroup.h \
@@ -111,10 +110,12 @@ libcore_la_SOURCES = \
 	src/sched/pool.c src/sched/pool.h \
 	src/sched/ring.c src/sched/ring.h \
 	src/sched/sched.c src/sched/sched.h \
-	src/sched/stuck.c src/sched/stuck.h \
 	src/sched/subjects.c src/sched/subjects.h \
 	src/sched/task.c src/sched/task.h \
 	src/series.c \
+	src/since/handover.c src/since/handover.h \
+	src/since/since_text.c src/since/since_text.h \
+	src/since/stuck.c src/since/stuck.h \
 	src/snapshot.c src/snapshot.h \
 	src/tables/aliases.c src/tables/aliases.h \
 	src/tables/metrics.c src/tables/metrics.def src/tables/metrics.h \

@@ -1,10 +1,8 @@
 #include "monitor.h"
 
 #include "derive/derive.h"
-#include "derive/since_text.h"
-#include "kernel/file.h"
 #include "sched/sched.h"
-#include "sched/stuck.h"
+#include "since/handover.h"
 
 struct monitor {
 	struct sched sched;
@@ -49,39 +47,14 @@ int monitor_poll(struct monitor *monitor, bool is_one_shot, const struct snapsho
 			    clock_ns(CLOCK_REALTIME) - now_ns(), &monitor->snapshot);
 }
 
-static void read_boot_id(const struct monitor *monitor, char id[BOOT_ID_SIZE])
-{
-	int dir = env_open(&monitor->sched.shared->env, "proc/sys/kernel/random");
-
-	file_read_line(dir, "boot_id", id, BOOT_ID_SIZE);
-	fd_close(dir);
-}
-
 int monitor_recall(struct monitor *monitor, const char *text)
 {
-	struct since *from = &monitor->derived.handover.from;
-	struct records *records = &monitor->derived.health.records;
-	char boot_id[BOOT_ID_SIZE];
-	int err = since_parse(text, from, records);
-
-	if (err)
-		return err;
-	read_boot_id(monitor, boot_id);
-	if (strcmp(from->boot_id, boot_id) == 0 && from->time_ns < now_ns())
-		return stuck_inherit(&monitor->sched.poll, &from->stuck);
-	since_free(from);
-	records_free(records);
-	return 0;
+	return handover_take(text, &monitor->sched, &monitor->derived);
 }
 
 char *monitor_remember(struct monitor *monitor)
 {
-	struct since *to = &monitor->derived.handover.to;
-
-	read_boot_id(monitor, to->boot_id);
-	return stuck_list(&monitor->sched.poll, &to->stuck)
-		       ? NULL
-		       : since_format(to, &monitor->derived.health.records);
+	return handover_give(&monitor->sched, &monitor->derived);
 }
 
 bool monitor_is_too_soon(const struct monitor *monitor, uint64_t at_ns)

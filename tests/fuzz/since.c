@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "derive/since_text.h"
 #include "fuzz.h"
+#include "since/since_text.h"
 
 /* Returns what a run would write that has read @text and changed nothing; NULL if it is refused. */
 static char *rewrite(const char *text)

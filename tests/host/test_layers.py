@@ -26,7 +26,8 @@ MAY_INCLUDE = {
     "src/collect": [*BELOW_COLLECTORS, "kernel/", "snapshot.h"],
     "src/sched": ["base/", "collect/collector.h", "collect/poll_state.h"],
     "src/derive": [*BELOW_COLLECTORS, "collect/", "snapshot.h"],
-    "src/monitor": ["sched/", "derive/", "snapshot.h", "monitor.h"],
+    "src/since": ["kernel/", "collect/", "sched/", "derive/"],
+    "src/monitor": ["sched/", "derive/", "since/", "snapshot.h", "monitor.h"],
     "plugin": FRONT_END,
     "standalone": FRONT_END,
 }
@@ -35,6 +36,7 @@ MAY_INCLUDE = {
 PURE = re.compile(
     r"(__)?(mem(cpy|move|set|cmp)|bcmp|str(n?len|n?cmp|n?cpy|r?chr|str|c?spn|dup|verscmp|error_r)"
     r"|stpcpy|v?snprintf|[cm]alloc|realloc|free|qsort|bsearch|explicit_bzero)(_chk)?"
+    r"|fnmatch|reg(comp|exec|error|free)|(__)?strsep(_g)?"
     r"|_GLOBAL_OFFSET_TABLE_|__(ctype_|popcount)\w+"
     r"|__stack_chk_\w+|__(gcov|[at]san|ubsan|aarch64)_\w+"
 )

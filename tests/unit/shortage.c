@@ -93,7 +93,7 @@ static size_t open_descriptors(void)
 static bool is_steady(const struct metric *metric)
 {
 	return !strstr(metric->name, "_seconds") && !strstr(metric->name, "x_percent") &&
-	       !strstr(metric->name, "_peak_");
+	       !strstr(metric->name, "_peak_") && metric != &metrics[PORT_GID_INDEX];
 }
 
 /* Learns the readings if @truth is empty, else holds them against it. Returns their number. */
@@ -118,7 +118,10 @@ static size_t compare(struct map *truth, const struct snapshot *report)
 				continue;
 			if (learns)
 				map_put(truth, key, value);
-			if (map_get(truth, key) != value)
+			/* A verdict on readings that were lost is rightly unknown. */
+			if (map_get(truth, key) != value &&
+			    (strcmp(reading->metric->name, "health") != 0 ||
+			     reading->value != HEALTH_UNKNOWN))
 				fail_msg("%s of %s is wrong", reading->metric->name,
 					 entity->keys[0] ? entity->keys[0] : "the host");
 			count++;

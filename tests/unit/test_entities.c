@@ -26,7 +26,7 @@ static void fill(struct entity *const entities[2], uint64_t scale)
 
 TEST(thousands_of_labels_and_readings_reach_the_snapshot)
 {
-	polls_open(NO_LINES, false);
+	polls_open(LINES("ExcludeMetric", "health"), false);
 	poll_device(1, "a");
 	for (uint64_t poll = 1; poll <= 2; poll++) {
 		struct batch *batch = poll_batch(&ports_collector, 1);

@@ -30,7 +30,8 @@ static char link_is(double port_state, double speed_gbps)
 
 static void open_device(void)
 {
-	polls_open(NO_LINES, false);
+	/* test_health.c has these events together with the findings. */
+	polls_open(LINES("ExcludeMetric", "health"), false);
 	poll_device(1, "a");
 }
 

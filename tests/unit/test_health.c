@@ -3,8 +3,8 @@
 
 #include "collect/discovery.h"
 #include "collect/identity.h"
-#include "derive/since_text.h"
 #include "polls.h"
+#include "since/since_text.h"
 
 #define CARDS 4
 #define MINUTES(count) ((count)*60)

@@ -39,6 +39,7 @@ static inline bool hardware_is_judged(const struct config *config)
 struct pcie_hop {
 	char address[PCI_ADDRESS_SIZE]; /* of the end that is nearer to the adapter */
 	struct pcie_link now;
+	uint64_t bandwidth_bps;
 	struct pcie_link most; /* the lower maximum of its two ends; zeros if one is unknown */
 };
 

@@ -97,8 +97,9 @@ static void read_hops(struct pcie_batch *batch, const struct input *in, struct e
 		if (!hop.now.width)
 			continue;
 		memcpy(hop.address, below->address, sizeof(hop.address));
+		hop.bandwidth_bps = pcie_bandwidth_bps(hop.now);
 		arena_add(&batch->batch.arena, &batch->hops, hop);
-		narrowest_bps = MIN(narrowest_bps, pcie_bandwidth_bps(hop.now));
+		narrowest_bps = MIN(narrowest_bps, hop.bandwidth_bps);
 	}
 	if (!batch->hops.count)
 		return;

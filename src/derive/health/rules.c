@@ -209,7 +209,7 @@ static struct ruling pcie_link(const struct evidence *it)
 	vec_each(hop, &pcie->hops)
 		if ((hop->now.speed_mts < hop->most.speed_mts ||
 		     hop->now.width < hop->most.width) &&
-		    (!worst || pcie_bandwidth_bps(hop->now) < pcie_bandwidth_bps(worst->now)))
+		    (!worst || hop->bandwidth_bps < worst->bandwidth_bps))
 			worst = hop;
 	if (!worst)
 		return FINE;
@@ -217,7 +217,7 @@ static struct ruling pcie_link(const struct evidence *it)
 	vec_each(port, &it->adapter->ports)
 		port_bps = MAX(port_bps, port->speed_bps / MAX(port->bond_links_up, 1));
 
-	bool is_too_narrow = pcie_bandwidth_bps(worst->now) < port_bps;
+	bool is_too_narrow = worst->bandwidth_bps < port_bps;
 	const char *now = link_text(it, worst->now);
 
 	return (struct ruling){ critical_if(is_too_narrow), say("PCIe %s", now),

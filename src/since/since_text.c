@@ -1,4 +1,4 @@
-#include "derive/since_text.h"
+#include "since/since_text.h"
 
 #include <inttypes.h>
 #include <stdio.h>

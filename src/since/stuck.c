@@ -1,4 +1,4 @@
-#include "sched/stuck.h"
+#include "since/stuck.h"
 
 #include <fcntl.h>
 
