@@ -30,8 +30,7 @@ void write_check(struct buffer *out, const struct page *page)
 	vec_each(note, &snapshot->checks)
 		put_note(out, note->kind, note->text);
 	vec_each(event, &snapshot->events)
-		silent += event->severity == SEVERITY_FAILURE &&
-			  event->metric == &metrics[DEVICE_RESPONDING];
+		silent += event->severity == SEVERITY_FAILURE;
 	vec_each(message, &snapshot->messages)
 		faults += message->kind != NOTE_DEBUG;
 	if (faults || silent)
@@ -40,8 +39,7 @@ void write_check(struct buffer *out, const struct page *page)
 		if (message->kind != NOTE_DEBUG)
 			put_note(out, NOTE_FAULT, message->text);
 	vec_each(event, &snapshot->events)
-		if (event->severity == SEVERITY_FAILURE &&
-		    event->metric == &metrics[DEVICE_RESPONDING])
+		if (event->severity == SEVERITY_FAILURE)
 			put_note(out, NOTE_FAULT, event->text);
 	if (silent)
 		put_note(out, NOTE_REMEDY,

@@ -70,7 +70,7 @@ def test_a_fault_is_logged_once_and_once_when_it_clears(tree, watch):
     (complaint,) = poller.log[quiet:]
     assert "mlx5_0" in complaint and "symbol_error" in complaint
 
-    write(folder, {"counters/symbol_error": 900})
+    write(folder, {"counters/symbol_error": 9})
     port = poller.until(lambda r: r.port("mlx5_0")["counters"]["symbol_error"]).port("mlx5_0")
     assert "symbol_error" not in port["rates"]
     poller.fresh()

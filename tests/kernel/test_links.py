@@ -41,7 +41,7 @@ def test_state_and_speed_are_read_afresh(guest, standins, source):
 
 
 def test_each_change_gives_one_notification(guest, standins):
-    standins.add(Adapter("a0", pma={"link_downed": 254}))
+    standins.add(Adapter("a0", pma={"symbol_error": 65534}))
     with Collectd(guest, ONLY_A0) as collectd:
 
         def after(command):
@@ -60,10 +60,11 @@ def test_each_change_gives_one_notification(guest, standins):
         assert after(f"a0:1 state {ACTIVE}").severity == "OKAY"
         slower = after(f"a0:1 speed {GBPS[40]}")
         assert slower.severity == "WARNING" and "100" in slower.message and "40" in slower.message
-        full = after("a0:1 pma link_downed 255")
-        assert full.severity == "WARNING" and "link_downed" in full.message
+        full = after("a0:1 pma port_xmit_constraint_errors 255")
+        assert full.severity == "WARNING" and "port_xmit_constraint_errors" in full.message
         assert "symbol_error" in after("a0:1 pma symbol_error 70000").message
         assert collectd.next()["rdma_port-a0-1/gauge-counters_at_ceiling"] == 2
+        assert after("a0:1 pma symbol_error 0").severity == "OKAY"
 
 
 def test_a_chosen_source_that_fails_is_absent_and_is_logged_once(guest, standins):

@@ -277,6 +277,8 @@ def notifications(scene: Scene) -> Iterator[Name]:
             standins.do(command)
             # On a busy machine, a poll may miss its deadline at any time.
             about = "" if "responding" in event else "(?!.*responding)"
+            # The same change may also bring a finding that was not in the release.
+            about += "(?!.*= health_)"
             head = collectd.process.stderr.until(f"Notification: {about}(.*?), message = ")[1]
             fields = dict(re.findall(r"(\w+) = ([^,]*)", head))
             names = "plugin", "plugin_instance", "type", "type_instance"
