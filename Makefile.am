@@ -48,6 +48,7 @@ libcore_la_SOURCES = \
 	src/collect/port/link.c src/collect/port/link.h \
 	src/collect/port/netdev.c \
 	src/collect/port/netdev_search.c src/collect/port/netdev_search.h \
+	src/collect/port/paused_time.c src/collect/port/paused_time.h \
 	src/collect/port/peak_rate.c src/collect/port/peak_rate.h \
 	src/collect/port/peaks.c \
 	src/collect/port/port_faults.c src/collect/port/port_faults.h \

@@ -94,7 +94,8 @@ void config_finish(struct config *config, bool detailed)
 			config_selects(config, metrics[id].name, metrics[id].flags & LEAN);
 		config->wanted_scopes |= (unsigned)config->wanted[id] << metrics[id].scope;
 	}
-	config->judges_health |= !config->check && (config->wanted[HOST_HEALTH] || config->expected.count);
+	config->judges_health |=
+		!config->check && (config->wanted[HOST_HEALTH] || config->expected.count);
 	if (config->judges_health)
 		want_health_inputs(config);
 	config->wants_qp_counters = config->groupings && may_want_qp_counters(config);

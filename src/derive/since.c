@@ -1,5 +1,7 @@
 #include "derive/since.h"
 
+#include "collect/port/paused_time.h"
+
 /* Files hold these keys, so a later release must compute the same. */
 static uint64_t key_of(const struct subject *subject, const struct entity *device,
 		       const struct entity *entity)
@@ -35,6 +37,7 @@ void since_compare(struct handover *handover, const struct subject *subject,
 		reading->value =
 			(double)reading->rise / ns_to_seconds(reading->time_ns - before->time_ns);
 	}
+	paused_time_report(entity);
 }
 
 void since_set_times(struct handover *handover, struct snapshot *snapshot, uint64_t monotonic_ns)

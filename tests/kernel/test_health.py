@@ -5,7 +5,7 @@ import pytest
 from support.machine import eventually
 from support.owners import Verbs
 from support.product import RDMASTAT, Collectd, Poller, rdmastat, report
-from support.standin import DOWN, GBPS, Adapter
+from support.standin import DOWN, GBPS, Adapter, Multiplane, Roce, Switchdev
 from support.verdicts import Judge, findings
 
 JOB = "/sys/fs/cgroup/system.slice/slurmstepd.scope/job_4711/step_0"
@@ -57,6 +57,46 @@ def test_soft_roce_has_a_gid_index_and_may_go_down_and_away(guest):
     finally:
         guest.run("rdma link delete soft; ip link delete s0")
     assert judge() == set()
+
+
+def test_representors_virtual_functions_and_planes_raise_nothing(guest, standins):
+    vf = Roce("vf", "vf0", address="0000:04:00.2", physfn="sw")
+    standins.add(Switchdev("sw"), vf, Multiplane("xdr"))
+    judge = Judge(guest, "-x", "rxe0")
+    eventually(lambda: judge() == set() and judge.report.port("vf")["state"] == "ACTIVE", "vf0")
+    assert judge("--expect", 2) == set()
+    assert judge.report["system"]["gauges"]["ports_active"] == 2
+
+    standins.ip("link set pf0vf0 down", "link set vf0 down")
+    standins.do(f"smi0:2 state {DOWN}")
+    assert judge() == set()
+    standins.do("vf remove")
+    assert judge() == set()
+    standins.ip("link set p0 carrier off")
+    assert judge() == {"critical down sw:4"}
+
+
+def test_a_bond_that_loses_a_member_is_a_warning_unless_its_speed_is_expected(guest, standins):
+    standins.add_bond()
+    judge = Judge(guest, "-x", "rxe0")
+    eventually(lambda: judge.run("--expect", "1x400G").status == 0, "both members")
+    assert judge() == set()
+    standins.set_member("p1", up=False)
+    assert judge() == {"warning bond mlx5_bond_0:1"}
+    assert "critical slow mlx5_bond_0:1" in judge("--expect", "1x400G")
+
+
+@pytest.mark.kernel("6.12")
+def test_single_runs_judge_the_pauses_and_errors_of_roce(guest, standins):
+    standins.add(*(Roce(f"r{n}", f"eth{n}r", address=f"0000:0{n}:00.0") for n in (1, 2, 3)))
+    standins.do("r1:1 rate rx_prio3_pause_duration 900000")
+    standins.do("r1:1 rate tx_prio3_pause_duration 200000")
+    standins.do("r2:1 rate tx_prio3_pause_duration 900000")
+    judge = Judge(guest, "-x", "rxe0")
+    eventually(lambda: judge.run("--expect", 3).status == 0, "the links")
+    standins.do("r3:1 ethtool rx_crc_errors_phy 900")
+    assert judge() == {"warning pause r2:1", "critical link_errors r3:1"}
+    assert judge.report.port("r1")["gauges"]["rx_paused_percent"] > 50
 
 
 @pytest.mark.kernel("6.12")

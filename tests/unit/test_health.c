@@ -73,7 +73,7 @@ static void read_card(const struct card *card)
 		entity_add_gauge(port, PORT_BOND_LINKS, card->bond_links);
 		entity_add_gauge(port, PORT_BOND_LINKS_UP, card->bond_links_up);
 	}
-	entity_add_gauge(port, PORT_TX_PAUSED_PERCENT, card->tx_paused_percent);
+	entity_add_gauge(port, TX_PAUSED_PERCENT, card->tx_paused_percent);
 	poll_count(port, LINK_DOWNS, card->link_downs);
 	poll_count(port, RX_ERRORS, card->damaged);
 	poll_count(port, PAUSE_STORMS, card->pause_storms);

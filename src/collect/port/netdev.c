@@ -9,6 +9,7 @@
 
 #include "base/hash.h"
 #include "collect/port/check.h"
+#include "collect/port/paused_time.h"
 #include "collect/port/ports.h"
 #include "collect/port/statistics.h"
 #include "collect/port/wires.h"
@@ -122,6 +123,13 @@ static bool add_statistics(const struct netdev_reader *self, const struct statis
 		if (!is_needed(self, metric))
 			continue;
 		has_link_downs |= metric->id == LINK_DOWNS;
+		if (metric->kind == METRIC_GAUGE && self->in->config->remembers)
+			paused_time_add(
+				self->port, metric->id,
+				(struct reading){ .total = statistic->value,
+						  .time_ns = statistics->read_ns,
+						  .origin = hash_mix(statistics->netdev_hash,
+								     hash_text(statistic->name)) });
 		if (metric->kind == METRIC_GAUGE) /* Priorities are paused at the same time. */
 			entity_raise_gauge(
 				self->port, metric->id,

@@ -36,7 +36,9 @@ static struct port_readings pick_readings(const struct entity *port)
 			found.bond_links_up = reading;
 			break;
 		case LINK_DOWNS:
-			found.link_downs = reading;
+			/* A sum over a bond is hidden when it lacks a member. */
+			found.link_downs =
+				reading->is_hidden && !reading->is_alias ? NULL : reading;
 			break;
 		case RX_ERRORS:
 			found.damaged = reading;
@@ -136,20 +138,20 @@ static void take_gid(struct port_record *port, const struct port_gid *gid)
 	port->first_gid_index = gid->index;
 }
 
-static bool has_label(const struct entity *entity, const char *name, const char *text)
+static bool has_role(const struct entity *port, enum port_role role)
 {
-	const struct label *label = entity_label(entity, name);
+	const struct label *label = entity_label(port, "role");
 
-	return label && strcmp(label->text, text) == 0;
+	return label && strcmp(label->text, port_role_name(role)) == 0;
 }
 
 /* Representors and planes repeat another port's faults, so they get no record. */
 static void find_port(struct adapter_record *adapter, struct entity *entity)
 {
-	bool is_plane = has_label(entity, "role", "plane");
+	bool is_plane = has_role(entity, ROLE_PLANE);
 
-	adapter->is_virtual |= is_plane || has_label(entity, "role", "vf");
-	if (is_plane || has_label(entity, "role", "representor"))
+	adapter->is_virtual |= is_plane || has_role(entity, ROLE_VF);
+	if (is_plane || has_role(entity, ROLE_REPRESENTOR))
 		return;
 
 	struct port_record *port = table_get(&adapter->ports, entity_label(entity, "port")->number);
@@ -164,7 +166,7 @@ static void find_port(struct adapter_record *adapter, struct entity *entity)
 					      .told = port->told,
 					      .told_saturated = port->told_saturated };
 	port->entity = entity;
-	port->is_uplink = has_label(entity, "role", "uplink");
+	port->is_uplink = has_role(entity, ROLE_UPLINK);
 }
 
 static bool lists_job(const char *jobs, const char *job)
