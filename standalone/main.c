@@ -168,8 +168,7 @@ static int run(const struct args *args, struct monitor *monitor, struct buffer *
 	return EXIT_SUCCESS;
 }
 
-/* A full disk must neither drain a node nor hide a fault, so the verdict stands if writing fails.
- */
+/* A full disk must neither drain a node nor hide a fault, so the verdict outranks a write. */
 static int give_verdict(const struct args *args, struct monitor *monitor, struct buffer *text)
 {
 	char name[HOST_NAME_MAX + 1] = "";

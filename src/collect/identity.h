@@ -6,8 +6,7 @@
 struct identity_batch {
 	struct batch batch;
 	bool is_complete; /* the device was still there after its files had been read */
-	/* Administrators make and remove it at will: a virtual function, a subfunction, rxe, siw.
-	 */
+	/* It comes and goes by design: a virtual function, a subfunction, rxe or siw. */
 	bool is_virtual;
 	bool is_software; /* rxe or siw */
 };

@@ -12,7 +12,7 @@ static enum answer answer_of(const struct result *result, const struct config *c
 	if (result->is_barred || (result->is_running && result->is_overdue) ||
 	    (result->is_new && !result->is_fresh))
 		return ANSWER_TOO_LATE;
-	if (!result->is_new)
+	if (!result->is_new || !batch)
 		return ANSWER_PENDING;
 	if (batch->is_failing)
 		return ANSWER_FAILED;
@@ -88,7 +88,7 @@ static struct device_view derive_device(struct snapshot *snapshot, const struct 
 	view.is_sick = prev->responding.is_sick;
 	view.is_told_sick = prev->responding.told_sick;
 	view.is_awaited = !view.is_sick && !ports->is_fresh;
-	view.is_late = ports->is_fresh && ports->batch->started_ns < poll->began_ns;
+	view.is_late = ports->is_fresh && ports->batch && ports->batch->started_ns < poll->began_ns;
 	return view;
 }
 

@@ -70,7 +70,11 @@ def test_a_host_without_the_sources_loses_only_their_readings(tree, judge):
     for number in range(4):
         tree.add_port(f"mlx4_{number}", link_layer="Ethernet")
     assert judge() == judge() == FINE
-    assert judge.report.device("mlx4_0")["gauges"].keys() == {"responding", "poll_seconds", "health"}
+    assert judge.report.device("mlx4_0")["gauges"].keys() == {
+        "responding",
+        "poll_seconds",
+        "health",
+    }
     assert "gid_index" not in judge.report.port("mlx4_0")["gauges"]
 
 

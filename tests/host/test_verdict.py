@@ -1,12 +1,14 @@
 """What `rdmastat --health` prints and how it exits, and the plugin's gauges at start-up."""
 
+import os
 import re
 
 import pytest
 
 from support.cards import INIT, POLLING, Card, rate
-from support.product import PATIENT, Collectd, rdmastat, report
-from support.verdicts import Judge
+from support.product import PATIENT, Collectd, Poller, rdmastat, report
+from support.tree import write
+from support.verdicts import Judge, findings
 
 
 @pytest.fixture
@@ -61,7 +63,11 @@ def test_the_first_line_is_80_plain_characters_at_most(tree, cards, health, name
 
 @pytest.mark.parametrize(
     "flag, statuses",
-    [("--health", [0, 1, 2, 3]), ("--health=nagios", [0, 1, 2, 3]), ("--health=drain", [0, 0, 1, 2])],
+    [
+        ("--health", [0, 1, 2, 3]),
+        ("--health=nagios", [0, 1, 2, 3]),
+        ("--health=drain", [0, 0, 1, 2]),
+    ],
 )
 def test_exit_statuses(cards, health, flag, statuses):
     cards[0].set(rate(200))
@@ -97,7 +103,9 @@ def test_expect_as_people_type_it(cards, health, spec):
     assert health("--health", "--expect", spec).status == 2
 
 
-@pytest.mark.parametrize("spec", ["", "x400G", "8x", "400G", "-1", "8x400M", "1x2,5", "0x1G", "8x0"])
+@pytest.mark.parametrize(
+    "spec", ["", "x400G", "8x", "400G", "-1", "8x400M", "1x2,5", "0x1G", "8x0"]
+)
 def test_a_wrong_expect_is_named(health, spec):
     result = health("--expect", spec)
     assert result.status == 2 and f'"{spec}"' in result.stderr and "8x400G" in result.stderr
@@ -144,3 +152,25 @@ def test_the_plugin_tells_once_what_is_wrong_at_start_up(host, tree, cards, is_s
         assert {collectd.next()["rdma_host/gauge-health"] for _ in range(5)} == {2 * is_sick}
     told = [(n.severity, n.plugin, n.plugin_instance) for n in collectd.notifications]
     assert told == is_sick * [("FAILURE", "rdma_host", ""), ("FAILURE", "rdma_port", "mlx5_2-1")]
+
+
+def test_slow_sources_rest_and_their_findings_stand(host, tree, cards):
+    write(cards[0].sensors, {"temp1_input": 105000})
+    with Poller(host, "--root", tree.root, interval=0.05) as poller:
+        first = poller.next()
+        cards[1].unregister()
+        # The PCI bus is read again as soon as the list of devices changes.
+        missed = poller.until(lambda poll: "critical missing mlx5_1" in findings(poll))
+    assert all("critical temperature mlx5_0" in findings(poll) for poll in poller.history)
+    slow = {"temperature_celsius", "pcie_width"}
+    assert slow <= first.device("mlx5_0")["gauges"].keys()
+    assert missed.time > first.time + 9 or not slow & missed.device("mlx5_0")["gauges"].keys()
+
+
+def test_a_sensor_that_hangs_costs_only_its_readings(host, tree, cards):
+    (cards[0].sensors / "temp1_input").unlink()
+    os.mkfifo(cards[0].sensors / "temp1_input")
+    result = report(host, "--root", tree.root, "--health", "--deadline", 2)
+    gauges = result.device("mlx5_0")["gauges"]
+    assert (gauges["responding"], gauges["health"], gauges["pcie_width"]) == (1, 0, 16)
+    assert "temperature_celsius" not in gauges and "tx_bytes" in result.port("mlx5_0")["counters"]

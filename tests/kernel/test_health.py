@@ -20,7 +20,9 @@ def test_the_plugin_follows_an_adapter_through_reloads(guest, standins):
             standins.do(*commands)
             collectd.fresh()
             health = collectd.next()["rdma_host/gauge-health"]
-            return health, [f"{n.severity} {n.plugin_instance}" for n in collectd.notifications[seen:]]
+            return health, [
+                f"{n.severity} {n.plugin_instance}" for n in collectd.notifications[seen:]
+            ]
 
         def returns(*settings):
             return after("a1 new 1", *(f"a1:1 {setting}" for setting in settings), "a1 register")
@@ -49,7 +51,9 @@ def test_soft_roce_has_a_gid_index_and_may_go_down_and_away(guest):
     guest.run("ip link add s0 up type veth peer name s1 && rdma link add soft type rxe netdev s0")
     try:
         guest.run("ip link set s1 up")
-        eventually(lambda: judge() == set() and judge.report.port("soft")["state"] == "ACTIVE", "up")
+        eventually(
+            lambda: judge() == set() and judge.report.port("soft")["state"] == "ACTIVE", "up"
+        )
         assert judge.report.port("rxe0")["gauges"]["gid_index"] == 1
         assert "gid_index" not in judge.report.port("soft")["gauges"]
         guest.run("ip link set s0 down")
@@ -93,7 +97,7 @@ def test_single_runs_judge_the_pauses_and_errors_of_roce(guest, standins):
     standins.do("r1:1 rate tx_prio3_pause_duration 200000")
     standins.do("r2:1 rate tx_prio3_pause_duration 900000")
     judge = Judge(guest, "-x", "rxe0")
-    eventually(lambda: judge.run("--expect", 3).status == 0, "the links")
+    eventually(lambda: judge.run("-f", "json", "--expect", 3).status == 0, "the links")
     standins.do("r3:1 ethtool rx_crc_errors_phy 900")
     assert judge() == {"warning pause r2:1", "critical link_errors r3:1"}
     assert judge.report.port("r1")["gauges"]["rx_paused_percent"] > 50

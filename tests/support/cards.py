@@ -67,7 +67,12 @@ class Card:
         write(self.function, {"vendor": "0x15b3", "class": "0x020000" if ethernet else "0x020700"})
         write(self.function, aer("correctable", 7) | aer("nonfatal", 1) | aer("fatal", 0))
         self.sensors = self.function / "hwmon/hwmon3"
-        for channel, label, value, limit in (1, "asic", 61000, 105000), (2, "Module0", 48000, 80000):
+        for channel, label, value, limit in (1, "asic", 61000, 105000), (
+            2,
+            "Module0",
+            48000,
+            80000,
+        ):
             files = {"label": label, "input": value, "crit": limit}
             write(self.sensors, {f"temp{channel}_{what}": text for what, text in files.items()})
         self.bind("mlx5_core")

@@ -1,5 +1,4 @@
-/* Where a RoCE port's routable address stands in its GID table. The kernel answers from its cache.
- */
+/* Where a RoCE port's routable address stands in its GID table, which the kernel has cached. */
 #include <arpa/inet.h>
 #include <inttypes.h>
 #include <stdio.h>

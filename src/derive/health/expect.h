@@ -6,7 +6,7 @@
 struct shortfall {
 	size_t active;	   /* the ports that count for Expect and are up, at any speed */
 	bool is_uncertain; /* a device has not answered yet, so nobody is blamed */
-	/* The first expectation that no port or adapter accounts for, and how many ports meet it.
+	/* The first expectation whose shortfall nothing accounts for, and the ports that meet it.
 	 */
 	const struct expectation *unexplained;
 	size_t meeting;

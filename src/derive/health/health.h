@@ -1,5 +1,4 @@
-/* Asks every rule about every adapter and port: the findings, the health gauges, the notifications.
- */
+/* Asks every rule about every adapter and port, for findings, gauges and notifications. */
 #pragma once
 
 #include "derive/health/likes.h"

@@ -227,8 +227,8 @@ static void add_bare_functions(const struct update *update)
 	vec_each(function, &update->functions->functions) {
 		bool is_new = is_bare(update, function);
 
-		for (size_t i = 0; is_new && i < update->records->adapters.count; i++)
-			is_new = strcmp(update->records->adapters.at[i].id, function->address) != 0;
+		vec_each(known, &update->records->adapters)
+			is_new = is_new && strcmp(known->id, function->address) != 0;
 
 		struct adapter_record *adapter = is_new ? add_record(update) : NULL;
 

@@ -289,7 +289,8 @@ static struct ruling bond(const struct evidence *it)
 	const char *links =
 		say("%" PRIu32 " of %" PRIu32 " links up", port->bond_links_up, port->bond_links);
 
-	return (struct ruling){ HEALTH_WARNING, links, say("is a bond with %s", links),
+	return (struct ruling){ HEALTH_WARNING, links,
+				say("is a bond with %s, expected all", links),
 				"Find the member in /proc/net/bonding, and check its cable" };
 }
 

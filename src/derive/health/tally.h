@@ -1,5 +1,4 @@
-/* How far an error counter has risen within an hour, from readings that may come at any distance.
- */
+/* How far an error counter has risen within an hour, from readings at any distance. */
 #pragma once
 
 #include "snapshot.h"
@@ -15,8 +14,7 @@ struct tally {
 	uint64_t total, origin;
 	uint64_t rose_ns;    /* when it was last found to have risen, */
 	uint64_t in_an_hour; /* and by how much it certainly had within an hour */
-	/* The rises of the last hour, oldest first, each with the earliest time that it may have.
-	 */
+	/* The last hour's rises, oldest first, each with the earliest time that it may have. */
 	uint64_t step_from_ns[TALLY_STEPS], step_rise[TALLY_STEPS];
 };
 
