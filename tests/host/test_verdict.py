@@ -161,6 +161,8 @@ def test_slow_sources_rest_and_their_findings_stand(host, tree, cards):
         cards[1].unregister()
         # The PCI bus is read again as soon as the list of devices changes.
         missed = poller.until(lambda poll: "critical missing mlx5_1" in findings(poll))
+        cards[1].bind("vfio-pci")
+        poller.until(lambda poll: "critical missing mlx5_1" not in findings(poll))
     assert all("critical temperature mlx5_0" in findings(poll) for poll in poller.history)
     slow = {"temperature_celsius", "pcie_width"}
     assert slow <= first.device("mlx5_0")["gauges"].keys()

@@ -57,12 +57,14 @@ static bool search(struct batch *out, int port, struct port_gid *found)
 static int collect_gids(void *state, const struct input *in, struct batch *out)
 {
 	const struct ports_batch *ports = (const void *)in->after;
+	bool has_ethernet = false;
 
 	(void)state;
 	vec_each(each, &ports->links) {
 		struct port_gid gid = { .port = each->port };
 
-		if (!link_is_ethernet(each))
+		has_ethernet |= link_is_ethernet(each);
+		if (!link_is_ethernet(each) || each->role == ROLE_REPRESENTOR)
 			continue;
 
 		int dir = batch_check(out, env_open(in->env, CLASS_DIR "/%s/ports/%" PRIu32,
@@ -75,7 +77,7 @@ static int collect_gids(void *state, const struct input *in, struct batch *out)
 			entity_add_gauge(batch_numbered(out, ENTITY_PORT, "port", gid.port),
 					 PORT_GID_INDEX, gid.index);
 	}
-	hardware_rest(out, in->config);
+	hardware_rest(out, in, has_ethernet || !ports->links.count);
 	return 0;
 }
 

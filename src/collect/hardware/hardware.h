@@ -11,23 +11,36 @@
 #include "kernel/pci.h"
 
 #define HARDWARE_REST_NS (10 * SECOND_NS)
+#define LONGEST_HARDWARE_REST_NS (300 * SECOND_NS)
 
-/* Rests a little short, so that a poll that is due just then does not skip the read. */
-static inline void hardware_rest(struct batch *out, const struct config *config)
+/*
+ * Rests a little short, so that a poll that is due just then does not skip the read. A source that
+ * a new device lacks may still be on its way; after that it is seldom looked for.
+ */
+static inline void hardware_rest(struct batch *out, const struct input *in, bool has_source)
 {
+	uint64_t rest_ns =
+		has_source || !in->previous ? HARDWARE_REST_NS : LONGEST_HARDWARE_REST_NS;
+
 	out->valid_until_ns =
-		out->started_ns + HARDWARE_REST_NS - MIN(config->interval_ns / 2, 250 * MS_NS);
+		out->started_ns + rest_ns - MIN(in->config->interval_ns / 2, 250 * MS_NS);
 }
 
 /*
- * The same for what follows the list of devices, whose next change ends the rest. A device may be
- * halfway in or out when the list changes, so the poll after a change reads again.
+ * For what follows the list of devices, whose next change ends the rest. A function may be halfway
+ * between two drivers then, so it is read again at once, and after rests that double.
  */
 static inline void hardware_rest_with_devices(struct batch *out, const struct input *in)
 {
+	const struct batch *last = in->previous;
+	uint64_t rest_ns = LONGEST_HARDWARE_REST_NS;
+
 	out->signature = in->after->signature;
-	if (!in->previous || in->previous->signature == out->signature)
-		hardware_rest(out, in->config);
+	if (last && last->signature != out->signature)
+		rest_ns = 0;
+	else if (last)
+		rest_ns = MIN(2 * (out->started_ns - last->started_ns), rest_ns);
+	out->valid_until_ns = out->started_ns + rest_ns;
 }
 
 static inline bool hardware_is_judged(const struct config *config)

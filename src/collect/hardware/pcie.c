@@ -154,7 +154,7 @@ static int collect_pcie(void *state, const struct input *in, struct batch *out)
 	if (wants_errors(in->config))
 		read_errors(out, dir, device);
 	fd_close(dir);
-	hardware_rest(out, in->config);
+	hardware_rest(out, in, device->readings.count);
 	return 0;
 }
 

@@ -117,7 +117,7 @@ static int collect_sensors(void *state, const struct input *in, struct batch *ou
 				   sensor->is_module ? DEVICE_MODULE_TEMPERATURE_CELSIUS
 						     : DEVICE_TEMPERATURE_CELSIUS,
 				   sensor->celsius);
-	hardware_rest(out, in->config);
+	hardware_rest(out, in, reader.hwmons != -ENOENT);
 	return 0;
 }
 
