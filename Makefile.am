@@ -53,15 +53,19 @@ libcore_la_SOURCES = \
 	src/collect/port/peaks.c \
 	src/collect/port/port_faults.c src/collect/port/port_faults.h \
 	src/collect/port/port_set.c src/collect/port/port_set.h \
+	src/collect/port/port_sums.c src/collect/port/port_sums.h \
 	src/collect/port/ports.c src/collect/port/ports.h \
 	src/collect/port/statistics.c src/collect/port/statistics.h \
 	src/collect/port/switchdev.c src/collect/port/switchdev.h \
 	src/collect/port/wires.c src/collect/port/wires.h \
 	src/collect/process.c src/collect/process.h \
+	src/collect/res/connections.c src/collect/res/connections.h \
 	src/collect/res/dump_policy.c src/collect/res/dump_policy.h \
 	src/collect/res/owner.c src/collect/res/owner.h \
 	src/collect/res/owner_id.h \
+	src/collect/res/psn.c src/collect/res/psn.h \
 	src/collect/res/qp_counters.c src/collect/res/qp_counters.h \
+	src/collect/res/qp_dump.c src/collect/res/qp_dump.h \
 	src/collect/res/res_count.c src/collect/res/res_count.h \
 	src/collect/res/res_dump.c src/collect/res/res_dump.h \
 	src/collect/res/res_list.c src/collect/res/res_list.h \
@@ -77,6 +81,7 @@ libcore_la_SOURCES = \
 	src/derive/devices.c src/derive/devices.h \
 	src/derive/faults.c src/derive/faults.h \
 	src/derive/group_row.c src/derive/group_row.h \
+	src/derive/grouper.c src/derive/grouper.h \
 	src/derive/groups.c src/derive/groups.h \
 	src/derive/health/expect.c src/derive/health/expect.h \
 	src/derive/health/health.c src/derive/health/health.h \
@@ -90,12 +95,15 @@ libcore_la_SOURCES = \
 	src/derive/members.c src/derive/members.h \
 	src/derive/merge.c src/derive/merge.h \
 	src/derive/owners.c src/derive/owners.h \
+	src/derive/packets.c src/derive/packets.h \
 	src/derive/qps.c src/derive/qps.h \
 	src/derive/rates.c src/derive/rates.h \
+	src/derive/retries.c src/derive/retries.h \
 	src/derive/since.c src/derive/since.h \
 	src/derive/traffic.c src/derive/traffic.h \
 	src/kernel/attrs.c src/kernel/attrs.h \
 	src/kernel/cgroup.c src/kernel/cgroup.h \
+	src/kernel/endpoint.c src/kernel/endpoint.h \
 	src/kernel/ethtool.c src/kernel/ethtool.h \
 	src/kernel/file.c src/kernel/file.h \
 	src/kernel/gpud.c src/kernel/gpud.h \
@@ -106,6 +114,7 @@ libcore_la_SOURCES = \
 	src/kernel/pci.c src/kernel/pci.h \
 	src/kernel/proc.c src/kernel/proc.h \
 	src/kernel/resources.c src/kernel/resources.h \
+	src/kernel/schedulers.c src/kernel/schedulers.h \
 	src/kernel/sysfs.c src/kernel/sysfs.h \
 	src/monitor.c src/monitor.h \
 	src/sched/pool.c src/sched/pool.h \
@@ -134,6 +143,7 @@ libpoller_a_SOURCES = \
 	standalone/escape.c standalone/escape.h \
 	standalone/format.h \
 	standalone/grid.c standalone/grid.h \
+	standalone/group_remarks.c standalone/group_remarks.h \
 	standalone/influx.c \
 	standalone/json.c \
 	standalone/output.c standalone/output.h \

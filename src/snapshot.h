@@ -44,7 +44,7 @@ struct label {
 struct reading {
 	const struct metric *metric;
 	double value;		/* a gauge's; or a counter's rate a second, NAN if it has none */
-	uint64_t total, rise;	/* a counter's; it rose by that much where it has a rate */
+	uint64_t total, rise;	/* a counter's; it rose by that much since it was last read */
 	uint64_t time_ns;	/* monotonic in a batch, since the epoch in a snapshot */
 	uint64_t origin;	/* when this changes, the total counts something else and goes on */
 	uint64_t series_offset; /* see series_total() */

@@ -124,7 +124,7 @@ struct cursor {
 	size_t next;
 };
 
-/* The next entity if it is of this kind. Those that have left are for the stores alone. */
+/* The next entity if it is of this kind. Those that have left are passed over. */
 static const struct entity *peek(struct cursor *cursor, enum entity_kind kind)
 {
 	for (; cursor->next < cursor->snapshot->entities.count; cursor->next++) {
@@ -185,6 +185,22 @@ static void put_findings(struct buffer *out, const struct snapshot *snapshot)
 	close_with(out, ']');
 }
 
+/* The groups that have just left, with the bytes of their last interval. */
+static void put_departed(struct buffer *out, const struct snapshot *snapshot)
+{
+	put(out, "\"departed\":[");
+	vec_each(group, &snapshot->entities) {
+		if ((*group)->kind != ENTITY_GROUP || !(*group)->departed)
+			continue;
+		put_char(out, '{');
+		vec_each(label, &(*group)->labels)
+			put_label(out, label);
+		put_readings(out, *group, COUNTERS);
+		close_with(out, '}');
+	}
+	close_with(out, ']');
+}
+
 void write_json(struct buffer *out, const struct page *page)
 {
 	struct cursor cursor = { page->snapshot, 0 };
@@ -204,6 +220,7 @@ void write_json(struct buffer *out, const struct page *page)
 	put_array(out, &cursor, "devices", ENTITY_DEVICE);
 	put_groups(out, &cursor, true);
 	put_groups(out, &cursor, false);
+	put_departed(out, page->snapshot);
 	put_array(out, &cursor, "qps", ENTITY_QP);
 	put_array(out, &cursor, "gpus", ENTITY_GPU);
 	put(out, "\"system\":");

@@ -87,7 +87,8 @@ static void tell_messages(const struct snapshot *snapshot, bool only_debug)
 static void tell_events(const struct snapshot *snapshot, bool is_single)
 {
 	vec_each(event, &snapshot->events)
-		if (event->metric->kind == METRIC_GAUGE && !(event->rule && is_single))
+		if ((event->metric->kind == METRIC_GAUGE || event->metric->scope == SCOPE_COMMON) &&
+		    !(event->rule && is_single))
 			complain("%s", event->text);
 }
 

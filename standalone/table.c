@@ -6,6 +6,7 @@
 #include "escape.h"
 #include "format.h"
 #include "grid.h"
+#include "group_remarks.h"
 
 #define GRID(columns) ((struct grid){ columns, LENGTH(columns), { 0 }, { 0 } })
 #define each_entity(entity, page, wanted)                                                          \
@@ -178,16 +179,12 @@ static void cell_devices(struct grid *grid, const struct snapshot *snapshot,
 
 static void remark_on_group(struct grid *grid, const struct entity *group)
 {
-	double tx = entity_value(group, GROUP_EXCLUSIVE_TX_BYTES),
-	       rx = entity_value(group, GROUP_EXCLUSIVE_RX_BYTES);
-
-	if (tx > 0 || rx > 0)
-		grid_remark(grid, "sole user: TX %.2f Gb/s, RX %.2f Gb/s",
-			    tx > 0 ? tx * 8 / 1e9 : 0, rx > 0 ? rx * 8 / 1e9 : 0);
+	remark_on_traffic(grid, group);
 	if (entity_value(group, GROUP_QP_ERROR) > 0)
 		grid_remark(grid, "%.0f QPs in error", entity_value(group, GROUP_QP_ERROR));
 	if (entity_value(group, GROUP_MEMLOCK_PERCENT) >= 80)
 		grid_remark(grid, "memlock at %.0f%%", entity_value(group, GROUP_MEMLOCK_PERCENT));
+	remark_on_memlock_limit(grid, group);
 	remark_on_errors(grid, group);
 }
 
@@ -323,6 +320,7 @@ static void put_qps(struct buffer *out, const struct page *page)
 		grid_row(&grid);
 		for (size_t i = 0; i < LENGTH(labels); i++)
 			cell_label(&grid, *qp, labels[i]);
+		remark_on_peer(&grid, *qp);
 		vec_each(label, &(*qp)->labels)
 			if (label->from_driver || strcmp(label->name, "subtype") == 0)
 				grid_remark(&grid, "%s %s", label->name, label_text(text, label));

@@ -19,11 +19,12 @@ enum subject_kind {
 struct input {
 	struct env *env;
 	const struct config *config;
-	uint64_t key;		      /* the subject's */
-	struct device_id device;      /* for PER_DEVICE */
-	struct netlink *socket;	      /* for a device with netlink; else NULL */
-	const struct batch *after;    /* from the collector that this one runs after */
-	const struct batch *previous; /* its own last batch, or NULL */
+	uint64_t key;		       /* the subject's */
+	struct device_id device;       /* for PER_DEVICE */
+	struct netlink *socket;	       /* for a device with netlink; else NULL */
+	const struct batch *after;     /* from the collector that this one runs after */
+	const struct batch *consulted; /* the last batch of the one that it consults, or NULL */
+	const struct batch *previous;  /* its own last batch, or NULL */
 };
 
 /* A result of collect(): there is nothing new, and the last batch stands. */
@@ -40,6 +41,7 @@ struct collector {
 	enum subject_kind per;
 	enum subject_kind finds;       /* the subjects that its keys name; PER_HOST for none */
 	const struct collector *after; /* it runs once that one has answered for the same subject */
+	const struct collector *consults; /* an earlier one, for which it waits only a while */
 	bool needs_netlink;
 	bool is_sampler;      /* it runs every PeakInterval, and reports maxima */
 	uint64_t patience_ns; /* how long it may take, where that is more than the deadline */

@@ -90,7 +90,13 @@ static bool feeds_others(const struct counters *counters, enum metric_id id)
 		if (id == way->bytes && counters->purpose == FOR_PEAKS)
 			return wanted[way->peak_bps];
 		if (id == way->bytes && counters->purpose == FOR_REPORT)
-			return wanted[way->percent] || wanted[way->exclusive_bytes];
+			return wanted[way->percent] || wanted[way->exclusive_bytes] ||
+			       wanted[way->shared_bytes];
+		if (id == way->pkts && counters->purpose == FOR_REPORT)
+			return wanted[GROUP_IDLE_SECONDS] ||
+			       config_wants_packet_shares(&counters->env->config);
+		if (id == way->pkts && counters->purpose == FOR_PACKET_SHARES)
+			return true;
 	}
 	return counters->purpose == FOR_REPORT && counters->env->config.only_for_health[id];
 }

@@ -14,6 +14,7 @@
 enum purpose {
 	FOR_REPORT,
 	FOR_PEAKS,
+	FOR_PACKET_SHARES,
 	FOR_QP_COUNTERS
 };
 

@@ -65,6 +65,12 @@ static int read_cgroup(int proc, uint32_t tid, struct process_batch *out)
 	return err >= 0 || err == -ENOENT ? 0 : err;
 }
 
+static bool follows_cgroups(const struct config *config)
+{
+	return config->detailed || config_groups_by(config, BY_JOB) ||
+	       config_groups_by(config, BY_POD) || config_groups_by(config, BY_CGROUP);
+}
+
 static int read_details(const struct config *config, int proc, uint32_t tid,
 			const struct process_batch *previous, struct process_batch *out)
 {
@@ -72,15 +78,13 @@ static int read_details(const struct config *config, int proc, uint32_t tid,
 
 	if (!err && config_wants(config, GROUP_MEMLOCK_LIMIT_BYTES, GROUP_MEMLOCK_PERCENT))
 		err = read_memlock(proc, tid, out);
-	if (!err && (config->detailed || config_groups_by(config, BY_JOB) ||
-		     config_groups_by(config, BY_POD) || config_groups_by(config, BY_CGROUP)))
-		return read_cgroup(proc, tid, out);
-	if (err || !config->judges_health)
+	if (err)
 		return err;
-	/* Findings name the jobs on an adapter. A process keeps its job, so one look is enough. */
-	if (!previous)
+	if (!previous || follows_cgroups(config))
 		return read_cgroup(proc, tid, out);
+	/* Findings and notifications name jobs under any grouping. For that, one look is enough. */
 	out->job = arena_text(&out->batch.arena, previous->job);
+	out->pod = arena_text(&out->batch.arena, previous->pod);
 	return 0;
 }
 

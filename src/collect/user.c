@@ -32,7 +32,9 @@ static int collect_user(void *state, const struct input *in, struct batch *out)
 
 static bool wants_users(const struct config *config)
 {
-	return describes_processes(config) || config_groups_by(config, BY_USER);
+	/* The notification of exceeded retries names users. */
+	return describes_processes(config) || config_groups_by(config, BY_USER) ||
+	       config_wants(config, RETRIES_EXCEEDED, TIMEOUTS);
 }
 
 const struct collector user_collector = {

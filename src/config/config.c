@@ -27,6 +27,7 @@ static bool is_switched_on(const struct config *config, const struct metric *met
 {
 	return (!(metric->flags & GPUS) || config->gpu == YES) &&
 	       (!(metric->flags & PEAKS) || config->peak_interval_ns) &&
+	       (!(metric->flags & SHARES) || config->packet_shares) &&
 	       (!(metric->flags & OWNERS || metric->scope == SCOPE_GROUP) || config->groupings);
 }
 
@@ -112,6 +113,7 @@ void config_free(struct config *config)
 	patterns_free(&config->metrics);
 	patterns_free(&config->excluded_metrics);
 	patterns_free(&config->ignored_findings);
+	patterns_free(&config->ignored_owners);
 	free(config->gpu_address);
 	free(config->root);
 	*config = (struct config){ 0 };

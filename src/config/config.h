@@ -39,6 +39,8 @@ struct config {
 	bool groupings_said;
 	enum choice group_devices;
 	size_t max_groups;
+	struct patterns ignored_owners;
+	bool packet_shares;
 
 	uint64_t interval_ns; /* the front end's, which it sets itself */
 	uint64_t deadline_ns;
@@ -80,6 +82,8 @@ void config_free(struct config *config);
 	config_wants_list(config, (const enum metric_id[]){ __VA_ARGS__, METRIC_COUNT })
 bool config_wants_list(const struct config *config, const enum metric_id *ids);
 bool config_wants_scope(const struct config *config, enum metric_scope scope);
+#define config_wants_packet_shares(config)                                                         \
+	config_wants(config, GROUP_SQ_PKTS, GROUP_RQ_PKTS, GROUP_PACKET_SHARE_PERCENT)
 /* Is a name selected? @in_lean says whether the lean preset has it. */
 bool config_selects(const struct config *config, const char *name, bool in_lean);
 

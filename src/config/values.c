@@ -182,6 +182,8 @@ const struct value_type value_findings = {
 const struct value_type value_expectations = {
 	"a number of ports (8), or of ports at a speed in Gb/s (8x400G)", parse_expectations
 };
+const struct value_type value_processes = { "a process's name, as a glob or a /regex/",
+					    parse_pattern };
 const struct value_type value_preset = { "all or lean", parse_preset };
 const struct value_type value_source = { "auto or sysfs", parse_source };
 const struct value_type value_groupings = { "pid, name, user, job, pod, cgroup or none",

@@ -22,6 +22,7 @@ extern const struct value_type value_text;	    /* char *, owned by the config */
 extern const struct value_type value_gpu_address;   /* char * */
 extern const struct value_type value_devices;	    /* struct patterns */
 extern const struct value_type value_metrics;	    /* struct patterns */
+extern const struct value_type value_processes;	    /* struct patterns */
 extern const struct value_type value_findings;	    /* struct patterns */
 extern const struct value_type value_expectations;  /* struct expectations */
 extern const struct value_type value_preset;	    /* bool, true for lean */

@@ -106,6 +106,7 @@ int derive(struct derive_state *state, const struct poll_state *poll, uint64_t t
 			derive_groups(snapshot, config, &usage, grouping, &state->groups[grouping]);
 	derive_qps(snapshot, &usage);
 	derive_health(snapshot, poll, &usage, host, to_epoch_ns, &state->health);
+	derive_retries(snapshot, &usage, &state->retries);
 	rates_end_poll(&state->rates);
 
 	vec_each(entity, &snapshot->entities)
@@ -123,6 +124,7 @@ void derive_free(struct derive_state *state)
 	prev_devices_free(&state->devices);
 	for (enum grouping grouping = 0; grouping < GROUPING_COUNT; grouping++)
 		groups_free(&state->groups[grouping]);
+	retry_watches_free(&state->retries);
 	faults_free(&state->faults);
 	health_free(&state->health);
 	since_free(&state->handover.from);

@@ -7,12 +7,14 @@
 #include "derive/faults.h"
 #include "derive/groups.h"
 #include "derive/health/health.h"
+#include "derive/retries.h"
 
 /* All zeros is a start without a past. */
 struct derive_state {
 	struct rates rates;
 	struct prev_devices devices;
 	struct groups groups[GROUPING_COUNT];
+	struct retry_watches retries;
 	struct faults faults;
 	struct health_state health;
 	struct handover handover; /* for --since */

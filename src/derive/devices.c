@@ -41,15 +41,12 @@ static double capacity_bps(const struct snapshot *snapshot, size_t first, const 
 	return sum_bps > 0 ? sum_bps : NAN;
 }
 
-static void add_traffic(struct entity *port, double speed_bps, struct device_view *view)
+static void add_traffic(struct entity *port, double speed_bps)
 {
 	for (size_t i = 0; i < DIRECTIONS; i++) {
 		const struct direction *way = &directions[i];
-		const struct reading *bytes = entity_reading(port, way->bytes);
 		double bps = entity_value(port, way->bytes) * 8;
 
-		if (bytes)
-			arena_add(port->arena, &view->bytes[i], *bytes);
 		entity_add_gauge(port, way->percent, 100 * bps / speed_bps);
 		/* The last few samples are not in yet, and no peak can lie below the mean. */
 		if (entity_reading(port, way->peak_bps))
@@ -82,13 +79,13 @@ static struct device_view derive_device(struct snapshot *snapshot, const struct 
 		if (!link)
 			continue;
 		arena_add(&snapshot->arena, &view.ports, port);
-		add_traffic(port, capacity_bps(snapshot, first, port), &view);
+		add_traffic(port, capacity_bps(snapshot, first, port));
 		link_events(snapshot, port, link);
 	}
 	view.is_sick = prev->responding.is_sick;
 	view.is_told_sick = prev->responding.told_sick;
 	view.is_awaited = !view.is_sick && !ports->is_fresh;
-	view.is_late = ports->is_fresh && ports->batch && ports->batch->started_ns < poll->began_ns;
+	view.read_ns = ports->is_fresh && ports->batch ? ports->batch->started_ns : poll->began_ns;
 	return view;
 }
 

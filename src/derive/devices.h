@@ -10,12 +10,11 @@
 struct device_view {
 	const struct subject *subject;
 	struct entity *entity;
-	VEC(struct entity *) ports;
-	VEC(struct reading) bytes[DIRECTIONS]; /* of each port that was read */
+	VEC(struct entity *) ports; /* those that were read for this report */
 	bool is_sick;
 	bool is_told_sick; /* one that flaps stays so until it has been calm for a while */
 	bool is_awaited;   /* it is well, but its counters come in a later report */
-	bool is_late;	   /* its counters were read before this poll began */
+	uint64_t read_ns;  /* when the run that read its counters began; else when this poll did */
 };
 
 NAMED_VEC(device_views, struct device_view);

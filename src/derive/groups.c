@@ -1,31 +1,11 @@
 #include "derive/groups.h"
 
 #include "derive/members.h"
+#include "derive/packets.h"
+#include "derive/traffic.h"
 
 /* A device may sit out a poll while it is renamed, and its totals must not then count twice. */
 #define POLLS_OF_CREDIT 8
-
-/* An owner's groups in this poll; both NULL if it is in none. */
-struct membership {
-	uint64_t key_hash;
-	struct group *own;
-	struct group *shown; /* _other, if its own is beyond the cap */
-};
-
-/* One grouping in one poll. */
-struct grouper {
-	struct arena *arena;
-	const struct config *config;
-	const struct usage *usage;
-	enum grouping grouping;
-	struct groups *groups;
-	struct membership *members; /* as usage->owners */
-};
-
-static struct membership *membership_of(const struct grouper *self, const struct owner *owner)
-{
-	return &self->members[owner - self->usage->owners.at];
-}
 
 /* NULL when memory is short. Adding a group may move the others. */
 static struct group *get_group(struct grouper *self, const char *key)
@@ -82,7 +62,8 @@ static void admit(struct grouper *self)
 	uint64_t qps_of_waiting = 0;
 
 	vec_each(group, &self->groups->all) {
-		shown += group->has_members && group->is_shown && !group->is_special;
+		shown += (group->has_members || group->was_owed) && group->is_shown &&
+			 !group->is_special;
 		waiting += group->has_members && !group->is_shown;
 	}
 	if (waiting)
@@ -135,82 +116,6 @@ static void form_groups(struct grouper *self)
 	}
 }
 
-/* The group's row for a device. NULL if there are no such rows, or when memory is short. */
-static struct group_row *device_row(const struct grouper *self, struct group *group,
-				    const struct device_usage *device)
-{
-	const char *name = device->view->subject->device.name;
-
-	if (self->config->group_devices != YES)
-		return NULL;
-
-	struct group_row *row = table_get(&group->devices, hash_text(name));
-
-	if (row && !row->device[0]) {
-		text_copy(row->device, sizeof(row->device), name);
-		row_begin(row, self->arena);
-	}
-	self->arena->failed |= !row;
-	return row;
-}
-
-/* Either both rows get the delta, or memory is short, neither does, and this returns false. */
-static bool credit(const struct grouper *self, struct group *group,
-		   const struct device_usage *device, const struct delta *delta)
-{
-	struct group_row *row = device_row(self, group, device);
-	struct row_counter *share = row ? row_counter(row, delta->metric) : NULL;
-	struct row_counter *total = row_counter(&group->total, delta->metric);
-
-	if (self->arena->failed)
-		return false;
-	row_credit(total, delta);
-	if (share)
-		row_credit(share, delta);
-	return true;
-}
-
-static void credit_bytes(const struct grouper *self, struct group *group,
-			 const struct device_usage *device, bool is_exclusive)
-{
-	for (size_t i = 0; i < DIRECTIONS; i++)
-		vec_each(bytes, &device->view->bytes[i])
-			credit(self, group, device,
-			       &(struct delta){ &metrics[directions[i].exclusive_bytes],
-						is_exclusive ? bytes->rise : 0, 0, bytes->time_ns,
-						is_exclusive ? bytes->value : 0 });
-}
-
-/* A member of the device's only group apart from the kernel; NULL if there is none, or in doubt. */
-static const struct membership *sole_member(const struct grouper *self,
-					    const struct device_usage *device)
-{
-	const struct membership *sole = NULL;
-
-	vec_each(holding, &device->holdings) {
-		const struct membership *member = membership_of(self, holding->owner);
-
-		if (holding->owner->id == OWNER_KERNEL)
-			continue;
-		if (!holding->owner->process || !member->own || (sole && sole->own != member->own))
-			return NULL;
-		sole = member;
-	}
-	return device->is_certain && !device->view->is_sick ? sole : NULL;
-}
-
-static void attribute_traffic(const struct grouper *self, const struct device_usage *device)
-{
-	const struct membership *sole = sole_member(self, device);
-	struct traffic_claim *claim = table_get(&self->groups->claims, device->view->subject->key);
-	struct traffic_look look = { self->groups->poll, sole ? sole->own->serial : 0,
-				     !device->view->is_awaited, device->view->is_late };
-
-	self->arena->failed |= !claim;
-	if (claim && traffic_attribute(claim, &look) && sole)
-		credit_bytes(self, sole->shown, device, true);
-}
-
 /* What an owner counted before it shows as one waits until it does. */
 static void credit_qp_counters(const struct grouper *self, const struct device_usage *device)
 {
@@ -232,9 +137,9 @@ static void credit_qp_counters(const struct grouper *self, const struct device_u
 		double rate = amount ? (double)amount / ns_to_seconds(time_ns - given->time_ns) : 0;
 
 		given->poll = self->groups->poll;
-		if (group &&
-		    credit(self, group, device,
-			   &(struct delta){ total->metric, amount, initial, time_ns, rate }))
+		if (group && grouper_credit(self, group, device,
+					    &(struct delta){ total->metric, amount, initial,
+							     time_ns, rate }))
 			*given = (struct credit){ given->key, total->total, time_ns, given->poll };
 	}
 }
@@ -243,7 +148,6 @@ static void add_holding(struct group_row *row, const struct device_usage *device
 			const struct holding *holding)
 {
 	row->is_present = true;
-	row->bytes_lag |= device->view->is_awaited;
 	row->qp_counters_lag |= device->qp_counters && device->qp_counters->totals.count &&
 				!device->qp_counters_are_fresh;
 	member_add_objects(&row->entity, holding->count);
@@ -253,19 +157,22 @@ static void add_device(const struct grouper *self, const struct device_usage *de
 {
 	vec_each(holding, &device->holdings) {
 		struct group *group = membership_of(self, holding->owner)->shown;
-		struct group_row *row = group ? device_row(self, group, device) : NULL;
 
-		if (row)
-			add_holding(row, device, holding);
 		if (group)
-			add_holding(&group->total, device, holding);
-		/* Exclusive bytes are a series from the start, even while they stay 0. */
-		if (group && holding->owner->process)
-			credit_bytes(self, group, device, false);
+			each_row(row, self, group, device)
+				add_holding(row, device, holding);
 	}
 	if (device->qp_counters)
 		credit_qp_counters(self, device);
-	attribute_traffic(self, device);
+
+	struct ledger *ledger = table_get(&self->groups->ledgers, device->view->subject->key);
+
+	self->arena->failed |= !ledger;
+	if (!ledger)
+		return;
+	ledger->poll = self->groups->poll;
+	attribute_packets(self, device, ledger);
+	attribute_traffic(self, device, ledger);
 }
 
 /* A sum without the member whose /proc files hang would be wrong, so it is left out. */
@@ -306,11 +213,15 @@ static void report_group(struct snapshot *snapshot, const struct grouper *self, 
 		entity_add_label(entity, (struct label){ .name = "key", .text = key });
 	} else if (owner) {
 		member_describe(entity, owner, group->gpus);
+	} else if (group->process) {
+		entity_add_number(entity, "pid", owner_pid(group->process));
 	} else {
 		entity_add_text(entity, "name", key);
 	}
 	table_sort(&group->devices, by_device);
 	vec_each(row, &group->devices) {
+		if (!row_is_due(row))
+			continue;
 		entity = row_report(row, snapshot, ENTITY_GROUP_DEVICE);
 		entity->grouping = self->grouping;
 		entity->keys[0] = key;
@@ -328,14 +239,25 @@ static void free_group(struct group *group)
 	free(group->key);
 }
 
-/* What is no longer present has had its final zeros. */
+static void free_ledger(struct ledger *ledger)
+{
+	table_free(&ledger->parties);
+	table_free(&ledger->senders);
+}
+
+/* What is neither present nor owed its last bytes has had its last report. */
 static void forget_departed(struct groups *groups)
 {
-	vec_each(group, &groups->all)
-		table_drop(&group->devices, row, !row->is_present, row_free(row));
-	table_drop(&groups->all, group, !group->has_members && !group->total.is_present,
+	vec_each(group, &groups->all) {
+		group->was_owed = row_is_owed(&group->total);
+		table_drop(&group->devices, row,
+			   !row->is_present && !row_is_owed(row) && !group->was_owed,
+			   row_free(row));
+	}
+	table_drop(&groups->all, group,
+		   !group->has_members && !group->total.is_present && !group->was_owed,
 		   free_group(group));
-	table_drop(&groups->claims, claim, claim->poll != groups->poll);
+	table_drop(&groups->ledgers, ledger, ledger->poll != groups->poll, free_ledger(ledger));
 	table_drop(&groups->credits, given, given->poll + POLLS_OF_CREDIT < groups->poll);
 }
 
@@ -353,6 +275,7 @@ void derive_groups(struct snapshot *snapshot, const struct config *config,
 	vec_each(group, &groups->all) {
 		group->has_members = group->has_stale_member = false;
 		group->qps = group->gpus = 0;
+		group->last_opened = group->last_credited = NULL;
 		row_begin(&group->total, arena);
 		vec_each(row, &group->devices)
 			row_begin(row, arena);
@@ -365,7 +288,7 @@ void derive_groups(struct snapshot *snapshot, const struct config *config,
 		add_device(&self, device);
 	add_processes(&self);
 	vec_each(group, &groups->all)
-		if (group->is_shown && !arena->failed)
+		if (group->is_shown && row_is_due(&group->total) && !arena->failed)
 			report_group(snapshot, &self, group);
 	if (!arena->failed)
 		forget_departed(groups);
@@ -376,6 +299,8 @@ void groups_free(struct groups *groups)
 	vec_each(group, &groups->all)
 		free_group(group);
 	table_free(&groups->all);
-	table_free(&groups->claims);
+	vec_each(ledger, &groups->ledgers)
+		free_ledger(ledger);
+	table_free(&groups->ledgers);
 	table_free(&groups->credits);
 }

@@ -9,6 +9,21 @@ static bool is_awaited(const struct result *result)
 	return result && !result->batch && !result->attempt && !result->is_overdue;
 }
 
+/*
+ * Anyone can choose a process's name. So a name counts inside a job only for root, and the two that
+ * need no option count only for the host's root, not for a container's.
+ */
+static bool is_ignored(const struct config *config, const struct process_batch *process)
+{
+	const char *name = process->stat.name;
+	bool is_roots = process->status.uid == 0;
+
+	if ((is_roots || !*process->job) && patterns_match(&config->ignored_owners, name))
+		return true;
+	return is_roots && !*process->job && !*process->pod && !process->status.is_nested &&
+	       (strcmp(name, "ibacm") == 0 || strcmp(name, "srp_daemon") == 0);
+}
+
 static void list_owners(struct arena *arena, const struct poll_state *poll, struct usage *usage)
 {
 	arena_add(arena, &usage->owners, (struct owner){ .id = OWNER_KERNEL });
@@ -30,7 +45,8 @@ static void list_owners(struct arena *arena, const struct poll_state *poll, stru
 					  fresh_batch(subject, &process_collector) != NULL,
 					  .user = name ? name->text : NULL,
 					  .cmdline = cmdline ? cmdline->text : NULL,
-					  .user_is_awaited = is_awaited(user) });
+					  .user_is_awaited = is_awaited(user),
+					  .is_ignored = is_ignored(poll->config, process) });
 	}
 	vec_sort(&usage->owners, compare_keys);
 }
@@ -100,7 +116,7 @@ static uint64_t add_dump(const struct join *join, const struct res_dump_batch *d
 		vec_each(count, &list->counts)
 			add_holding(join, count);
 	}
-	vec_each(qp, &dump->listed_qps)
+	vec_each(qp, &dump->details.listed)
 		if (present_owner(join, qp->owner, qp->holder))
 			arena_add(join->arena, &join->device->qps, *qp);
 	return oldest_ns;
@@ -117,6 +133,7 @@ static void join_device(struct join *join)
 	if (!join->pds)
 		return;
 	join->device->is_certain = fresh_batch(view->subject, &res_pds_collector);
+	join->device->dump = dump;
 	join->device->qp_counters = latest_batch(view->subject, &qp_counters_collector);
 	join->device->qp_counters_are_fresh = fresh_batch(view->subject, &qp_counters_collector);
 
@@ -140,6 +157,7 @@ struct usage derive_usage(struct arena *arena, const struct poll_state *poll,
 {
 	const struct gpus_batch *gpus = fresh_batch(poll->subjects[PER_HOST].at, &gpus_collector);
 	struct usage usage = { .gpus = gpus && gpus->has_processes ? gpus : NULL,
+			       .began_ns = poll->began_ns,
 			       .memory_total_bytes = NAN };
 
 	list_owners(arena, poll, &usage);

@@ -14,6 +14,8 @@ struct owner {
 	bool holds_objects;
 	const char *user, *cmdline; /* NULL where unknown */
 	bool user_is_awaited;
+	bool is_ignored; /* a daemon that neither gets a device's traffic nor keeps it from others
+			  */
 };
 
 struct holding {
@@ -21,10 +23,19 @@ struct holding {
 	const struct res_count *count;
 };
 
+/* Can these objects move packets? A PD with nothing on it cannot, nor can a CQ. */
+static inline bool holding_can_move(const struct holding *holding)
+{
+	const struct res_count *count = holding->count;
+
+	return count->kind == RES_PD ? count->pd_users : count->kind != RES_CQ && count->objects;
+}
+
 struct device_usage {
 	const struct device_view *view;
 	VEC(struct holding) holdings;
-	bool is_certain; /* these are all who were on the device in this poll */
+	bool is_certain;		   /* these are all who were on the device in this poll */
+	const struct res_dump_batch *dump; /* may be NULL */
 	const struct qp_counters_batch *qp_counters; /* may be NULL */
 	bool qp_counters_are_fresh;
 	VEC(struct listed_qp) qps;
@@ -35,6 +46,7 @@ struct usage {
 	VEC(struct owner) owners; /* by id */
 	VEC(struct device_usage) devices;
 	const struct gpus_batch *gpus; /* NULL unless it knows the processes */
+	uint64_t began_ns;	       /* of the poll */
 	double memory_total_bytes;     /* NAN if unknown */
 };
 

@@ -35,9 +35,17 @@ static void add_field(struct entity *entity, const char *name, bool is_there, ui
 		entity_add_number(entity, name, value);
 }
 
-static void describe_qp(struct entity *entity, const char *device, const struct resource *qp,
+static void add_address(struct entity *entity, const char *name, const struct endpoint *endpoint)
+{
+	char text[ENDPOINT_TEXT_SIZE];
+
+	entity_add_text(entity, name, arena_text(entity->arena, endpoint_text(endpoint, text)));
+}
+
+static void describe_qp(struct entity *entity, const char *device, const struct listed_qp *listed,
 			const struct owner *owner)
 {
+	const struct resource *qp = &listed->resource;
 	const struct process_batch *process = owner->process;
 	uint32_t pid = owner_pid(owner->id);
 
@@ -59,6 +67,11 @@ static void describe_qp(struct entity *entity, const char *device, const struct 
 			process		  ? process->stat.name
 			: qp->kernel_name ? qp->kernel_name
 					  : KEY_UNKNOWN);
+	if (listed->connection) {
+		add_address(entity, "local_addr", &listed->connection->local);
+		add_address(entity, "peer_addr", &listed->connection->peer);
+		entity_add_number(entity, "peer_port", listed->connection->peer.port);
+	}
 	resource_walk_driver(qp, add_attribute, entity);
 }
 
@@ -67,6 +80,6 @@ void derive_qps(struct snapshot *snapshot, const struct usage *usage)
 	vec_each(device, &usage->devices)
 		vec_each(qp, &device->qps)
 			describe_qp(entity_new(&snapshot->entities, &snapshot->arena, ENTITY_QP),
-				    device->view->subject->device.name, &qp->resource,
+				    device->view->subject->device.name, qp,
 				    usage_owner(usage, qp->owner));
 }

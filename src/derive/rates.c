@@ -56,11 +56,11 @@ static void compare(struct prev_counter *prev, struct counted_on source, uint64_
 		prev->offset += prev->value - reading->total;
 	} else if (reading->total < prev->value) {
 		follow_fall(prev, reading->total);
-	} else if (is_same_registration && prev->update + 1 == update &&
-		   prev->time_ns < reading->time_ns) {
+	} else if (is_same_registration && prev->time_ns < reading->time_ns) {
 		reading->rise = reading->total - prev->value;
-		reading->value =
-			(double)reading->rise / ns_to_seconds(reading->time_ns - prev->time_ns);
+		if (prev->update + 1 == update)
+			reading->value = (double)reading->rise /
+					 ns_to_seconds(reading->time_ns - prev->time_ns);
 	}
 	prev->is_saturated &= is_same_registration;
 }

@@ -1,23 +1,12 @@
-/* Attributes a device's bytes. Most adapters count none by process: a sole owner gets all. */
+/*
+ * Whose a device's bytes are. Most adapters count none by process, so the bytes between two reads
+ * are exclusive to a group if no poll in that time, nor at its ends, saw another that could move
+ * packets. Otherwise they are shared, and each group that was seen gets them as that.
+ */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "derive/grouper.h"
 
-/* What one poll saw of a device. Groups are named by a number that is never 0. */
-struct traffic_look {
-	uint64_t poll;
-	uint64_t sole_group; /* 0 if it had no owner or several, or if that is in doubt */
-	bool has_bytes;	     /* its byte counters came */
-	bool is_late;	     /* they were read before this poll's look at its owners */
-};
-
-/* Starts as zeros. */
-struct traffic_claim {
-	uint64_t device;
-	uint64_t poll, sole_group; /* at the last look */
-	uint64_t claimant; /* alone at the last read of the bytes, and at every look since */
-};
-
-/* Returns the group that gets the bytes since their last read, or 0 for none. */
-uint64_t traffic_attribute(struct traffic_claim *claim, const struct traffic_look *look);
+/* Also judges whether each of those groups is idle, so it follows attribute_packets(). */
+void attribute_traffic(const struct grouper *self, const struct device_usage *device,
+		       struct ledger *ledger);

@@ -26,7 +26,8 @@
 /* By type: the size of a number, one of these, or 0 for an attribute that we have no use for. */
 enum {
 	SHAPE_TEXT = 16,
-	SHAPE_NESTED
+	SHAPE_NESTED,
+	SHAPE_STRUCT /* whose decoder checks its size */
 };
 extern const uint8_t attr_shapes[ATTR_TYPES];
 
@@ -80,7 +81,7 @@ static inline bool attr_has_shape(const struct nlattr *attr, unsigned shape)
 
 	if (shape < SHAPE_TEXT)
 		return size == shape;
-	return shape == SHAPE_NESTED || (size && !attr_text(attr)[size - 1]);
+	return shape != SHAPE_TEXT || (size && !attr_text(attr)[size - 1]);
 }
 
 /* The next attribute that we know, or NULL at the end. The others are skipped. */

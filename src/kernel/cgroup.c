@@ -10,32 +10,10 @@
 #define DIGITS "0123456789"
 #define UUID_LENGTH 36
 #define STATIC_POD_UID_LENGTH 32
-#define SLUID_LENGTH 14
 
 static bool is_like(const char *name, const char *glob)
 {
 	return fnmatch(glob, name, 0) == 0;
-}
-
-static bool consists_of(const char *text, const char *allowed)
-{
-	return *text && !text[strspn(text, allowed)];
-}
-
-/* From inside a cgroup namespace, ".." stands for directories whose names we cannot see. */
-static void find_job(const char *grandparent, const char *parent, const char *name, char *job)
-{
-	bool in_scope = is_like(parent, "*slurmstepd.scope") || is_like(parent, "..");
-	bool in_uid = is_like(parent, "uid_*") &&
-		      (is_like(grandparent, "slurm*") || is_like(grandparent, ".."));
-	const char *id = name;
-
-	if ((in_scope || in_uid) && text_take(&id, "job_") && consists_of(id, DIGITS) &&
-	    strlen(id) <= 20)
-		text_copy(job, CGROUP_ID_SIZE, id);
-	else if (in_scope && name[0] == 's' && strlen(name) == SLUID_LENGTH &&
-		 consists_of(name + 1, DIGITS "ABCDEFGHJKMNPQRSTVWXYZ"))
-		text_copy(job, CGROUP_ID_SIZE, name);
 }
 
 /* "podUID", or "kubepods-burstable-podUID.slice" with underscores for the dashes. */
@@ -64,7 +42,7 @@ static bool find_ids(const char *path, struct cgroup *out)
 	char copy[PATH_MAX];
 	const char *grandparent = "", *parent = "";
 	char *rest = NULL;
-	char job[CGROUP_ID_SIZE] = "";
+	char job[JOB_ID_SIZE] = "";
 	bool had_id = out->job[0] || out->pod[0], in_kubernetes = false;
 
 	text_copy(copy, sizeof(copy), path);
@@ -76,9 +54,8 @@ static bool find_ids(const char *path, struct cgroup *out)
 		in_kubernetes |= is_like(name, "*kubepods*") || is_like(name, "..");
 		if (in_kubernetes && !out->pod[0])
 			find_pod(name, out->pod);
-		/* Slurm can run in a pod, but a pod inside a job is the job's doing. */
-		find_job(grandparent, parent, name, job);
-		if (*job)
+		/* A scheduler can run in a pod, but a pod inside a job is the job's doing. */
+		if (scheduler_find_job(grandparent, parent, name, job))
 			break;
 		grandparent = parent;
 		parent = name;
@@ -86,6 +63,11 @@ static bool find_ids(const char *path, struct cgroup *out)
 	if (!out->job[0])
 		memcpy(out->job, job, sizeof(job));
 	return !had_id && (out->job[0] || out->pod[0]);
+}
+
+static bool is_at_or_below(const char *path, const char *ancestor)
+{
+	return text_take(&path, ancestor) && (!*path || *path == '/');
 }
 
 void cgroup_parse(char *text, struct cgroup *out)
@@ -99,6 +81,7 @@ void cgroup_parse(char *text, struct cgroup *out)
 		UNIFIED,
 		WITH_ID
 	} best = NONE, rank;
+	const char *confined = NULL;
 
 	*out = (struct cgroup){ 0 };
 	for (char *line = text, *end; (end = strchr(line, '\n')); line = end + 1) {
@@ -109,6 +92,10 @@ void cgroup_parse(char *text, struct cgroup *out)
 
 		if (!path || !text_take(&path, ":") || *path != '/')
 			continue;
+		if (path[1] &&
+		    (is_like(controllers, ":memory:*") || is_like(controllers, ":cpuset:*")) &&
+		    (!confined || strlen(path) > strlen(confined)))
+			confined = path;
 		if (find_ids(path, out))
 			rank = WITH_ID;
 		else if (!path[1])
@@ -122,4 +109,8 @@ void cgroup_parse(char *text, struct cgroup *out)
 			out->path = path;
 		}
 	}
+	/* A scheduler may move a job in these two alone, and leave systemd's line at its service.
+	 */
+	if (best != WITH_ID && confined && !is_at_or_below(out->path, confined))
+		out->path = confined;
 }

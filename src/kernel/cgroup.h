@@ -1,11 +1,13 @@
-/* Finds a process's cgroup, Slurm job and Kubernetes pod in the text of /proc/PID/cgroup. */
+/* Finds a process's cgroup, job and Kubernetes pod in the text of /proc/PID/cgroup. */
 #pragma once
+
+#include "kernel/schedulers.h"
 
 #define CGROUP_ID_SIZE 40
 
 struct cgroup {
 	const char *path;	  /* points into the text; NULL if no line could be read */
-	char job[CGROUP_ID_SIZE]; /* the job id or SLUID, or empty */
+	char job[JOB_ID_SIZE];	  /* any scheduler's job id, or empty */
 	char pod[CGROUP_ID_SIZE]; /* the UID with its dashes, or empty */
 };
 

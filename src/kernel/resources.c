@@ -17,6 +17,8 @@ static const struct {
 		     RDMA_NLDEV_ATTR_RES_PDN },
 	[RES_QP] = { RDMA_NLDEV_CMD_RES_QP_GET, RDMA_NLDEV_ATTR_RES_QP, RDMA_NLDEV_ATTR_RES_LQPN,
 		     RDMA_NLDEV_ATTR_RES_PDN },
+	[RES_CM_ID] = { RDMA_NLDEV_CMD_RES_CM_ID_GET, RDMA_NLDEV_ATTR_RES_CM_ID,
+			RDMA_NLDEV_ATTR_RES_LQPN, 0 },
 	[RES_COUNTER] = { RDMA_NLDEV_CMD_STAT_GET, RDMA_NLDEV_ATTR_STAT_COUNTER,
 			  RDMA_NLDEV_ATTR_STAT_COUNTER_ID, 0 },
 };
@@ -68,6 +70,9 @@ static unsigned decode_field(struct resource *out, uint16_t type, const struct n
 		return 0;
 	case RDMA_NLDEV_ATTR_RES_MRLEN:
 		out->length = attr_u64(attr);
+		return 0;
+	case RDMA_NLDEV_ATTR_RES_USECNT:
+		out->users = attr_u64(attr);
 		return 0;
 	case RDMA_NLDEV_ATTR_STAT_MODE:
 		out->is_automatic = attr_u32(attr) == RDMA_COUNTER_MODE_AUTO;
@@ -197,6 +202,21 @@ int resource_walk_driver(const struct resource *resource, attribute_visitor visi
 				return err;
 			attribute = (struct driver_attribute){ 0 };
 		}
+	}
+	return attrs.err;
+}
+
+int resource_decode_endpoints(const struct resource *cm_id, struct endpoint *local,
+			      struct endpoint *peer)
+{
+	struct attrs attrs = attrs_of(cm_id->whole);
+
+	*local = *peer = (struct endpoint){ .family = AF_UNSPEC };
+	attr_each(attr, &attrs) {
+		if (attrs.type == RDMA_NLDEV_ATTR_RES_SRC_ADDR)
+			*local = endpoint_decode(attr_payload(attr));
+		else if (attrs.type == RDMA_NLDEV_ATTR_RES_DST_ADDR)
+			*peer = endpoint_decode(attr_payload(attr));
 	}
 	return attrs.err;
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "kernel/netlink.h"
+#include "kernel/endpoint.h"
 
 enum resource_kind {
 	RES_CTX,
@@ -12,6 +12,7 @@ enum resource_kind {
 	RES_CQ,
 	RES_MR,
 	RES_QP,
+	RES_CM_ID,
 	RES_COUNTER /* a QP counter set */
 };
 
@@ -31,13 +32,14 @@ enum {
 struct resource {
 	enum resource_kind kind;
 	unsigned has;
-	uint32_t id;	 /* a QP's is its LQPN */
+	uint32_t id;	 /* a QP's is its LQPN, and a cm_id's that of its QP */
 	uint32_t parent; /* the PD of a QP or MR, the context of a PD or CQ */
 	uint32_t tid;	 /* the thread that made it; 0 once that has left, or if we can't see it */
 	const char *kernel_name; /* NULL for an object of user space */
 	uint32_t port;
 
 	uint64_t length; /* MR */
+	uint64_t users;	 /* PD: the QPs, MRs, SRQs and address handles on it */
 
 	uint32_t rqpn, rq_psn, sq_psn; /* QP */
 	uint8_t type, state, migration;
@@ -45,7 +47,7 @@ struct resource {
 	struct payload driver;
 
 	bool is_automatic;    /* a set that was not bound by hand */
-	struct payload whole; /* a set's, with its counters and QPs */
+	struct payload whole; /* a set's with its counters and QPs, a cm_id's with its addresses */
 };
 
 struct driver_attribute {
@@ -74,3 +76,5 @@ int resource_get_qp(struct netlink *socket, uint32_t device, uint32_t port, uint
 int resource_decode_list(struct payload payload, enum resource_kind kind, resource_visitor visit,
 			 void *context);
 int resource_walk_driver(const struct resource *resource, attribute_visitor visit, void *context);
+int resource_decode_endpoints(const struct resource *cm_id, struct endpoint *local,
+			      struct endpoint *peer);

@@ -176,14 +176,26 @@ static int start_sampler(struct sched *sched, const struct subject *subject, str
 	return 0;
 }
 
+/* Is this poll's run under way, with so much of the deadline left that others can wait for it? */
+static bool is_worth_awaiting(const struct sched *sched, const struct result *result, uint64_t now)
+{
+	return result && result->run != RUN_NONE && result->task->poll == sched->poll.number &&
+	       time_taken_ns(sched, sched->poll.began_ns, now) <
+		       sched->poll.config->deadline_ns / 2;
+}
+
 /* Starts a run if it may run now and has not had its turn in this poll. Returns 1 if it did. */
-static int start(struct sched *sched, const struct subject *subject, struct result *result)
+static int start(struct sched *sched, const struct subject *subject, struct result *result,
+		 uint64_t now)
 {
 	const struct collector *collector = result->collector;
 	const struct batch *after =
 		collector->after ? fresh_batch(subject, collector->after) : NULL;
+	const struct result *consulted =
+		collector->consults ? result_of(subject, collector->consults) : NULL;
 
-	if (result->had_turn || (collector->after && !after))
+	if (result->had_turn || (collector->after && !after) ||
+	    is_worth_awaiting(sched, consulted, now))
 		return 0;
 	result->had_turn = true;
 	result->is_barred = find_keyed(&sched->poll.stuck_before, run_key(subject, collector));
@@ -200,6 +212,7 @@ static int start(struct sched *sched, const struct subject *subject, struct resu
 		return -ENOMEM;
 	result->task->input.device = subject->device;
 	result->task->input.after = batch_hold(after);
+	result->task->input.consulted = batch_hold(consulted ? consulted->batch : NULL);
 	result->task->input.previous = batch_hold(result->batch);
 	result->task->poll = sched->poll.number;
 	result->is_pending = true;
@@ -241,7 +254,7 @@ static int step(struct sched *sched, uint64_t now, uint64_t *until_ns)
 			continue;
 		vec_each(subject, &poll->subjects[kind]) {
 			vec_each(result, &subject->results) {
-				int started = start(sched, subject, result);
+				int started = start(sched, subject, result, now);
 
 				err = started < 0 ? started : err;
 				if (started > 0)

@@ -6,8 +6,9 @@
 static void release_input(struct input *input)
 {
 	batch_release(input->after);
+	batch_release(input->consulted);
 	batch_release(input->previous);
-	input->after = input->previous = NULL;
+	input->after = input->consulted = input->previous = NULL;
 }
 
 static void run_collector(struct task *task)

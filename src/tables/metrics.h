@@ -27,6 +27,7 @@ enum metric_flag {
 	GPUS = 8,     /* this and the next two need their option; SCOPE_GROUP implies OWNERS */
 	PEAKS = 16,
 	OWNERS = 32,
+	SHARES = 64, /* needs PacketShares */
 };
 
 /* The standard counters that tell of a bad link, and that the health rules watch. */
@@ -80,7 +81,7 @@ extern const struct metric metrics[METRIC_COUNT];
 #define DIRECTIONS 2
 extern const struct direction {
 	const char *name;
-	enum metric_id bytes, pkts, percent, peak_bps, exclusive_bytes;
+	enum metric_id bytes, pkts, percent, peak_bps, exclusive_bytes, shared_bytes;
 } directions[DIRECTIONS];
 
 /* A metric of that name in any scope, or NULL. */

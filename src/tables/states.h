@@ -8,10 +8,15 @@
 #define PORT_STATE_ACTIVE 4
 #define PORT_STATE_ACTIVE_DEFER 5
 #define PHYS_STATE_DISABLED 3
+#define QP_STATE_RTR 2
 #define QP_STATE_RTS 3
 #define QP_STATE_ERR 6
 #define QP_TYPE_SMI 0
 #define QP_TYPE_GSI 1
+#define QP_TYPE_RC 2
+#define QP_TYPE_UC 3
+#define QP_TYPE_XRC_INI 9
+#define QP_TYPE_XRC_TGT 10
 #define QP_TYPE_DRIVER 0xff
 
 /* What a port is, where it is not simply the end of a cable. */
@@ -26,6 +31,13 @@ enum port_role {
 static inline bool port_state_is_up(unsigned state)
 {
 	return state == PORT_STATE_ACTIVE || state == PORT_STATE_ACTIVE_DEFER;
+}
+
+/* Has a QP of this type one peer, with which it counts its packets? */
+static inline bool qp_type_is_connected(unsigned type)
+{
+	return type == QP_TYPE_RC || type == QP_TYPE_UC || type == QP_TYPE_XRC_INI ||
+	       type == QP_TYPE_XRC_TGT;
 }
 
 const char *port_state_name(unsigned state);

@@ -1,5 +1,7 @@
 #include "collect/res/dump_policy.h"
 
+#include <sys/param.h>
+
 #include "base/clock.h"
 
 /* A dump is followed by a pause of this many times its duration. */
@@ -8,6 +10,8 @@
 #define LONGEST_PAUSE_NS (3600 * SECOND_NS)
 /* The wait after a failure doubles each time, up to 128 intervals. */
 #define MOST_DOUBLINGS 7
+/* Exceeded retries cut a pause short, but only this often. */
+#define URGENT_SPACING_NS (600 * SECOND_NS)
 
 struct dump_decision dump_decide(const struct dump_history *history, const struct config *config,
 				 uint64_t fingerprint, uint64_t now_ns)
@@ -32,15 +36,44 @@ struct dump_decision dump_decide(const struct dump_history *history, const struc
 	return (struct dump_decision){ false, "nothing has changed" };
 }
 
-void dump_record(struct dump_history *history, const struct config *config, uint64_t fingerprint,
-		 uint64_t began_ns, uint64_t ended_ns, bool failed)
+struct dump_decision dump_decide_qps(const struct dump_history *history,
+				     struct port_signals signals, uint64_t now_ns)
+{
+	bool is_paused = now_ns < history->not_before_ns;
+	bool may_be_urgent =
+		!history->urgent_ns || now_ns >= history->urgent_ns + URGENT_SPACING_NS;
+
+	if (signals.retries_rose && (!is_paused || may_be_urgent))
+		return (struct dump_decision){ true, "retries were exceeded" };
+	if (signals.packets_moved && !is_paused && !history->failures)
+		return (struct dump_decision){ true, "it has moved packets" };
+	return (struct dump_decision){ false, NULL };
+}
+
+static void pause_after(struct dump_history *history, const struct config *config,
+			uint64_t began_ns, uint64_t ended_ns)
 {
 	uint64_t pause_ns = (ended_ns - began_ns) * PAUSE_FACTOR;
+	/* An urgent dump adds its pause to the one that it has cut short. */
+	uint64_t from_ns = MAX(ended_ns, history->not_before_ns);
 
 	/* The time to the next poll is pause enough for a short dump. */
 	if (pause_ns > config->interval_ns)
-		history->not_before_ns =
-			ended_ns + (pause_ns < LONGEST_PAUSE_NS ? pause_ns : LONGEST_PAUSE_NS);
+		history->not_before_ns = MIN(from_ns + pause_ns, ended_ns + LONGEST_PAUSE_NS);
+}
+
+void dump_record_qps(struct dump_history *history, const struct config *config, uint64_t began_ns,
+		     uint64_t ended_ns)
+{
+	if (began_ns < history->not_before_ns)
+		history->urgent_ns = began_ns;
+	pause_after(history, config, began_ns, ended_ns);
+}
+
+void dump_record(struct dump_history *history, const struct config *config, uint64_t fingerprint,
+		 uint64_t began_ns, uint64_t ended_ns, bool failed)
+{
+	pause_after(history, config, began_ns, ended_ns);
 	history->must_settle = !history->began_ns || fingerprint != history->fingerprint;
 	history->fingerprint = fingerprint;
 	history->began_ns = began_ns;

@@ -62,6 +62,7 @@ int res_counter_add(struct res_counter *counter, const struct resource *resource
 	if (!count)
 		return -ENOMEM;
 	count->objects++;
+	count->pd_users += resource->users;
 	/* An implicit on-demand region claims the whole address space, and registers nothing. */
 	count->mr_bytes += resource->length == UINT64_MAX ? 0 : resource->length;
 	if (resource->kind == RES_QP) {

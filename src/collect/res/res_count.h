@@ -13,6 +13,7 @@ struct res_count {
 	owner_id owner;
 	owner_id holder; /* of their PD or context: the objects are gone once it has left */
 	uint64_t objects, qps_rts, qps_error, mr_bytes;
+	uint64_t pd_users; /* 0 for bare PDs, with which nothing can be sent or received */
 	bool has_wqes;
 	uint64_t sq_wqes, rq_wqes;
 };

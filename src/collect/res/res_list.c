@@ -10,17 +10,6 @@ struct listing {
 	bool port_is_excluded;
 };
 
-static void keep_qp(struct arena *arena, struct listed_qps *qps, struct listed_qp listed)
-{
-	struct resource *qp = &listed.resource;
-
-	qp->kernel_name = qp->kernel_name ? arena_text(arena, qp->kernel_name) : NULL;
-	qp->subtype = qp->subtype ? arena_text(arena, qp->subtype) : NULL;
-	qp->driver.bytes = arena_copy(arena, qp->driver.bytes, qp->driver.size);
-	qp->whole = (struct payload){ 0 };
-	arena_add(arena, qps, listed);
-}
-
 static int on_object(void *context, const struct resource *resource)
 {
 	struct listing *self = context;
@@ -53,9 +42,18 @@ static int on_object(void *context, const struct resource *resource)
 	self->list.lost_a_thread |= resource->tid && !earlier && object.owner == OWNER_UNKNOWN;
 	if (is_parent || (owner_pid(object.owner) && (!self->parent || object.owner != holder)))
 		arena_add(arena, &self->list.objects, object);
-	if (query->qps && query->qps->count < LIMIT_LISTED_QPS)
-		keep_qp(arena, query->qps, (struct listed_qp){ *resource, object.owner, holder });
+	if (query->visit)
+		query->visit(query->context, resource, object.owner, holder);
 	return 0;
+}
+
+struct res_list res_list_copy(struct arena *arena, const struct res_list *list)
+{
+	struct res_list copy = *list;
+
+	arena_copy_items(arena, &copy.counts, &list->counts);
+	arena_copy_items(arena, &copy.objects, &list->objects);
+	return copy;
 }
 
 struct res_list res_list_read(struct owner_finder *finder, const struct res_query *query)
@@ -69,15 +67,18 @@ struct res_list res_list_read(struct owner_finder *finder, const struct res_quer
 		vec_each(count, &query->pds->counts)
 			arena->failed |=
 				!res_counter_get(&self.counter, count->owner, count->owner);
-	list->error = resource_list(in->socket, in->device.index, query->kind, on_object, &self);
-	list->completed_ns = list->error ? query->earlier->completed_ns : now_ns();
-	if (list->error) {
-		arena_copy_items(arena, &list->counts, &query->earlier->counts);
-		arena_copy_items(arena, &list->objects, &query->earlier->objects);
+
+	int err = resource_list(in->socket, in->device.index, query->kind, on_object, &self);
+
+	if (err) {
+		*list = res_list_copy(arena, query->earlier);
+		list->lost_a_thread = false;
 	} else {
+		list->completed_ns = now_ns();
 		arena_copy_items(arena, &list->counts, &self.counter.counts);
 		vec_sort(&list->objects, compare_keys);
 	}
+	list->error = err;
 	res_counter_free(&self.counter);
 	res_note_error(finder, query->kind, list->error);
 	return *list;
@@ -85,10 +86,13 @@ struct res_list res_list_read(struct owner_finder *finder, const struct res_quer
 
 void res_note_error(const struct owner_finder *finder, enum resource_kind kind, int err)
 {
-	static const char *const names[] = {
-		[RES_CTX] = "contexts", [RES_PD] = "PDs", [RES_CQ] = "CQs",
-		[RES_MR] = "MRs",	[RES_QP] = "QPs", [RES_COUNTER] = "counter sets"
-	};
+	static const char *const names[] = { [RES_CTX] = "contexts",
+					     [RES_PD] = "PDs",
+					     [RES_CQ] = "CQs",
+					     [RES_MR] = "MRs",
+					     [RES_QP] = "QPs",
+					     [RES_CM_ID] = "cm_ids",
+					     [RES_COUNTER] = "counter sets" };
 	const char *device = finder->in->device.name;
 
 	if (batch_check(finder->out, err) == -E2BIG)

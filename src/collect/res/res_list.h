@@ -14,21 +14,18 @@ struct res_list {
 	bool lost_a_thread;    /* a new object's thread could not be found in /proc */
 };
 
-struct listed_qp {
-	struct resource resource;
-	owner_id owner, holder;
-};
-
-NAMED_VEC(listed_qps, struct listed_qp);
-
 struct res_query {
 	enum resource_kind kind;
 	const struct res_list *earlier, *parents;
 	const struct res_list *pds; /* each of their owners gets a count, be it 0; may be NULL */
-	struct listed_qps *qps;	    /* where to keep each QP; may be NULL */
+	/* Is shown each object once; may be NULL. */
+	void (*visit)(void *context, const struct resource *object, owner_id owner,
+		      owner_id holder);
+	void *context;
 };
 
 /* After an error, which it notes, the result is a copy of the earlier list. */
 struct res_list res_list_read(struct owner_finder *finder, const struct res_query *query);
+struct res_list res_list_copy(struct arena *arena, const struct res_list *list);
 /* Notes the fault of a list that ended in @err. */
 void res_note_error(const struct owner_finder *finder, enum resource_kind kind, int err);

@@ -15,6 +15,9 @@
  *   attributes   1: QPs carry a driver table with hns's keys and a value of every type
  *   driver_type  1: new UD QPs get the type that EFA's have, hidden from a plain dump
  *   descending   1: new QPs get falling numbers, so that they land behind a running dump
+ *   still_psns   1: queries give sequence numbers that never move
+ *   psns         write "LQPN SQ RQ RATE" to add to what queries give as that QP's numbers; from
+ *                then on its SQ number and the port's sent_pkts also rise by RATE a second
  *   count        write "TID COUNTER N" to add N in that thread's set; TID 0 is the port
  *
  * Devices keep pointers into this module, so it can't be unloaded.
@@ -30,6 +33,15 @@
 
 #define MAX_COUNTERS 32
 #define HIGHEST_QPN 0xffffff
+#define PSN_MASK 0xffffff
+#define MAX_FLOWS 16
+
+/* Packets of one QP that Soft-RoCE would take too long to send. */
+struct flow {
+	u32 lqpn;
+	u64 sq_added, rq_added;
+	u64 streamed, rate, since_ns;
+};
 
 struct hooked {
 	struct llist_node node;
@@ -45,6 +57,8 @@ struct hooked {
 	bool driver_type;
 	bool descending;
 	atomic_t renumbered;
+	bool still_psns;
+	struct flow flows[MAX_FLOWS];
 
 	u64 port_extra[MAX_COUNTERS];
 	struct xarray sets;
@@ -56,6 +70,7 @@ static struct dentry *root;
 static struct ib_device_ops rxe;
 static struct rdma_stat_desc descs[MAX_COUNTERS];
 static int counter_count;
+static DEFINE_SPINLOCK(flows_lock);
 
 static struct hooked *find(const struct ib_device *device)
 {
@@ -80,11 +95,44 @@ static int create_qp(struct ib_qp *qp, struct ib_qp_init_attr *init, struct ib_u
 	return 0;
 }
 
+static u64 streamed(const struct flow *flow, u64 now_ns)
+{
+	return flow->streamed +
+	       mul_u64_u64_div_u64(flow->rate, now_ns - flow->since_ns, NSEC_PER_SEC);
+}
+
+static void shift_psns(const struct hooked *hooked, u32 lqpn, struct ib_qp_attr *attr)
+{
+	spin_lock(&flows_lock);
+	for (const struct flow *flow = hooked->flows; flow < hooked->flows + MAX_FLOWS; flow++) {
+		if (flow->lqpn != lqpn)
+			continue;
+		attr->sq_psn =
+			(attr->sq_psn + flow->sq_added + streamed(flow, ktime_get_ns())) & PSN_MASK;
+		attr->rq_psn = (attr->rq_psn + flow->rq_added) & PSN_MASK;
+	}
+	spin_unlock(&flows_lock);
+	if (hooked->still_psns)
+		attr->sq_psn = attr->rq_psn = 0;
+}
+
+static u64 all_streamed(const struct hooked *hooked)
+{
+	u64 packets = 0;
+
+	spin_lock(&flows_lock);
+	for (int i = 0; i < MAX_FLOWS; i++)
+		packets += streamed(&hooked->flows[i], ktime_get_ns());
+	spin_unlock(&flows_lock);
+	return packets;
+}
+
 static int query_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask,
 		    struct ib_qp_init_attr *init)
 {
 	struct hooked *hooked = find(qp->device);
 	u32 tally = atomic_inc_return(&hooked->queries);
+	int err;
 
 	while (READ_ONCE(hooked->hold_from) && tally >= READ_ONCE(hooked->hold_from))
 		msleep(20);
@@ -92,7 +140,10 @@ static int query_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask,
 		msleep(hooked->query_ms);
 	if (hooked->fail_from && qp->qp_num >= hooked->fail_from)
 		return -EOPNOTSUPP;
-	return rxe.query_qp(qp, attr, mask, init);
+	err = rxe.query_qp(qp, attr, mask, init);
+	if (!err)
+		shift_psns(hooked, qp->qp_num, attr);
+	return err;
 }
 
 /* The core has no helpers for the signed types. */
@@ -152,8 +203,11 @@ static int get_hw_stats(struct ib_device *device, struct rdma_hw_stats *stats, u
 
 	if (own < 0)
 		return own;
-	for (int i = 0; i < stats->num_counters; i++)
+	for (int i = 0; i < stats->num_counters; i++) {
 		stats->value[i] = (i < own ? stats->value[i] : 0) + hooked->port_extra[i];
+		if (strcmp(descs[i].name, "sent_pkts") == 0)
+			stats->value[i] += all_streamed(hooked);
+	}
 	return stats->num_counters;
 }
 
@@ -239,6 +293,41 @@ static const struct file_operations count_operations = {
 	.write = count_write,
 };
 
+static ssize_t psns_write(struct file *file, const char __user *from, size_t size, loff_t *pos)
+{
+	struct hooked *hooked = file->private_data;
+	struct flow *flow = hooked->flows, *end = hooked->flows + MAX_FLOWS;
+	char line[96] = "";
+	s64 sq, rq;
+	u64 rate;
+	u32 lqpn;
+
+	if (size >= sizeof(line) || copy_from_user(line, from, size) ||
+	    sscanf(line, "%u %lld %lld %llu", &lqpn, &sq, &rq, &rate) != 4)
+		return -EINVAL;
+
+	spin_lock(&flows_lock);
+	while (flow < end && flow->lqpn && flow->lqpn != lqpn)
+		flow++;
+	if (flow < end) {
+		u64 now_ns = ktime_get_ns();
+
+		*flow = (struct flow){ lqpn,
+				       flow->sq_added + sq,
+				       flow->rq_added + rq,
+				       streamed(flow, now_ns),
+				       rate,
+				       now_ns };
+	}
+	spin_unlock(&flows_lock);
+	return flow < end ? size : -ENOSPC;
+}
+
+static const struct file_operations psns_operations = {
+	.open = simple_open,
+	.write = psns_write,
+};
+
 /*
  * The core fixes a port's counter names while it registers the device, before any client
  * hears of it. Hence a probe on the way in; the arguments are in x86-64's registers.
@@ -289,6 +378,8 @@ static int add_folder(struct ib_device *device)
 	debugfs_create_bool("attributes", 0600, folder, &hooked->attributes);
 	debugfs_create_bool("driver_type", 0600, folder, &hooked->driver_type);
 	debugfs_create_bool("descending", 0600, folder, &hooked->descending);
+	debugfs_create_bool("still_psns", 0600, folder, &hooked->still_psns);
+	debugfs_create_file("psns", 0200, folder, hooked, &psns_operations);
 	debugfs_create_file("count", 0200, folder, hooked, &count_operations);
 	hooked->folder = folder;
 	return 0;

@@ -1,0 +1,41 @@
+#include "collect/port/port_sums.h"
+
+bool sum_packets(const struct entities *ports, uint64_t *out)
+{
+	bool has_any = false;
+
+	*out = 0;
+	vec_each(port, ports) {
+		const struct reading *tx = entity_reading(*port, TX_PKTS);
+		const struct reading *rx = entity_reading(*port, RX_PKTS);
+
+		if ((*port)->kind != ENTITY_PORT || (!tx && !rx))
+			continue;
+		if (!tx || !rx || tx->is_saturated || rx->is_saturated)
+			return false;
+		*out += tx->total + rx->total;
+		has_any = true;
+	}
+	return has_any;
+}
+
+const struct reading *retries_counter(const struct entity *entity)
+{
+	const struct reading *exceeded = entity_reading(entity, RETRIES_EXCEEDED);
+
+	return exceeded ? exceeded : entity_reading(entity, TIMEOUTS);
+}
+
+bool sum_retries(const struct entities *ports, uint64_t *out)
+{
+	bool has_any = false;
+
+	*out = 0;
+	vec_each(port, ports) {
+		const struct reading *retries = retries_counter(*port);
+
+		*out += retries ? retries->total : 0;
+		has_any |= retries != NULL;
+	}
+	return has_any;
+}
