@@ -179,7 +179,7 @@ static int start_sampler(struct sched *sched, const struct subject *subject, str
 /* Is this poll's run under way, with so much of the deadline left that others can wait for it? */
 static bool is_worth_awaiting(const struct sched *sched, const struct result *result, uint64_t now)
 {
-	return result && result->run != RUN_NONE && result->task->poll == sched->poll.number &&
+	return result && result->is_pending && result->task->poll == sched->poll.number &&
 	       time_taken_ns(sched, sched->poll.began_ns, now) <
 		       sched->poll.config->deadline_ns / 2;
 }

@@ -26,7 +26,7 @@ def _flatten(report: Report) -> Values:
         add(port, f"rdma_port-{name}", f"rdma-{name}")
     for device in report.get("devices", []):
         add(device, f"rdma_device-{device['device']}", f"rdma-{device['device']}-device")
-    for entity in report.get("processes", []) + report.get("groups", []):
+    for entity in (e for name in ("processes", "groups", "departed") for e in report.get(name, [])):
         by, key = entity.get("group_by", "pid"), entity.get("key", entity.get("pid"))
         key = key or entity["name"]
         add(entity, f"rdma_by_{by}-{key}", f"rdma_traffic_by_{by}-{key}")
@@ -52,7 +52,7 @@ class _FlatPoller(FrontEnd[Values]):
 def start(
     front_end: str, machine: Machine, interval: float = 0.2, user: str | None = None, **options: Any
 ) -> FrontEnd[Values]:
-    """Options are the poller's, as in group_by=["pid", "job"]; gpu="" is the default address."""
+    """Options are the poller's, as in group_by=["pid", "job"]; "" is a flag without a value."""
     pairs = [
         (name, value)
         for name, given in options.items()
@@ -65,8 +65,8 @@ def start(
     lines = ["GPU true"] if "gpu" in options else []
     for name, value in pairs:
         key = "GPUAddress" if name == "gpu" else name.title().replace("_", "")
-        if value != "":
-            lines.append(f'{key} "{value}"')
+        if value != "" or name != "gpu":
+            lines.append(f'{key} "{value if value != "" else "true"}"')
     return Collectd(machine, "\n".join(lines), interval=interval, user=user)
 
 

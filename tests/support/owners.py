@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Iterator, Sequence
 
 from support.guest import Guest
+from support.kernel import build_program
 from support.machine import TIMEOUT, eventually
 
 HOOKS = Path("/sys/kernel/debug/rxe_hooks")
@@ -99,3 +100,49 @@ class Verbs:
     def exit(self) -> None:
         self.process.send("")
         self.process.wait()
+
+
+class ConnectedPair:
+    """A running tests/lab/cm_pair.c on hook0: two QPs that rdma_cm has connected."""
+
+    CLIENT, SERVER = "198.51.100.1", "198.51.100.77"
+
+    def __init__(self, guest: Guest, user: str | None = None, under: Sequence[object] = ()) -> None:
+        self.process = guest.start([*under, *self.prepare(guest)], user=user)
+        numbers = self.process.stdout.until(r"connected (\d+) (\d+) (\d+)").groups()
+        self.client_lqpn, self.server_lqpn, self.port = map(int, numbers)
+
+    @classmethod
+    def prepare(cls, guest: Guest) -> list[str]:
+        """Returns the command."""
+        program = build_program("cm_pair", "-lrdmacm", "-libverbs")
+        guest.run(
+            f"""set -e
+            [ -e /run/cm_pair ] || cp '{program}' /run
+            modprobe rdma_ucm
+            chmod a+rw /dev/infiniband/*
+            ip address replace {cls.SERVER}/32 dev hook0
+            """
+        )
+        return ["/run/cm_pair", cls.CLIENT, cls.SERVER]
+
+    def exceed_retries(self) -> None:
+        self.process.send("\n")
+        assert self.process.stdout.line() == "transport retry counter exceeded"
+
+    def exit(self) -> None:
+        self.process.send("")
+        self.process.wait()
+
+
+def in_cgroup(guest: Guest, path: str) -> list[str]:
+    """A command prefix, for root, that runs a program in this cgroup."""
+    folder = f"/sys/fs/cgroup{path}"
+    guest.run(["mkdir", "-p", folder])
+    return ["sh", "-c", 'echo $$ > "$0/cgroup.procs" && exec "$@"', folder]
+
+
+def in_job(guest: Guest, job: int, user: str = "root") -> list[str]:
+    """The same for where Slurm would put that user's job."""
+    cgroup = in_cgroup(guest, f"/system.slice/slurmstepd.scope/job_{job}/step_0")
+    return [*cgroup, "setpriv", f"--reuid={user}"]

@@ -3,6 +3,7 @@
 import json
 
 from support.guest import Guest
+from support.kernel import build_program
 from support.machine import eventually
 
 
@@ -10,8 +11,7 @@ def run_perftest(guest: Guest, test: str) -> None:
     """Run a server and a client, such as "ib_write_bw -D 30", from rxe0 to itself."""
     command = f"{test} -d rxe0 -x 1 -F".split()
     with guest.start(command) as server:
-        listening = ["busybox", "netstat", "-ltn"]
-        eventually(lambda: ":18515 " in guest.run(listening).stdout, "the server to listen")
+        await_listener(guest, 18515)
         ends = [guest.run([*command, "127.0.0.1"], check=False), server.wait()]
     # After the traffic, perftest times the CPU for its report, which fails on a busy machine.
     if not any("Can't produce a report" in end.stderr for end in ends):
@@ -21,6 +21,37 @@ def run_perftest(guest: Guest, test: str) -> None:
 def send_messages(guest: Guest, messages: int, qps: int = 1) -> None:
     """Send that many messages of 4 KiB on each queue pair."""
     run_perftest(guest, f"ib_send_bw -s 4096 -n {messages} -q {qps}")
+
+
+class Gate:
+    """Holds programs that run with `env` before and after their traffic: see tests/lab/gate.c."""
+
+    def __init__(self, guest: Guest) -> None:
+        self._guest = guest
+        self._folder = folder = guest.run("mktemp -d /run/gate.XXXXXX").stdout.strip()
+        library = build_program("gate", "-shared", "-fPIC")
+        guest.run(f"chmod 777 {folder} && cp '{library}' {folder}/gate.so")
+        self.env = {"LD_PRELOAD": f"{folder}/gate.so", "GATE": folder}
+
+    def _await(self, word: str, count: int) -> None:
+        listing = ["ls", self._folder]
+        eventually(lambda: self._guest.run(listing).stdout.count(word) >= count, f"{count} {word}")
+
+    def await_senders(self, count: int) -> None:
+        self._await("ready.", count)
+
+    def let_send(self, programs: int) -> None:
+        """Returns when that many programs, servers included, have had all their traffic."""
+        self._guest.run(["touch", f"{self._folder}/start"])
+        self._await("done.", programs)
+
+    def let_exit(self) -> None:
+        self._guest.run(["touch", f"{self._folder}/end"])
+
+
+def await_listener(guest: Guest, port: int) -> None:
+    listening = ["busybox", "netstat", "-ltn"]
+    eventually(lambda: f":{port} " in guest.run(listening).stdout, "the server to listen")
 
 
 def kernel_statistics(guest: Guest, link: str = "rxe0/1") -> dict[str, int]:
