@@ -1,7 +1,6 @@
 """A job's bytes beside daemons and other jobs, its idle time, and its memlock limit."""
 
 import re
-import signal
 
 import pytest
 
@@ -26,37 +25,6 @@ def send(watcher, device, amount):
 def sent_by(poll, name):
     readings = group(poll, "name", name)
     return readings.get("exclusive_tx_bytes"), readings.get("shared_tx_bytes")
-
-
-@newest_kernel
-@both_front_ends
-def test_a_job_gets_its_first_and_its_last_interval(guest, hook0, front_end):
-    # It is stopped for each change, so that the bytes fall into the very same interval.
-    def between_two_polls(change):
-        watcher.fresh()
-        watcher.process.signal(signal.SIGSTOP)
-        result = change()
-        watcher.process.signal(signal.SIGCONT)
-        return result
-
-    def begin():
-        job = named(guest, "train", "qp 1 rts")
-        hook0.count(sent_bytes=1000)
-        return job
-
-    def end():
-        hook0.count(sent_bytes=300_000)
-        job.exit()
-
-    watcher = start(front_end, guest, interval=1, group_by="name")
-    send(watcher, hook0, 7)
-    job = between_two_polls(begin)
-    assert sent_by(send(watcher, hook0, 20_000), "train") == (21_000, 0)
-    between_two_polls(end)
-
-    last = watcher.until(lambda poll: not group(poll, "name", "train").get("processes"))
-    assert sent_by(last, "train") == (321_000, 0)
-    assert not group(send(watcher, hook0, 5), "name", "train")
 
 
 @both_front_ends

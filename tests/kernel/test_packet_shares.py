@@ -1,15 +1,11 @@
 """PacketShares: each group's packets on a shared device, from its QPs' sequence numbers."""
 
-import signal
-
 import pytest
 
-from support.either import both_front_ends, group, start
+from support.either import group, start
 from support.owners import Verbs, in_job
 from support.perftest import Gate, await_listener, kernel_statistics
 
-newest_kernel = pytest.mark.kernel("6.12")
-PSN_RANGE = 1 << 24
 
 
 def packets(poll, by, key):
@@ -29,7 +25,7 @@ def test_three_perftest_jobs_on_one_device_each_get_their_exact_count(guest):
     clients, servers = {}, {}
     for job, (program, messages, qps, size) in jobs.items():
         port = 18600 + job
-        options = f"-d rxe0 -x 1 -F -m 1024 -t 8 -p {port} -n {messages} -q {qps} -s {size}"
+        options = f"-d rxe0 -x 1 -F -t 2 -m 1024 -u 22 -p {port} -n {messages} -q {qps} -s {size}"
         command = [*in_job(guest, job), *preload, program, *options.split()]
         servers[job] = guest.start(command)
         await_listener(guest, port)
@@ -46,7 +42,8 @@ def test_three_perftest_jobs_on_one_device_each_get_their_exact_count(guest):
     after = kernel_statistics(guest)
     counts = {job: n * qps * -(-size // 1024) for job, (_, n, qps, size) in jobs.items()}
     for watcher in poller, plugin:
-        poll = watcher.fresh()
+        watcher.fresh()
+        poll = watcher.until(lambda poll: packets(poll, "job", 1) != (None, None))
         for job, count in counts.items():
             assert packets(poll, "job", job) == (count, count)
             assert packets(poll, "pid", clients[job].pid) == (count, 0)
@@ -56,37 +53,37 @@ def test_three_perftest_jobs_on_one_device_each_get_their_exact_count(guest):
             for poll in watcher.history
         ]
         assert all(map(max, zip(*shares))), "each job had a share at some time"
-    # The rest are acknowledgements and read requests, one for each message at the most.
-    rest = after["sent_pkts"] - before["sent_pkts"] - sum(counts.values())
-    assert 0 < rest <= sum(n * qps for _, n, qps, _ in jobs.values())
+    # The port also counts an acknowledgement, or a read's request, for about each message.
+    messages = sum(n * qps for _, n, qps, _ in jobs.values())
+    moved = after["sent_pkts"] - before["sent_pkts"]
+    assert moved == pytest.approx(sum(counts.values()) + messages, rel=0.02)
 
 
-class Shared:
-    """Two programs on hook0, "one" and "two", with a QP each whose numbers the test moves."""
+def reconnect(guest, device, owner, lqpn):
+    owner.do("reconnect 40")
 
-    def __init__(self, guest, device, front_end="poller"):
-        self.guest, self.device = guest, device
-        self.owners = {
-            name: Verbs(guest, f"name {name.encode().hex()}", "open hook0")
-            for name in ("one", "two")
-        }
-        self.lqpns = {name: owner.do("qp 1 rts") for name, owner in self.owners.items()}
-        self.watcher = start(front_end, guest, interval=0.5, group_by="name", packet_shares="")
-        self.watcher.fresh()
 
-    def move(self, port, one=0, two=0, meanwhile=lambda: None):
-        """Makes all this happen between two polls, and returns the poll after."""
-        total = self.watcher.next()["rdma-hook0-1/derive-tx_pkts"] + port
-        # With a dump held, a poll cannot end, and so the next one cannot start.
-        self.watcher.fresh()
-        self.watcher.process.signal(signal.SIGSTOP)
-        meanwhile()
-        steps = [self.device.shift_psns(self.lqpns[k], v) for k, v in (("one", one), ("two", two))]
-        self.guest.run(" && ".join(steps))
-        self.device.count(sent_pkts=port)
-        self.watcher.process.signal(signal.SIGCONT)
-        self.watcher.until(lambda poll: poll["rdma-hook0-1/derive-tx_pkts"] == total)
-        return self.watcher.history[-1]
+def reuse_the_number(guest, device, owner, lqpn):
+    owner.do("destroy 1", "pd 1")
+    device.set(renumbered=0)
+    guest.run(device.shift_psns(lqpn, sq=40))
+    assert owner.do("qp 1 rts") == lqpn
 
-    def sent(self, poll):
-        return tuple(packets(poll, "name", name)[0] for name in self.owners)
+
+@pytest.mark.kernel("6.12")
+@pytest.mark.parametrize("change", [reconnect, reuse_the_number])
+def test_a_qp_that_starts_anew_a_little_further_on_has_sent_nothing(guest, hook0, change):
+    busy = Verbs(guest, "open hook0")
+    guest.run(hook0.shift_psns(busy.do("qp 1 rts"), rate=10_000))
+    hook0.set(descending=1)
+    owner = Verbs(guest, "open hook0")
+    lqpn = owner.do("qp 1 rts")
+    watcher = start("poller", guest, interval=1, group_by="pid", packet_shares="")
+    watcher.until(lambda poll: packets(poll, "pid", owner.pid) == (0, 0))
+
+    change(guest, hook0, owner, lqpn)
+
+    watcher.until(lambda poll: packets(poll, "pid", owner.pid) == (None, None))
+    poll = watcher.until(lambda poll: packets(poll, "pid", owner.pid) != (None, None))
+    assert packets(poll, "pid", owner.pid) == (0, 0)
+    assert packets(poll, "pid", busy.pid)[0] > 0

@@ -97,7 +97,7 @@ static int required_attributes(enum ibv_qp_type type, enum ibv_qp_state state)
 	}
 }
 
-static int step(struct ibv_qp *qp, enum ibv_qp_state state)
+static int step(struct ibv_qp *qp, enum ibv_qp_state state, uint32_t shift)
 {
 	int mask = IBV_QP_STATE | required_attributes(qp->qp_type, state);
 	/* No two numbers are alike, so a listing that swaps two fields shows. */
@@ -105,9 +105,9 @@ static int step(struct ibv_qp *qp, enum ibv_qp_state state)
 		.qp_state = state,
 		.port_num = PORT,
 		.path_mtu = IBV_MTU_1024,
-		.dest_qp_num = qp->qp_num ^ 1,
-		.rq_psn = (qp->qp_num + 0xabc000) & 0xffffff,
-		.sq_psn = (qp->qp_num + 0x123000) & 0xffffff,
+		.dest_qp_num = ((qp->qp_num ^ 1) + shift) & 0xffffff,
+		.rq_psn = (qp->qp_num + 0xabc000 + shift) & 0xffffff,
+		.sq_psn = (qp->qp_num + 0x123000 + shift) & 0xffffff,
 	};
 
 	if (mask & IBV_QP_AV)
@@ -128,11 +128,11 @@ static int move(struct ibv_qp *qp, const char *state)
 	if (strcmp(state, "err") == 0) {
 		/* No transition leads from reset to error. */
 		if (qp->state == IBV_QPS_RESET)
-			err = step(qp, IBV_QPS_INIT);
-		return err ? err : step(qp, IBV_QPS_ERR);
+			err = step(qp, IBV_QPS_INIT, 0);
+		return err ? err : step(qp, IBV_QPS_ERR, 0);
 	}
 	while (!err && qp->state < IBV_QPS_RTS && strcmp(state, path[qp->state]) != 0)
-		err = step(qp, qp->state + 1);
+		err = step(qp, qp->state + 1, 0);
 	if (!err && (qp->state > IBV_QPS_RTS || strcmp(state, path[qp->state]) != 0))
 		return -EINVAL;
 	return err;
@@ -177,6 +177,15 @@ long objects_move_newest_qp(struct objects *objects, const char *state)
 	if (objects->created == objects->destroyed)
 		return -ENOENT;
 	return move(objects->qps[(objects->created - 1) % MAX_QPS], state);
+}
+
+long objects_reconnect_newest_qp(struct objects *objects, uint32_t shift)
+{
+	int err = objects->created == objects->destroyed ? -ENOENT : 0;
+
+	for (enum ibv_qp_state state = IBV_QPS_RESET; !err && state <= IBV_QPS_RTS; state++)
+		err = step(objects->qps[(objects->created - 1) % MAX_QPS], state, shift);
+	return err;
 }
 
 long objects_destroy_oldest_qps(struct objects *objects, long count)

@@ -71,6 +71,8 @@ static void follow_qp(struct comparison *self, const struct psn_mark *before, st
 	} else if (sq_step > MOST_PACKETS && !self->rises.was_quiet) {
 		now->resend_left =
 			MIN(before->resend_left + (PSN_RANGE - sq_step), PSN_LONGEST_RESEND);
+	} else {
+		self->rises.is_ahead |= !self->rises.was_quiet;
 	}
 	/* A resend looks like a reset to a lower number, so neither is counted until it is over. */
 	packets->is_inexact |= !is_forward || (before->resend_left && sq_step);
@@ -103,6 +105,7 @@ static void check_sum(struct comparison *self)
 
 	vec_each(packets, &self->owners)
 		sum += packets->sq_pkts + packets->rq_pkts;
+	self->rises.is_ahead |= sum > self->most_packets;
 	vec_each(packets, &self->owners) {
 		bool has_risen = packets->sq_pkts || packets->rq_pkts;
 

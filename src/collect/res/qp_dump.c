@@ -75,22 +75,35 @@ static void read_list(struct qp_reader *self)
 		out->listed.count = out->connections.count = look->marks.count = 0;
 }
 
+static void read_again_soon(struct qp_reader *self)
+{
+	uint64_t sleep_ns = MIN(WINDOW_NS, self->finder->in->config->deadline_ns / 4);
+	uint64_t began_ns = now_ns();
+
+	nanosleep(&(struct timespec){ .tv_nsec = (long)sleep_ns }, NULL);
+	self->out->slept_ns += now_ns() - began_ns;
+	read_list(self);
+}
+
 static void count_packets(struct qp_reader *self, const struct packet_shares *earlier)
 {
 	struct arena *arena = &self->finder->out->arena;
-	const struct config *config = self->finder->in->config;
 	struct packet_shares *shares = &self->out->shares;
 
 	shares->number = earlier->number + 1;
 	shares->counted = psn_compare(arena, &earlier->look, &shares->look);
+	/* A read takes its numbers when it is sent, so its packets get a moment to arrive. */
+	if (shares->counted.is_ahead) {
+		read_again_soon(self);
+		shares->counted = psn_compare(arena, &earlier->look, &shares->look);
+	}
 	shares->window = shares->counted;
-	if (shares->counted.may_have_wrapped && config->wanted[GROUP_PACKET_SHARE_PERCENT]) {
+	if (shares->counted.may_have_wrapped &&
+	    config_wants(self->finder->in->config, GROUP_PACKET_SHARE_PERCENT,
+			 GROUP_IDLE_SECONDS)) {
 		struct psn_look first = shares->look;
-		uint64_t sleep_ns = MIN(WINDOW_NS, config->deadline_ns / 4), began_ns = now_ns();
 
-		nanosleep(&(struct timespec){ .tv_nsec = (long)sleep_ns }, NULL);
-		self->out->slept_ns = now_ns() - began_ns;
-		read_list(self);
+		read_again_soon(self);
 		shares->window = psn_compare(arena, &first, &shares->look);
 	}
 	shares->is_proven = earlier->is_proven || shares->window.shows_motion;

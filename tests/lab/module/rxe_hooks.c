@@ -15,6 +15,7 @@
  *   attributes   1: QPs carry a driver table with hns's keys and a value of every type
  *   driver_type  1: new UD QPs get the type that EFA's have, hidden from a plain dump
  *   descending   1: new QPs get falling numbers, so that they land behind a running dump
+ *   renumbered   tally of those QPs; lower it, and their numbers are used again
  *   still_psns   1: queries give sequence numbers that never move
  *   psns         write "LQPN SQ RQ RATE" to add to what queries give as that QP's numbers; from
  *                then on its SQ number and the port's sent_pkts also rise by RATE a second
@@ -378,6 +379,7 @@ static int add_folder(struct ib_device *device)
 	debugfs_create_bool("attributes", 0600, folder, &hooked->attributes);
 	debugfs_create_bool("driver_type", 0600, folder, &hooked->driver_type);
 	debugfs_create_bool("descending", 0600, folder, &hooked->descending);
+	debugfs_create_atomic_t("renumbered", 0600, folder, &hooked->renumbered);
 	debugfs_create_bool("still_psns", 0600, folder, &hooked->still_psns);
 	debugfs_create_file("psns", 0200, folder, hooked, &psns_operations);
 	debugfs_create_file("count", 0200, folder, hooked, &count_operations);
