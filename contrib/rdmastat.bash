@@ -48,10 +48,12 @@ _rdmastat() {
 		return 0
 		;;
 	-m | --metric | --exclude-metric | --hostname | --prefix | --max-groups) ;;
+	--ignore-owner) ;;
 	--qp-interval | --peak-interval | --deadline) ;;
 	*)
 		words='--format --output --hostname --prefix --device --exclude-device --metric
 			--exclude-metric --preset --group-by --group-devices --max-groups --qps
+			--ignore-owner --packet-shares
 			--qp-interval --gpu --peak-interval --deadline --root --source --check
 			--health --expect --ignore-finding --since --debug --help --version'
 		;;

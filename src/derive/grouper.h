@@ -51,6 +51,7 @@ struct ledger {
 	uint64_t device, poll;
 	TABLE(struct party) parties;
 	TABLE(struct sender) senders;
+	bool has_looked; /* in an earlier poll */
 	uint64_t dump_number;
 };
 

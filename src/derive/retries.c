@@ -89,7 +89,8 @@ static void see_counter(const struct watcher *self, const struct entity *entity)
 	struct retry_watch *watch = self->watch;
 	const struct reading *counter = retries_counter(entity);
 
-	if (!counter || !counter->rise)
+	/* With --since the first poll has rises too, but says nothing of who caused them. */
+	if (!counter || !counter->rise || watch->poll == 1)
 		return;
 
 	/* Where polls are far apart, a storm is over only once one of them has seen no rise. */

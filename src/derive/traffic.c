@@ -142,6 +142,12 @@ void attribute_traffic(const struct grouper *self, const struct device_usage *de
 
 	see_parties(self, device, ledger);
 
+	/* With --since, even the first poll has rises: of a time in which anyone may have been there. */
+	if (!ledger->has_looked) {
+		ledger->has_looked = true;
+		return;
+	}
+
 	bool is_alone = ledger->parties.count == 1;
 	enum activity of_device = ledger->parties.count ? activity_of_device(view) : ACTIVITY_NONE;
 
