@@ -204,10 +204,15 @@ tests_unit_unit_SOURCES = \
 	tests/unit/test_netlink.c \
 	tests/unit/test_options.c \
 	tests/unit/test_owners.c \
+	tests/unit/test_packets.c \
 	tests/unit/test_parsers.c \
 	tests/unit/test_pool.c \
+	tests/unit/test_psn.c \
 	tests/unit/test_rates.c \
+	tests/unit/test_retries.c \
 	tests/unit/test_ring.c \
+	tests/unit/test_schedulers.c \
+	tests/unit/test_shared_bytes.c \
 	tests/unit/test_system.c \
 	tests/unit/test_table.c \
 	tests/unit/test_traffic.c \

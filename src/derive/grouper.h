@@ -51,7 +51,7 @@ struct ledger {
 	uint64_t device, poll;
 	TABLE(struct party) parties;
 	TABLE(struct sender) senders;
-	bool has_looked; /* in an earlier poll */
+	bool has_begun; /* the counters have been read, and so an interval has begun */
 	uint64_t dump_number;
 };
 

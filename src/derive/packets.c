@@ -1,11 +1,7 @@
 #include "derive/packets.h"
 
-#include <sys/param.h>
-
 #include "collect/port/port_sums.h"
 #include "collect/port/ports.h"
-
-#define LEAST_RATE 1e-6
 
 /* How the last dump stands to this poll. */
 enum dump_age {
@@ -99,19 +95,21 @@ static enum activity activity_of(const struct sender *sender, enum dump_age age)
 }
 
 /*
- * A dump that is behind adds nothing, but still gives the total its time, for which it needs a rate
- * above 0. So a total that has no newer part is not reported again.
+ * A dump that is behind adds nothing, but still gives the total its time. So a total that has no
+ * newer part is not reported again.
  */
 static void credit_packets(const struct grouper *self, struct group *group,
 			   const struct device_usage *device, enum dump_age age, enum metric_id id,
 			   uint64_t packets)
 {
 	const struct packet_shares *shares = &device->dump->details.shares;
-	double rate = MAX(per_second((double)packets, &shares->counted), LEAST_RATE);
+	struct delta delta = { &metrics[id], .time_ns = device->view->read_ns };
 
-	grouper_credit(self, group, device,
-		       &(struct delta){ &metrics[id], age == DUMP_IS_NEW ? packets : 0, 0,
-					shares->look.time_ns, age == DUMP_STANDS ? 0 : rate });
+	if (age != DUMP_STANDS)
+		delta = (struct delta){ &metrics[id], age == DUMP_IS_NEW ? packets : 0, 0,
+					shares->look.time_ns,
+					per_second((double)packets, &shares->counted) };
+	grouper_credit(self, group, device, &delta);
 }
 
 static void add_to_row(struct group_row *row, const struct sender *sender, enum dump_age age,

@@ -8,8 +8,8 @@
 #include "kernel/schedulers.h"
 
 /* collectd cuts a message at 255 bytes. The two lists get this much of it. */
-#define OCCUPANTS_LENGTH 100
-#define PEERS_LENGTH 56
+#define OCCUPANTS_LENGTH 90
+#define PEERS_LENGTH 48
 #define LIST_SIZE 128
 #define USER_SIZE 33
 

@@ -26,8 +26,7 @@ static void credit_bytes(const struct grouper *self, struct group *group,
 		     way++) {
 			const struct reading *bytes = entity_reading(*port, way->bytes);
 
-			/* A flat series would pass for an idle job. */
-			if (!bytes || bytes->is_saturated)
+			if (!bytes)
 				continue;
 
 			/* A rise without a rate spans polls whose parties are forgotten. */
@@ -52,6 +51,21 @@ static void add_party(const struct grouper *self, struct ledger *ledger, uint64_
 			(struct party){ serial, shown ? shown->key_hash : 0, .poll = ledger->poll };
 }
 
+/* A flat series would pass for that of an idle job. */
+static bool is_saturated(const struct device_view *view)
+{
+	vec_each(port, &view->ports) {
+		for (const struct direction *way = directions; way < directions + DIRECTIONS;
+		     way++) {
+			const struct reading *bytes = entity_reading(*port, way->bytes);
+
+			if (bytes && bytes->is_saturated)
+				return true;
+		}
+	}
+	return false;
+}
+
 /* The counters are series from the start, even while they stay 0. */
 static void open_series(const struct grouper *self, struct group *group,
 			const struct device_usage *device)
@@ -61,7 +75,7 @@ static void open_series(const struct grouper *self, struct group *group,
 	group->last_opened = device;
 	credit_bytes(self, group, device, CREDIT_NOTHING);
 	each_row(row, self, group, device)
-		row->bytes_lag |= device->view->is_awaited;
+		row->bytes_lag |= device->view->is_awaited || is_saturated(device->view);
 }
 
 static void see_parties(const struct grouper *self, const struct device_usage *device,
@@ -135,6 +149,13 @@ static enum activity activity_of_group(const struct ledger *ledger, const struct
 	return of_device == ACTIVITY_MOVED && !is_alone ? ACTIVITY_UNKNOWN : of_device;
 }
 
+/* Counters that come late were read before this poll, so one that has just left is in the next too.
+ */
+static bool is_settled(const struct party *party, const struct device_view *view)
+{
+	return !view->is_awaited && party->gone_ns && party->gone_ns <= view->read_ns;
+}
+
 void attribute_traffic(const struct grouper *self, const struct device_usage *device,
 		       struct ledger *ledger)
 {
@@ -142,9 +163,11 @@ void attribute_traffic(const struct grouper *self, const struct device_usage *de
 
 	see_parties(self, device, ledger);
 
-	/* With --since, even the first poll has rises: of a time in which anyone may have been there. */
-	if (!ledger->has_looked) {
-		ledger->has_looked = true;
+	/* With --since even the first read has rises, from a time in which anyone may have been
+	 * there. */
+	if (!ledger->has_begun) {
+		ledger->has_begun = !view->is_awaited;
+		table_drop(&ledger->parties, party, party->gone_ns);
 		return;
 	}
 
@@ -154,21 +177,20 @@ void attribute_traffic(const struct grouper *self, const struct device_usage *de
 	vec_each(party, &ledger->parties) {
 		struct group *group = group_of(self, party);
 
-		if (!group || group->last_credited == device)
+		if (!group)
 			continue;
+		if (group->last_credited != device)
+			credit_bytes(self, group, device,
+				     is_alone ? CREDIT_EXCLUSIVE : CREDIT_SHARED);
 		group->last_credited = device;
-		credit_bytes(self, group, device, is_alone ? CREDIT_EXCLUSIVE : CREDIT_SHARED);
 
 		enum activity activity = activity_of_group(ledger, group, of_device, is_alone);
 
 		each_row(row, self, group, device) {
-			row->bytes_lag |= view->is_awaited;
+			row->bytes_lag |=
+				view->is_awaited || (party->gone_ns && !is_settled(party, view));
 			row->activity = MAX(row->activity, activity);
 		}
 	}
-	/* Counters that come late were read before this poll, so who has just left is in the next.
-	 */
-	if (!view->is_awaited)
-		table_drop(&ledger->parties, party,
-			   party->gone_ns && party->gone_ns <= view->read_ns);
+	table_drop(&ledger->parties, party, is_settled(party, view));
 }

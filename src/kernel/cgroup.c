@@ -65,9 +65,11 @@ static bool find_ids(const char *path, struct cgroup *out)
 	return !had_id && (out->job[0] || out->pod[0]);
 }
 
-static bool is_at_or_below(const char *path, const char *ancestor)
+/* systemd leaves a controller at the unit, or at an ancestor where the unit does not need it. */
+static bool is_moved(const char *controllers_path, const char *path)
 {
-	return text_take(&path, ancestor) && (!*path || *path == '/');
+	return controllers_path && controllers_path[1] &&
+	       !(text_take(&path, controllers_path) && (!*path || *path == '/'));
 }
 
 void cgroup_parse(char *text, struct cgroup *out)
@@ -81,7 +83,7 @@ void cgroup_parse(char *text, struct cgroup *out)
 		UNIFIED,
 		WITH_ID
 	} best = NONE, rank;
-	const char *confined = NULL;
+	const char *memory = NULL, *cpuset = NULL;
 
 	*out = (struct cgroup){ 0 };
 	for (char *line = text, *end; (end = strchr(line, '\n')); line = end + 1) {
@@ -92,10 +94,8 @@ void cgroup_parse(char *text, struct cgroup *out)
 
 		if (!path || !text_take(&path, ":") || *path != '/')
 			continue;
-		if (path[1] &&
-		    (is_like(controllers, ":memory:*") || is_like(controllers, ":cpuset:*")) &&
-		    (!confined || strlen(path) > strlen(confined)))
-			confined = path;
+		memory = is_like(controllers, ":memory:*") ? path : memory;
+		cpuset = is_like(controllers, ":cpuset:*") ? path : cpuset;
 		if (find_ids(path, out))
 			rank = WITH_ID;
 		else if (!path[1])
@@ -111,6 +111,8 @@ void cgroup_parse(char *text, struct cgroup *out)
 	}
 	/* A scheduler may move a job in these two alone, and leave systemd's line at its service.
 	 */
-	if (best != WITH_ID && confined && !is_at_or_below(out->path, confined))
-		out->path = confined;
+	if (best != WITH_ID && is_moved(memory, out->path))
+		out->path = memory;
+	else if (best != WITH_ID && is_moved(cpuset, out->path))
+		out->path = cpuset;
 }

@@ -25,10 +25,15 @@ int main(void)
 	failed += test_netlink();
 	failed += test_options();
 	failed += test_owners();
+	failed += test_packets();
 	failed += test_parsers();
 	failed += test_pool();
+	failed += test_psn();
 	failed += test_rates();
+	failed += test_retries();
 	failed += test_ring();
+	failed += test_schedulers();
+	failed += test_shared_bytes();
 	failed += test_system();
 	failed += test_table();
 	failed += test_traffic();

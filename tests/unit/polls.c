@@ -153,7 +153,8 @@ void poll_pds_of(uint64_t device, const owner_id *owners)
 			  (struct res_count){ .kind = RES_PD,
 					      .owner = *owners,
 					      .holder = *owners,
-					      .objects = 1 });
+					      .objects = 1,
+					      .pd_users = 1 });
 	}
 	keys_sort(&pds->holders);
 }

@@ -39,7 +39,7 @@ struct reading *poll_count(struct entity *entity, enum metric_id id, uint64_t to
 #define PROCESS(pid) owner_of(pid, pid)
 /* A new lookup of a living process, which is in no job and has no memlock limit. */
 struct process_batch *poll_process(owner_id id, const char *name);
-/* A new list of PDs: one for each owner, up to a 0. */
+/* A new list of PDs: one that is in use for each owner, up to a 0. */
 void poll_pds_of(uint64_t device, const owner_id *owners);
 #define poll_pds(device, ...) poll_pds_of(device, (const owner_id[]){ __VA_ARGS__, 0 })
 /* A new dump, with a complete and empty list of QPs. */

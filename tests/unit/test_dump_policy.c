@@ -102,7 +102,47 @@ TEST(a_listing_of_qps_is_never_throttled)
 	assert_true(dump_decide(&device.history, &listing, 0, 2 * SECOND_NS).is_due);
 }
 
-GROUP(dump_policy, CASE(a_change_costs_two_dumps_and_calm_one_a_qp_interval),
+/* The part of an hour of polls that is spent in dumps of 10 s, for which the ports keep asking. */
+static double part_spent_dumping(struct port_signals signals)
+{
+	struct dump_history history = { 0 };
+	uint64_t dumps = 0;
+
+	for (uint64_t now_ns = SECOND_NS; now_ns < 3600 * SECOND_NS; now_ns += SECOND_NS) {
+		if (!dump_decide_qps(&history, signals, now_ns).is_due)
+			continue;
+		dump_record_qps(&history, &config, now_ns, now_ns + 10 * SECOND_NS);
+		now_ns += 10 * SECOND_NS;
+		dumps++;
+	}
+	return (double)dumps * 10 / 3600;
+}
+
+TEST(dumps_for_packets_and_for_retries_keep_to_the_budget)
+{
+	assert_true(part_spent_dumping((struct port_signals){ 0 }) == 0);
+	assert_in_range(1000 * part_spent_dumping((struct port_signals){ .packets_moved = true }),
+			40, 50);
+	assert_in_range(1000 * part_spent_dumping((struct port_signals){ .retries_rose = true }),
+			40, 55);
+}
+
+TEST(exceeded_retries_cut_a_pause_short_once)
+{
+	const struct port_signals retries = { .retries_rose = true },
+				  packets = { .packets_moved = true };
+	struct dump_history history = { 0 };
+
+	dump_record(&history, &config, 0, SECOND_NS, 11 * SECOND_NS, false);
+	assert_false(dump_decide_qps(&history, packets, 12 * SECOND_NS).is_due);
+	assert_true(dump_decide_qps(&history, retries, 12 * SECOND_NS).is_due);
+	dump_record_qps(&history, &config, 12 * SECOND_NS, 22 * SECOND_NS);
+	assert_false(dump_decide_qps(&history, retries, 100 * SECOND_NS).is_due);
+}
+
+GROUP(dump_policy, CASE(dumps_for_packets_and_for_retries_keep_to_the_budget),
+      CASE(exceeded_retries_cut_a_pause_short_once),
+      CASE(a_change_costs_two_dumps_and_calm_one_a_qp_interval),
       CASE(a_poll_that_comes_a_moment_early_does_not_add_an_interval),
       CASE(under_constant_change_dumps_take_nearly_but_no_more_than_a_twentieth_of_the_time),
       CASE(a_dump_that_hung_for_a_day_stops_them_for_an_hour),

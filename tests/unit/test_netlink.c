@@ -1,3 +1,4 @@
+#include <arpa/inet.h>
 #include <libmnl/libmnl.h>
 #include <stdalign.h>
 #include <stdio.h>
@@ -291,7 +292,53 @@ TEST(objects_have_a_limit)
 	res_counter_free(&counter);
 }
 
-GROUP(netlink, CASE(a_dump_that_ends_in_an_error_is_not_complete), CASE(devices_and_ports),
-      CASE(attributes_of_the_wrong_shape_are_refused), CASE(counters_and_totals),
-      CASE(a_qp_with_driver_attributes_of_every_type), CASE(a_driver_key_that_repeats_is_numbered),
-      CASE(churn_counts_nothing_twice), CASE(objects_have_a_limit))
+static void assert_endpoint(const struct sockaddr_storage *sockaddr, size_t size,
+			    const char *address, uint16_t port)
+{
+	struct endpoint local, peer;
+	char text[ENDPOINT_TEXT_SIZE];
+
+	begin();
+	mnl_attr_put(message, ATTR(RES_DST_ADDR), size, sockaddr);
+	assert_int_equal(
+		resource_decode_endpoints(&(struct resource){ RES_CM_ID, .whole = payload() },
+					  &local, &peer),
+		0);
+	assert_string_equal(endpoint_text(&peer, text), address);
+	assert_int_equal(peer.port, port);
+	assert_int_equal(local.family, AF_UNSPEC);
+}
+
+TEST(the_addresses_of_a_cm_id)
+{
+	union {
+		struct sockaddr_storage any;
+		struct sockaddr_in v4;
+		struct sockaddr_in6 v6;
+		struct { /* the kernel's struct sockaddr_ib */
+			uint16_t family, pkey;
+			uint32_t flowinfo;
+			uint8_t gid[16];
+			uint64_t service_id;
+		} ib;
+	} address = { .v4 = { .sin_family = AF_INET, .sin_port = htons(4420) } };
+
+	assert_endpoint(&address.any, sizeof(address), "", 0);
+	inet_pton(AF_INET, "192.0.2.7", &address.v4.sin_addr);
+	assert_endpoint(&address.any, sizeof(address), "192.0.2.7", 4420);
+	assert_endpoint(&address.any, sizeof(address.v4), "", 0);
+	address.v6.sin6_family = AF_INET6;
+	inet_pton(AF_INET6, "2001:db8::7", &address.v6.sin6_addr);
+	assert_endpoint(&address.any, sizeof(address), "2001:db8::7", 4420);
+	address.ib.family = AF_IB;
+	address.ib.service_id = htobe64(0x13f0000 + 988);
+	assert_endpoint(&address.any, sizeof(address), "2001:db8::7", 988);
+	address.any.ss_family = AF_UNIX;
+	assert_endpoint(&address.any, sizeof(address), "", 0);
+}
+
+GROUP(netlink, CASE(the_addresses_of_a_cm_id), CASE(a_dump_that_ends_in_an_error_is_not_complete),
+      CASE(devices_and_ports), CASE(attributes_of_the_wrong_shape_are_refused),
+      CASE(counters_and_totals), CASE(a_qp_with_driver_attributes_of_every_type),
+      CASE(a_driver_key_that_repeats_is_numbered), CASE(churn_counts_nothing_twice),
+      CASE(objects_have_a_limit))

@@ -1,43 +1,5 @@
-/* Whose a device's bytes are: by traffic_attribute() alone, then through derive(). */
+/* Whose a device's bytes are, and at what rate. test_shared_bytes.c has random hosts. */
 #include "polls.h"
-
-/*
- * Each text has a character for each poll: the device's sole group or 0, with a blank for a poll
- * without the device; whether its bytes came (b), came late (l) or not (-); and who gets them.
- */
-static void assert_attributed(const char *groups, const char *bytes, const char *expected)
-{
-	struct traffic_claim claim = { 0 };
-	char got[16] = "";
-
-	for (size_t i = 0; groups[i]; i++) {
-		struct traffic_look look = { i + 1, (uint64_t)(groups[i] - '0'), bytes[i] != '-',
-					     bytes[i] == 'l' };
-
-		got[i] = (char)(groups[i] == ' ' ? ' ' : '0' + traffic_attribute(&claim, &look));
-	}
-	assert_string_equal(got, expected);
-}
-
-TEST(a_group_must_be_alone_at_both_ends_of_an_interval)
-{
-	assert_attributed("111011", "bbbbbb", "011001");
-	assert_attributed("112211", "bbbbbb", "010201");
-	assert_attributed("11 11", "bbbbb", "01 01");
-}
-
-TEST(bytes_that_skip_polls_need_the_group_alone_in_all_of_them)
-{
-	assert_attributed("11111", "b--bb", "00011");
-	assert_attributed("10111", "b--bb", "00001");
-	assert_attributed("12222", "b--bb", "00002");
-}
-
-TEST(late_bytes_may_be_from_before_the_group_came)
-{
-	assert_attributed("1222", "llll", "0002");
-	assert_attributed("1222", "lbll", "0022");
-}
 
 /* A device that sends 1 GB/s while @is_busy, and is read this long into the poll. */
 static void read_bytes(uint64_t device, bool is_busy, int64_t delay_ms)
@@ -187,12 +149,52 @@ TEST(a_process_does_not_inherit_the_bytes_of_its_pid)
 	poll_process(owner_of(10, 999), "new");
 	assert_value(rate_with("10", owner_of(10, 999)), NAN);
 	assert_int_equal(derived_reading("10", NULL, GROUP_EXCLUSIVE_TX_BYTES)->total, 0);
+	assert_int_equal(derived_reading("10", NULL, GROUP_SHARED_TX_BYTES)->total, SECOND_NS);
 	polls_close();
 }
 
-GROUP(traffic, CASE(a_group_must_be_alone_at_both_ends_of_an_interval),
-      CASE(bytes_that_skip_polls_need_the_group_alone_in_all_of_them),
-      CASE(late_bytes_may_be_from_before_the_group_came),
+TEST(bytes_from_across_a_failed_read_are_shared_and_a_saturated_counter_gives_none)
+{
+	open_with_jobs();
+	rate_with("1", PROCESS(10));
+	poll_count(poll_port(1), RX_BYTES, 0);
+	poll_pds(1, PROCESS(10));
+	poll_derive();
+	assert_value(rate_with("1", PROCESS(10)), 0);
+	assert_int_equal(derived_reading("1", NULL, GROUP_SHARED_TX_BYTES)->total, 2 * SECOND_NS);
+
+	poll_count(poll_port(1), TX_BYTES, UINT32_MAX)->is_saturated = true;
+	poll_pds(1, PROCESS(10));
+	poll_derive();
+	assert_null(derived_reading("1", NULL, GROUP_EXCLUSIVE_TX_BYTES));
+	assert_null(derived_reading("1", NULL, GROUP_IDLE_SECONDS));
+	polls_close();
+}
+
+TEST(a_job_is_idle_only_while_all_its_devices_are)
+{
+	static const struct {
+		bool is_busy, has_visitor;
+		double idle_seconds;
+	} polls[] = { { false, false, NAN }, { false, false, 1 }, { false, true, 2 },
+		      { true, true, NAN },   { false, false, 1 }, { true, false, 0 },
+		      { false, false, 1 } };
+
+	open_with_jobs();
+	for (size_t i = 0; i < LENGTH(polls); i++) {
+		read_bytes(1, false, 0);
+		poll_pds(1, PROCESS(10));
+		read_bytes(2, polls[i].is_busy, 0);
+		poll_pds(2, PROCESS(10), polls[i].has_visitor ? PROCESS(20) : 0);
+		poll_derive();
+		assert_value(derived_value("1", NULL, GROUP_IDLE_SECONDS), polls[i].idle_seconds);
+		assert_value(derived_value("1", "a", GROUP_IDLE_SECONDS), i ? (double)i : NAN);
+	}
+	polls_close();
+}
+
+GROUP(traffic, CASE(bytes_from_across_a_failed_read_are_shared_and_a_saturated_counter_gives_none),
+      CASE(a_job_is_idle_only_while_all_its_devices_are),
       CASE(a_job_alone_gets_all_while_its_helpers_come_and_go_and_no_dump_ends),
       CASE(nobody_gets_the_bytes_of_a_shared_device),
       CASE(a_process_that_only_opens_the_device_takes_nothing_away),
