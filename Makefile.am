@@ -77,6 +77,7 @@ libcore_la_SOURCES = \
 	src/config/options.c src/config/options.h \
 	src/config/pattern.c src/config/pattern.h \
 	src/config/values.c src/config/values.h \
+	src/derive/blame.c src/derive/blame.h \
 	src/derive/derive.c src/derive/derive.h \
 	src/derive/devices.c src/derive/devices.h \
 	src/derive/faults.c src/derive/faults.h \
@@ -145,6 +146,7 @@ libpoller_a_SOURCES = \
 	standalone/grid.c standalone/grid.h \
 	standalone/group_remarks.c standalone/group_remarks.h \
 	standalone/influx.c \
+	standalone/job_report.c \
 	standalone/json.c \
 	standalone/output.c standalone/output.h \
 	standalone/prometheus.c \

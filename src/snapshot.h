@@ -104,6 +104,17 @@ struct finding {
 	const char *text;    /* what is wrong, what was expected, what to do, and the jobs on it */
 };
 
+/* What the period of --since says of this node. */
+struct blame {
+	enum {
+		BLAME_UNKNOWN,
+		BLAME_NEITHER,
+		BLAME_VICTIM,
+		BLAME_OWN_FAULT
+	} verdict;
+	const char *evidence; /* such as "mlx5_0:1 timeouts +7"; NULL for BLAME_NEITHER */
+};
+
 /* A change, told once. */
 struct event {
 	enum severity severity;
@@ -135,6 +146,7 @@ struct snapshot {
 	bool has_rates;	  /* false for the first */
 	/* With --since, the earlier report's time and the time since then; 0 if there was none. */
 	uint64_t since_ns, period_ns;
+	struct blame blame; /* set only if there is such a period */
 	size_t device_count;
 	/* The host's verdict. These four are set only if the config judges health. */
 	enum health health;

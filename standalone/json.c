@@ -185,6 +185,20 @@ static void put_findings(struct buffer *out, const struct snapshot *snapshot)
 	close_with(out, ']');
 }
 
+static void put_verdict_of_period(struct buffer *out, const struct blame *blame)
+{
+	static const char *const verdicts[] = { [BLAME_UNKNOWN] = "unknown",
+						[BLAME_NEITHER] = "neither",
+						[BLAME_VICTIM] = "victim",
+						[BLAME_OWN_FAULT] = "own_fault" };
+
+	put(out, "\"blame\":{");
+	put_text(out, "verdict", verdicts[blame->verdict]);
+	if (blame->evidence)
+		put_text(out, "evidence", blame->evidence);
+	close_with(out, '}');
+}
+
 /* The groups that have just left, with the bytes of their last interval. */
 static void put_departed(struct buffer *out, const struct snapshot *snapshot)
 {
@@ -216,6 +230,8 @@ void write_json(struct buffer *out, const struct page *page)
 	put_char(out, ',');
 	if (page->config->judges_health)
 		put_findings(out, page->snapshot);
+	if (page->snapshot->since_ns)
+		put_verdict_of_period(out, &page->snapshot->blame);
 	put_array(out, &cursor, "ports", ENTITY_PORT);
 	put_array(out, &cursor, "devices", ENTITY_DEVICE);
 	put_groups(out, &cursor, true);

@@ -423,6 +423,7 @@ void write_table(struct buffer *out, const struct page *page)
 	} else {
 		put_ports(out, page);
 		put_totals(out, page);
+		put_trouble(out, page);
 		put_processes(out, page);
 		for (enum grouping grouping = 0; grouping < GROUPING_COUNT; grouping++)
 			if (grouping != BY_PID)
@@ -431,5 +432,6 @@ void write_table(struct buffer *out, const struct page *page)
 		put_gpus(out, page);
 	}
 	put_qps(out, page);
+	put_blame(out, page);
 	put_char(out, '\n');
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "derive/blame.h"
 #include "derive/merge.h"
 #include "derive/qps.h"
 
@@ -107,6 +108,8 @@ int derive(struct derive_state *state, const struct poll_state *poll, uint64_t t
 	derive_qps(snapshot, &usage);
 	derive_health(snapshot, poll, &usage, host, to_epoch_ns, &state->health);
 	derive_retries(snapshot, &usage, &state->retries);
+	if (state->handover.from.time_ns)
+		derive_blame(snapshot, config);
 	rates_end_poll(&state->rates);
 
 	vec_each(entity, &snapshot->entities)

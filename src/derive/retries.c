@@ -249,7 +249,7 @@ static void tell(const struct watcher *self)
 			     name_occupants(self), count_errors(self), name_peers(self));
 
 	arena_add(arena, &self->snapshot->events,
-		  (struct event){ SEVERITY_WARNING, entity, alarm->metric, text });
+		  (struct event){ SEVERITY_WARNING, entity, alarm->metric, .text = text });
 }
 
 /* The dump that the rise has set off may outlast this poll. */

@@ -16,6 +16,7 @@
  *   driver_type  1: new UD QPs get the type that EFA's have, hidden from a plain dump
  *   descending   1: new QPs get falling numbers, so that they land behind a running dump
  *   renumbered   tally of those QPs; lower it, and their numbers are used again
+ *   packet_bytes each packet that the port really sends adds this much to sent_bytes
  *   still_psns   1: queries give sequence numbers that never move
  *   psns         write "LQPN SQ RQ RATE" to add to what queries give as that QP's numbers; from
  *                then on its SQ number and the port's sent_pkts also rise by RATE a second
@@ -59,6 +60,7 @@ struct hooked {
 	bool descending;
 	atomic_t renumbered;
 	bool still_psns;
+	u32 packet_bytes;
 	struct flow flows[MAX_FLOWS];
 
 	u64 port_extra[MAX_COUNTERS];
@@ -201,13 +203,20 @@ static int get_hw_stats(struct ib_device *device, struct rdma_hw_stats *stats, u
 {
 	const struct hooked *hooked = find(device);
 	int own = rxe.get_hw_stats(device, stats, port, index);
+	u64 real_packets = 0;
 
 	if (own < 0)
 		return own;
 	for (int i = 0; i < stats->num_counters; i++) {
-		stats->value[i] = (i < own ? stats->value[i] : 0) + hooked->port_extra[i];
-		if (strcmp(descs[i].name, "sent_pkts") == 0)
+		u64 real = i < own ? stats->value[i] : 0;
+
+		stats->value[i] = real + hooked->port_extra[i];
+		if (strcmp(descs[i].name, "sent_pkts") == 0) {
+			real_packets = real;
 			stats->value[i] += all_streamed(hooked);
+		} else if (strcmp(descs[i].name, "sent_bytes") == 0) {
+			stats->value[i] += real_packets * hooked->packet_bytes;
+		}
 	}
 	return stats->num_counters;
 }
@@ -380,6 +389,7 @@ static int add_folder(struct ib_device *device)
 	debugfs_create_bool("driver_type", 0600, folder, &hooked->driver_type);
 	debugfs_create_bool("descending", 0600, folder, &hooked->descending);
 	debugfs_create_atomic_t("renumbered", 0600, folder, &hooked->renumbered);
+	debugfs_create_u32("packet_bytes", 0600, folder, &hooked->packet_bytes);
 	debugfs_create_bool("still_psns", 0600, folder, &hooked->still_psns);
 	debugfs_create_file("psns", 0200, folder, hooked, &psns_operations);
 	debugfs_create_file("count", 0200, folder, hooked, &count_operations);

@@ -1,0 +1,95 @@
+/* The table's part for --since that makes it a job's report: what went wrong, and whose fault. */
+#include "escape.h"
+#include "format.h"
+#include "grid.h"
+
+#define MOST_COUNTERS 7
+
+struct rise_column {
+	const char *title, *counter;
+};
+
+static const struct rise_column errors[MOST_COUNTERS] = {
+	{ "FLAPS", "link_downs" },	   { "DAMAGED", "rx_errors" }, { "RX DROP", "rx_drops" },
+	{ "TX DROP", "tx_drops" },	   { "TIMEOUTS", "timeouts" }, { "RESENT", "retransmits" },
+	{ "GAVE UP", "retries_exceeded" },
+};
+
+static const struct rise_column congestion[MOST_COUNTERS] = {
+	{ "XMIT WAIT", "port_xmit_wait" }, { "TX PAUSE", "tx_pause" },
+	{ "RX PAUSE", "rx_pause" },	   { "ECN MARKED", "ecn_marked" },
+	{ "CNP SENT", "cnp_sent" },	   { "CNP HANDLED", "cnp_handled" },
+};
+
+static const struct reading *find_rise(const struct entity *entity, const char *counter)
+{
+	vec_each(reading, &entity->readings)
+		if (counter && strcmp(reading->metric->name, counter) == 0 &&
+		    reading_has_rise(reading))
+			return reading;
+	return NULL;
+}
+
+static void add_row(struct grid *grid, const struct entity *entity,
+		    const struct rise_column shown[MOST_COUNTERS])
+{
+	const struct reading *rises[MOST_COUNTERS];
+	bool has_any = false;
+
+	for (size_t i = 0; i < MOST_COUNTERS; i++) {
+		rises[i] = find_rise(entity, shown[i].counter);
+		has_any |= rises[i] != NULL;
+	}
+	if (!has_any)
+		return;
+	grid_row(grid);
+	grid_text(grid, entity->keys[1] ? arena_printf(&grid->arena, "%s:%s", entity->keys[0],
+						       entity->keys[1])
+					: entity->keys[0]);
+	for (size_t i = 0; i + 1 < grid->count; i++) {
+		char text[NUMBER_SIZE];
+
+		text_put_u64(text, rises[i] ? rises[i]->rise : 0);
+		grid_text(grid, rises[i] ? text : NULL);
+	}
+}
+
+static void put_rises(struct buffer *out, const struct snapshot *snapshot,
+		      const struct rise_column shown[MOST_COUNTERS])
+{
+	struct column columns[1 + MOST_COUNTERS] = { { "PORT", LEFT, 8, 18, ALWAYS } };
+	struct grid grid = { .columns = columns, .count = 1 };
+
+	for (size_t i = 0; i < MOST_COUNTERS && shown[i].title; i++)
+		columns[grid.count++] =
+			(struct column){ .title = shown[i].title, .presence = OPTIONAL };
+	vec_each(entity, &snapshot->entities)
+		if ((*entity)->kind == ENTITY_PORT || (*entity)->kind == ENTITY_DEVICE)
+			add_row(&grid, *entity, shown);
+	grid_finish(&grid, out);
+}
+
+void put_trouble(struct buffer *out, const struct page *page)
+{
+	if (!page->snapshot->since_ns)
+		return;
+	put_rises(out, page->snapshot, errors);
+	put_rises(out, page->snapshot, congestion);
+}
+
+void put_blame(struct buffer *out, const struct page *page)
+{
+	static const char *const openings[] = {
+		[BLAME_NEITHER] = "\nThis node saw no fault of its own, and was no victim",
+		[BLAME_VICTIM] = "\nThis node was a victim: ",
+		[BLAME_OWN_FAULT] = "\nThis node saw a fault of its own: ",
+		[BLAME_UNKNOWN] = "\nThis node cannot tell: ",
+	};
+	const struct blame *blame = &page->snapshot->blame;
+
+	if (!page->snapshot->since_ns)
+		return;
+	put(out, openings[blame->verdict]);
+	put_printable(out, blame->evidence ? blame->evidence : "", SIZE_MAX);
+	put(out, ".\n");
+}

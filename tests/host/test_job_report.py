@@ -1,0 +1,184 @@
+"""--since as a job's report: its trouble, its closing line, and the scripts around it."""
+
+import json
+import os
+import re
+
+import pytest
+
+from support.cards import POLLING, Card, rate
+from support.product import BUILD, PATIENT, rdmastat
+from support.shipped import CONTRIB
+from support.tree import write
+
+NEITHER = "This node saw no fault of its own, and was no victim."
+HW_COUNTERS = ["local_ack_timeout_err", "req_transport_retries_exceeded", "np_cnp_sent"]
+
+
+def count_hw(card, **totals):
+    write(card.port / "hw_counters", totals)
+
+
+@pytest.fixture
+def cards(tree):
+    write(tree.root, {"proc/sys/kernel/random/boot_id": "0f3c1a52-7b1e-4c6d-9a88-2d5e6f708192"})
+    cards = [Card(tree, f"mlx5_{slot}", slot) for slot in range(2)]
+    for card in cards:
+        count_hw(card, **dict.fromkeys(HW_COUNTERS, 0))
+    return cards
+
+
+@pytest.fixture
+def since(host, tree, cards):
+    """Its record has been started, with trouble in it that is no job's."""
+    file = host.folder() / "since"
+
+    def run(*args):
+        return rdmastat(host, "--root", tree.root, *PATIENT, "--since", file, *args).stdout
+
+    cards[0].count(link_downed=7, symbol_error=5000)
+    count_hw(cards[0], local_ack_timeout_err=100)
+    assert "This node" not in run()
+    return run
+
+
+def test_each_ports_flaps_errors_and_congestion(cards, since):
+    cards[0].count(link_downed=9, port_xmit_wait=123456)
+    count_hw(cards[1], local_ack_timeout_err=4, req_transport_retries_exceeded=1, np_cnp_sent=77)
+
+    text = since()
+
+    def rows(title):
+        titles, *lines = re.search(rf"^PORT .*{title}.*\n(?:.+\n)+", text, re.M)[0].splitlines()
+        return [dict(zip(re.split(r"  +", titles), line.split())) for line in lines]
+
+    errors = [(row["PORT"], row["FLAPS"], row["TIMEOUTS"], row["GAVE UP"]) for row in rows("FLAPS")]
+    assert errors == [("mlx5_0:1", "2", "0", "0"), ("mlx5_1:1", "0", "4", "1")]
+    assert rows("XMIT WAIT") == [
+        {"PORT": "mlx5_0:1", "XMIT WAIT": "123456", "CNP SENT": "0"},
+        {"PORT": "mlx5_1:1", "XMIT WAIT": "0", "CNP SENT": "77"},
+    ]
+
+
+def congested(cards):
+    cards[0].count(port_xmit_wait=10**9, symbol_error=5003)
+    count_hw(cards[0], np_cnp_sent=10**6)
+
+
+def hurt(cards):
+    count_hw(cards[0], local_ack_timeout_err=900)
+    count_hw(cards[1], req_transport_retries_exceeded=2)
+
+
+def hurt_by_its_own_cable(cards):
+    hurt(cards)
+    cards[0].count(symbol_error=5050)
+
+
+def reloaded(cards):
+    hurt(cards)
+    cards[0].unregister()
+    cards[1].unregister()
+    cards[1].register("mlx5_0")
+    cards[0].register("mlx5_1")
+
+
+@pytest.mark.parametrize(
+    "happening, verdict, evidence",
+    [
+        (congested, "neither", None),
+        (lambda c: count_hw(c[0], local_ack_timeout_err=101), "victim", "mlx5_0:1 timeouts +1"),
+        (hurt, "victim", "mlx5_1:1 retries_exceeded +2"),
+        (hurt_by_its_own_cable, "own_fault", "mlx5_0:1 50 symbol errors"),
+        (lambda cards: cards[1].count(link_downed=1), "own_fault", "mlx5_1:1 flapped once"),
+        (lambda cards: cards[1].set(POLLING), "own_fault", "mlx5_1:1 down (Polling)"),
+        (lambda cards: cards[1].set(rate(200)), "own_fault", "mlx5_1:1 200G, was 400G"),
+        (lambda cards: cards[1].unplug(), "own_fault", "mlx5_1 missing"),
+        (lambda c: c[1].count(local_link_integrity_errors=15), "neither", None),
+        (reloaded, "unknown", "mlx5_0:1 is new, or has been reset"),
+    ],
+)
+@pytest.mark.parametrize("format", ["table", "json"])
+def test_the_closing_line(cards, since, happening, verdict, evidence, format):
+    happening(cards)
+
+    output = since("-f", format)
+
+    if format == "json":
+        blame = json.loads(output)["blame"]
+        assert (blame["verdict"], blame.get("evidence")) == (verdict, evidence)
+        return
+    lines = {
+        "neither": NEITHER,
+        "victim": f"This node was a victim: {evidence}.",
+        "own_fault": f"This node saw a fault of its own: {evidence}.",
+        "unknown": f"This node cannot tell: {evidence}.",
+    }
+    assert output.rstrip().splitlines()[-1] == lines[verdict]
+
+
+def test_without_health_nothing_is_cleared(since):
+    assert since("--exclude-metric", "health").rstrip().endswith("tell: health is not selected.")
+
+
+class Scripts:
+    """The shipped prolog and epilog, with their settings in a file of the test's."""
+
+    def __init__(self, host, tree):
+        self.host, self.folder = host, host.folder()
+        self.reports = self.folder / "reports"
+        write(self.folder, {"logger": f'#!/bin/sh\necho "$* $(cat)" >> {self.folder}/log'})
+        (self.folder / "logger").chmod(0o755)
+        settings = f"""
+            PATH={self.folder}:{BUILD}:$PATH OPTIONS='--root {tree.root} --deadline 30'
+            RECORDS={self.folder}/records REPORTS={self.reports}
+        """
+        write(self.folder, {"settings": settings})
+
+    def run(self, hook, job):
+        text = (CONTRIB / f"slurm/rdma-{hook}").read_text()
+        text = text.replace("/etc/default/rdma-jobs", f"{self.folder}/settings")
+        self.host.run(text, env={"SLURM_JOB_ID": job, "SLURMD_NODENAME": "n1"})
+
+    def closing_lines(self, job):
+        return re.findall("^This node.*", (self.reports / f"{job}.n1.rdma").read_text(), re.M)
+
+
+@pytest.fixture
+def scripts(host, tree, cards):
+    return Scripts(host, tree)
+
+
+def test_overlapping_and_requeued_jobs_each_get_their_own_period(cards, scripts):
+    scripts.run("prolog", "1")
+    count_hw(cards[0], local_ack_timeout_err=3)
+    scripts.run("prolog", "2")
+    for job in "2", "1":
+        scripts.run("epilog", job)
+    for hook in "prolog", "epilog":
+        scripts.run(hook, "1")
+
+    victim = "This node was a victim: mlx5_0:1 timeouts +3."
+    assert (scripts.closing_lines(1), scripts.closing_lines(2)) == ([victim, NEITHER], [NEITHER])
+    assert (scripts.folder / "log").read_text().splitlines()[1] == f"-t rdma-job-1 {victim}"
+
+
+def test_the_scripts_never_fail_a_job_and_clear_away_only_their_old_reports(cards, scripts):
+    scripts.run("epilog", "1")
+    assert not scripts.reports.exists()
+    write(scripts.reports, dict.fromkeys(["0.n1.rdma", "0.n2.rdma", "notes"], ""))
+    for old in scripts.reports.iterdir():
+        os.utime(old, (0, 0))
+
+    scripts.run("prolog", "2")
+    for card in cards:
+        card.unplug()
+    scripts.run("epilog", "2")
+    for hook in "prolog", "epilog":
+        scripts.run(hook, "3")
+
+    assert scripts.closing_lines(2)[0].startswith("This node cannot tell: rdmastat found no RDMA")
+    assert {"0.n1.rdma", "0.n2.rdma", "notes"} & set(os.listdir(scripts.reports)) == {
+        "0.n2.rdma",
+        "notes",
+    }
