@@ -13,6 +13,8 @@ HOME = "/run/slurm"
 JOBS = "/run/jobs"  # where jobs start, and may write
 CGROUPS = "/sys/fs/cgroup"
 CONTROLLERS = ["cpuset", "cpu", "memory"]
+# A job inherits the limit of its submitter, as far as that of slurmd allows.
+AMPLE_MEMLOCK = ["prlimit", f"--memlock={256 << 20}"]
 
 Hook = Literal["prolog", "epilog", "health"]
 
@@ -87,7 +89,7 @@ class Slurm:
             self._start("munged", "--foreground", "--force", *files)
             guest.run("until [ -S /run/munge/munge.socket.2 ]; do sleep 0.1; done")
             self._start("slurmctld", "-D")
-            self._start("slurmd", "-D")
+            self._start(*AMPLE_MEMLOCK, "slurmd", "-D")
             self.await_state("idle")
         except BaseException:
             self.close()
@@ -105,7 +107,7 @@ class Slurm:
     def run(self, user: str, command: Sequence[object], check: bool = True) -> Result:
         """Run a command, such as srun, as one of USERS, with a memlock limit that jobs inherit."""
         uid = USERS[user]
-        prefix = ["prlimit", f"--memlock={256 << 20}", "env", f"--chdir={JOBS}", f"HOME={JOBS}"]
+        prefix = [*AMPLE_MEMLOCK, "env", f"--chdir={JOBS}", f"HOME={JOBS}"]
         prefix += ["setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups"]
         return self._guest.run([*prefix, *command], check=check)
 
