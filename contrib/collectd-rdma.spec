@@ -70,7 +70,7 @@ install -Dpm 644 contrib/collectd/rdma.conf %{buildroot}%{_sysconfdir}/collectd.
 %files -n rdmastat
 %license LICENSE
 %doc README.md docs/metrics.md docs/hardware-check.md contrib/hardware-check
-%doc docs/health.md contrib/slurm
+%doc docs/health.md docs/jobs.md docs/slurm.md contrib/slurm
 %{_bindir}/rdmastat
 %{_datadir}/bash-completion/completions/rdmastat
 %{_mandir}/man1/rdmastat.1*

@@ -35,11 +35,16 @@ static int on_bound_qp(void *context, const struct resource *qp)
 
 static int on_resource(void *counter, const struct resource *resource)
 {
+	struct endpoint local, peer;
+	char address[ENDPOINT_TEXT_SIZE];
+
 	require(!resource->kernel_name || strlen(resource->kernel_name) <= UINT16_MAX);
 	require(!resource->subtype || strlen(resource->subtype) <= UINT16_MAX);
 	resource_walk_driver(resource, on_attribute, NULL);
 	resource_decode_list(resource->whole, RES_QP, on_bound_qp, NULL);
 	nldev_decode_counters(resource->whole, on_counter, NULL);
+	resource_decode_endpoints(resource, &local, &peer);
+	require((peer.family == AF_UNSPEC) == !*endpoint_text(&peer, address));
 	require(res_counter_add(counter, resource, OWNER_KERNEL, OWNER_KERNEL) >= 0);
 	return 0;
 }

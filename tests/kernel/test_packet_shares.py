@@ -7,7 +7,6 @@ from support.owners import Verbs, in_job
 from support.perftest import Gate, await_listener, kernel_statistics
 
 
-
 def packets(poll, by, key):
     readings = group(poll, by, key)
     return readings.get("sq_pkts"), readings.get("rq_pkts")

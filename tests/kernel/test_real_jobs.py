@@ -27,6 +27,7 @@ ROUNDS, MESSAGES = 10, 200
 MPI = """
     export OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi OMPI_MCA_mtl_ofi_provider_include=verbs
     export OMPI_MCA_btl=self PMIX_MCA_gds=hash PMIX_MCA_psec=native
+    export FI_PROVIDER=verbs,ofi_rxm HWLOC_PLUGINS_PATH=/nonexistent
     export FI_VERBS_IFACE=hook0 FI_UNIVERSE_SIZE=4 FI_OFI_RXM_USE_SRX=0
     export FI_OFI_RXM_MSG_RX_SIZE=64 FI_OFI_RXM_MSG_TX_SIZE=64
     srun --mpi=pmix /run/mpi_ping"""
@@ -177,7 +178,9 @@ def test_a_container_whose_root_poses_as_a_daemon(guest, hook0):
     watcher.fresh()
     script = f"ln -s /usr/bin/ib_write_bw /ibacm\n{perftest('/ibacm')}"
     env = {"PRELOAD": preload(gate)}
-    container = start_container(guest, f"/kubepods/pod{pod}/main", ["sh", "-c", script], env, 8 << 20)
+    container = start_container(
+        guest, f"/kubepods/pod{pod}/main", ["sh", "-c", script], env, 8 << 20
+    )
     gate.await_senders(1)
     watcher.fresh()
 

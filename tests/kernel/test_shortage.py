@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.owners import Verbs
+from support.owners import ConnectedPair, Verbs
 from support.product import fail_each_call_in_turn
 from support.standin import Adapter
 
@@ -19,6 +19,14 @@ def test_a_shortage_while_reading_owners(guest, hook0):
     hook0.count(owner.pid, completer_retry_err=7)
 
     fail_each_call_in_turn(guest, OWNERS)
+
+
+@pytest.mark.kernel("6.12")
+def test_a_shortage_while_reading_peers_and_sequence_numbers(guest, hook0):
+    ConnectedPair(guest)
+    selection = ["Metric", "/^(qp|.q_pkts|retries_exceeded)$/", "PacketShares", "true"]
+
+    fail_each_call_in_turn(guest, ["Device", "hook0", *selection])
 
 
 @pytest.mark.kernel("6.12")

@@ -168,6 +168,7 @@ def soak(
     config = f"""
         GroupBy "pid" "user" "job"
         MaxGroups 2
+        PacketShares true
         {LONG_RUN_METRICS if mode == "plain" else ""}
         Deadline 0.2
         PeakInterval 0.1

@@ -4,7 +4,7 @@ import json
 
 from support.guest import Guest
 from support.kernel import build_program
-from support.machine import eventually
+from support.machine import TIMEOUT, eventually
 
 
 def run_perftest(guest: Guest, test: str) -> None:
@@ -35,7 +35,8 @@ class Gate:
 
     def _await(self, word: str, count: int) -> None:
         listing = ["ls", self._folder]
-        eventually(lambda: self._guest.run(listing).stdout.count(word) >= count, f"{count} {word}")
+        # MPI takes many times as long to start as any other program.
+        eventually(lambda: self._guest.run(listing).stdout.count(word) >= count, word, 4 * TIMEOUT)
 
     def await_senders(self, count: int) -> None:
         self._await("ready.", count)

@@ -55,6 +55,19 @@ TEST(timeouts_stand_in_only_where_the_driver_counts_nothing_nearer)
 	polls_close();
 }
 
+TEST(a_virtual_functions_trouble_is_not_laid_on_the_jobs_of_its_parent)
+{
+	open_device();
+	for (uint64_t total = 0; total < 3; total++) {
+		struct entity *port = poll_port(1);
+
+		entity_add_text(port, "role", "representor");
+		poll_count(port, RETRIES_EXCEEDED, total);
+		assert_int_equal(poll_derive()->events.count, 0);
+	}
+	polls_close();
+}
+
 TEST(a_storm_ends_after_a_calm_minute)
 {
 	uint64_t total = 0;
@@ -140,6 +153,7 @@ TEST(of_many_jobs_and_peers_those_in_error_come_first_and_all_fits_collectd)
 }
 
 GROUP(retries, CASE(timeouts_stand_in_only_where_the_driver_counts_nothing_nearer),
+      CASE(a_virtual_functions_trouble_is_not_laid_on_the_jobs_of_its_parent),
       CASE(a_storm_ends_after_a_calm_minute),
       CASE(it_waits_for_a_slow_dump_and_still_names_who_was_there),
       CASE(a_dump_that_hangs_delays_it_by_30_s_and_gives_no_count),

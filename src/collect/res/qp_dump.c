@@ -45,9 +45,15 @@ static bool read_packets(const struct qp_reader *self, uint64_t *packets)
 
 	if (!self->ports)
 		return false;
-	vec_each(port, &self->ports->ports)
-		port_read_counters(&self->ports->reader, port,
-				   entity_new(&ports, &self->finder->out->arena, ENTITY_PORT));
+	vec_each(port, &self->ports->ports) {
+		/* Its state tells whether such a port only repeats the first. */
+		if (port->link.needs_state && (!port->scanned || port->counters.kind.is_copy))
+			link_read(&port->link, &self->ports->reader, !port->scanned);
+		if (port->link.now.role != ROLE_REPRESENTOR)
+			port_read_counters(
+				self->ports, port,
+				entity_new(&ports, &self->finder->out->arena, ENTITY_PORT));
+	}
 	return sum_packets(&ports, packets);
 }
 
