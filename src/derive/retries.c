@@ -5,7 +5,6 @@
 
 #include "collect/port/port_sums.h"
 #include "derive/members.h"
-#include "kernel/schedulers.h"
 
 /* collectd cuts a message at 255 bytes. The two lists get this much of it. */
 #define OCCUPANTS_LENGTH 90

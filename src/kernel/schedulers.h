@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#define JOB_ID_SIZE 48
+#include "base/limits.h"
 
 /* Is the directory @name that of a job? Then @id gets the job's id; else it is left alone. */
 bool scheduler_find_job(const char *grandparent, const char *parent, const char *name,

@@ -36,7 +36,7 @@ MAY_INCLUDE = {
 PURE = re.compile(
     r"(__)?(mem(cpy|move|set|cmp)|bcmp|str(n?len|n?cmp|n?cpy|r?chr|str|c?spn|dup|verscmp|error_r)"
     r"|stpcpy|v?snprintf|[cm]alloc|realloc|free|qsort|bsearch|explicit_bzero)(_chk)?"
-    r"|fnmatch|reg(comp|exec|error|free)|(__)?strsep(_g)?"
+    r"|fnmatch|inet_ntop|reg(comp|exec|error|free)|(__)?strsep(_g)?"
     r"|_GLOBAL_OFFSET_TABLE_|__(ctype_|popcount)\w+"
     r"|__stack_chk_\w+|__(gcov|[at]san|ubsan|aarch64)_\w+"
 )
