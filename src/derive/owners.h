@@ -14,8 +14,7 @@ struct owner {
 	bool holds_objects;
 	const char *user, *cmdline; /* NULL where unknown */
 	bool user_is_awaited;
-	bool is_ignored; /* a daemon that neither gets a device's traffic nor keeps it from others
-			  */
+	bool is_ignored; /* a daemon that neither gets a device's bytes nor shares them */
 };
 
 struct holding {

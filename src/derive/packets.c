@@ -7,7 +7,8 @@
 enum dump_age {
 	DUMP_IS_NEW,
 	DUMP_STANDS, /* the device has moved nothing since */
-	DUMP_IS_BEHIND
+	DUMP_IS_BEHIND,
+	DUMP_IS_STALE, /* so far behind that its rates say nothing of the present */
 };
 
 static double per_second(double packets, const struct psn_rises *rises)
@@ -71,14 +72,18 @@ static void take_dump(const struct grouper *self, struct ledger *ledger,
 
 static enum dump_age age_of(const struct device_usage *device, const struct ledger *ledger)
 {
-	const struct batch *ports = fresh_batch(device->view->subject, &ports_collector);
+	const struct device_view *view = device->view;
+	const struct batch *ports = fresh_batch(view->subject, &ports_collector);
 	uint64_t packets;
 
 	if (device->dump->details.shares.number != ledger->dump_number)
 		return DUMP_IS_NEW;
-	return ports && sum_packets(&ports->entities, &packets) &&
-			       packets == device->dump->ports_packets
-		       ? DUMP_STANDS
+	if (ports && sum_packets(&ports->entities, &packets) &&
+	    packets == device->dump->ports_packets)
+		return DUMP_STANDS;
+	return view->is_sick ||
+			       view->read_ns > device->dump->batch.finished_ns + LONGEST_STAND_IN_NS
+		       ? DUMP_IS_STALE
 		       : DUMP_IS_BEHIND;
 }
 
@@ -87,7 +92,7 @@ static enum activity activity_of(const struct sender *sender, enum dump_age age)
 	if (age == DUMP_IS_NEW && !sender->has_inexact_window && sender->window_rate > 0)
 		return ACTIVITY_MOVED;
 	/* Datagrams leave no trace in the numbers. */
-	if (!sender->members || sender->has_uncounted)
+	if (!sender->members || sender->has_uncounted || age == DUMP_IS_STALE)
 		return ACTIVITY_NONE;
 	if (age == DUMP_IS_BEHIND)
 		return ACTIVITY_PENDING;
@@ -116,7 +121,8 @@ static void add_to_row(struct group_row *row, const struct sender *sender, enum 
 		       const struct packet_shares *shares)
 {
 	/* Numbers that have never moved, though the device has, may be such as never do. */
-	bool is_in_doubt = !shares->is_proven && !shares->counted.was_quiet;
+	bool is_in_doubt =
+		(!shares->is_proven && !shares->counted.was_quiet) || age == DUMP_IS_STALE;
 
 	if (age == DUMP_STANDS)
 		return;

@@ -149,8 +149,7 @@ static enum activity activity_of_group(const struct ledger *ledger, const struct
 	return of_device == ACTIVITY_MOVED && !is_alone ? ACTIVITY_UNKNOWN : of_device;
 }
 
-/* Counters that come late were read before this poll, so one that has just left is in the next too.
- */
+/* Late counters were read before this poll, so who has just left is in the next interval too. */
 static bool is_settled(const struct party *party, const struct device_view *view)
 {
 	return !view->is_awaited && party->gone_ns && party->gone_ns <= view->read_ns;
@@ -163,8 +162,7 @@ void attribute_traffic(const struct grouper *self, const struct device_usage *de
 
 	see_parties(self, device, ledger);
 
-	/* With --since even the first read has rises, from a time in which anyone may have been
-	 * there. */
+	/* With --since even the first read has rises, and nobody knows whose they are. */
 	if (!ledger->has_begun) {
 		ledger->has_begun = !view->is_awaited;
 		table_drop(&ledger->parties, party, party->gone_ns);

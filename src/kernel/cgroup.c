@@ -109,8 +109,7 @@ void cgroup_parse(char *text, struct cgroup *out)
 			out->path = path;
 		}
 	}
-	/* A scheduler may move a job in these two alone, and leave systemd's line at its service.
-	 */
+	/* A scheduler may move a job in only these two, and leave systemd's line as it was. */
 	if (best != WITH_ID && is_moved(memory, out->path))
 		out->path = memory;
 	else if (best != WITH_ID && is_moved(cpuset, out->path))

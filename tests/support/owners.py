@@ -46,7 +46,7 @@ class HookedDevice:
         )
 
     def shift_psns(self, lqpn: int, sq: int = 0, rq: int = 0, rate: int = 0) -> str:
-        """A command that moves a QP's sequence numbers. Only `rate` moves the port's packets too."""
+        """A command that moves a QP's sequence numbers. Only `rate` moves the port's packets."""
         return f"echo {lqpn} {sq} {rq} {rate} > {self.folder}/psns"
 
     def bind_sets_by_pid(self) -> None:

@@ -119,6 +119,21 @@ TEST(two_devices_that_are_dumped_in_turn_give_the_sum_of_their_rates)
 	polls_close();
 }
 
+TEST(the_last_rate_of_a_device_that_hangs_does_not_go_on_in_the_total)
+{
+	open_job();
+	for (int poll = 0; poll < 6; poll++) {
+		dump(1, OWNERS_ARE(RANK));
+		if (poll < 3)
+			dump(2, OWNERS_ARE(RANK));
+		else
+			poll_hang(&ports_collector, 2);
+		assert_int_equal(!isnan(total()), poll == 1 || poll == 2);
+	}
+	assert_value(derived_value("1", "a", GROUP_SQ_PKTS), 100);
+	polls_close();
+}
+
 TEST(a_device_whose_numbers_stand_still_leaves_no_total)
 {
 	open_job();
@@ -151,5 +166,6 @@ TEST(a_job_with_datagram_qps_is_not_called_idle_for_its_numbers)
 GROUP(packets, CASE(a_rank_that_leaves_with_its_last_packets_restarts_its_jobs_count),
       CASE(a_dump_that_no_report_took_is_a_gap), CASE(a_gap_lasts_until_the_next_dump),
       CASE(two_devices_that_are_dumped_in_turn_give_the_sum_of_their_rates),
+      CASE(the_last_rate_of_a_device_that_hangs_does_not_go_on_in_the_total),
       CASE(a_device_whose_numbers_stand_still_leaves_no_total),
       CASE(a_job_with_datagram_qps_is_not_called_idle_for_its_numbers))

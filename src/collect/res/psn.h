@@ -48,8 +48,7 @@ struct psn_rises {
 	uint64_t span_ns;
 	bool was_quiet; /* the device moved no packet */
 	bool may_have_wrapped;
-	bool is_ahead; /* numbers rose by more than the device moved: after a reset, or during reads
-			*/
+	bool is_ahead;	   /* of the device's packets: after a reset, or during reads */
 	bool shows_motion; /* some number rose as it should, so this driver's do move */
 };
 
