@@ -69,8 +69,10 @@ libcore_la_SOURCES = \
 	src/collect/res/res_count.c src/collect/res/res_count.h \
 	src/collect/res/res_dump.c src/collect/res/res_dump.h \
 	src/collect/res/res_list.c src/collect/res/res_list.h \
+	src/collect/res/res_mrs.c src/collect/res/res_mrs.h \
 	src/collect/res/res_pds.c src/collect/res/res_pds.h \
-	src/collect/res/res_totals.c \
+	src/collect/res/res_totals.c src/collect/res/res_totals.h \
+	src/collect/slow_turn.h \
 	src/collect/user.c \
 	src/config/config.c src/config/config.h \
 	src/config/expect.c src/config/expect.h \

@@ -49,13 +49,14 @@ _rdmastat() {
 		;;
 	-m | --metric | --exclude-metric | --hostname | --prefix | --max-groups) ;;
 	--ignore-owner) ;;
-	--qp-interval | --peak-interval | --deadline) ;;
+	--qp-interval | --peak-interval | --slow-interval | --deadline) ;;
 	*)
 		words='--format --output --hostname --prefix --device --exclude-device --metric
 			--exclude-metric --preset --group-by --group-devices --max-groups --qps
 			--ignore-owner --packet-shares
 			--qp-interval --gpu --peak-interval --deadline --root --source --check
-			--health --expect --ignore-finding --since --debug --help --version'
+			--health --expect --ignore-finding --since --slow-interval --debug --help
+			--version'
 		;;
 	esac
 	mapfile -t COMPREPLY < <(compgen -W "$words" -- "$cur")

@@ -88,6 +88,9 @@ static void dispatch_readings(const struct entity *entity, enum metric_kind kind
 		}
 		text_copy(list->type_instance, sizeof(list->type_instance), reading->metric->ident);
 		list->time = NS_TO_CDTIME_T(reading->time_ns);
+		list->interval = reading->is_slow
+					 ? NS_TO_CDTIME_T(monitor_config(monitor)->slow_interval_ns)
+					 : plugin_get_interval();
 		if (kind == METRIC_COUNTER)
 			list->values->derive = series_signed_total(reading);
 		else
@@ -123,9 +126,7 @@ static void dispatch(const struct snapshot *snapshot)
 		[NOTE_FAULT] = LOG_WARNING, [NOTE_CLEARED] = LOG_NOTICE, [NOTE_DEBUG] = LOG_INFO
 	};
 	value_t value;
-	value_list_t list = { .values = &value,
-			      .values_len = 1,
-			      .interval = plugin_get_interval() };
+	value_list_t list = { .values = &value, .values_len = 1 };
 
 	text_copy(list.host, sizeof(list.host), hostname_g);
 	vec_each(message, &snapshot->messages)

@@ -7,7 +7,7 @@ const char *const health_names[] = { "fine", "warning", "critical", "unknown" };
 const struct label *entity_label(const struct entity *entity, const char *name)
 {
 	vec_each(label, &entity->labels)
-		if (!label->from_driver && strcmp(label->name, name) == 0)
+		if (*label->name == *name && !label->from_driver && strcmp(label->name, name) == 0)
 			return label;
 	return NULL;
 }

@@ -23,6 +23,7 @@ enum entity_kind {
 	ENTITY_GPU,
 	ENTITY_HOST,
 	ENTITY_HUGEPAGES,
+	ENTITY_KINDS
 };
 
 enum label_type {
@@ -52,6 +53,7 @@ struct reading {
 	/* Saturated. Not set on an alias whose source is reported too, or it would warn twice. */
 	bool is_flagged;
 	bool is_newly_saturated;
+	bool is_slow;	/* it comes once in the slow interval, not in every snapshot */
 	bool is_alias;	/* a common name, computed from the kernel's counters */
 	bool is_hidden; /* not selected, and read only because another reading needs it */
 };
@@ -195,6 +197,13 @@ struct series {
 
 /* No plugin name carries both kinds, because InfluxDB drops points when one does. */
 void series_of(const struct entity *entity, enum metric_kind kind, struct series *out);
+
+/* How often a reading comes. A store that is told otherwise takes it for missing. */
+static inline uint64_t series_interval_ns(const struct reading *reading,
+					  const struct config *config)
+{
+	return reading->is_slow ? config->slow_interval_ns : config->interval_ns;
+}
 
 /* The total for a store, which has no jump when the device's name passes to another adapter. */
 static inline uint64_t series_total(const struct reading *counter)

@@ -267,6 +267,10 @@ bool args_parse(struct args *args, int argc, char **argv)
 	    !check_root(config->root) || (args->convention && !prepare_verdict(args)))
 		return false;
 	config->remembers = args->since;
+	/* A single report has no later one for what is slow, and Prometheus no times for it. */
+	if (args->is_single)
+		config->slow_interval_ns = 0;
+	config->repeats_slow = args->is_single || args->format->write == write_prometheus;
 	config_finish(config, args->format->detailed);
 	return true;
 }

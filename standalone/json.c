@@ -14,16 +14,24 @@ static void put_metric_name(struct buffer *out, const struct metric *metric)
 {
 	if (metric->flags & ODD_NAME) {
 		put_json_string(out, metric->name);
-	} else {
-		put_char(out, '"');
-		put_bytes(out, metric->name, metric->name_length);
-		put_char(out, '"');
+	} else if (buffer_reserve(out, metric->name_length + 2)) {
+		char *name = out->bytes + out->length;
+
+		out->length += metric->name_length + 2;
+		name[0] = name[metric->name_length + 1] = '"';
+		memcpy(name + 1, metric->name, metric->name_length);
 	}
 }
 
 static void put_label(struct buffer *out, const struct label *label)
 {
-	put_json_string(out, label->name);
+	if (label->from_driver) {
+		put_json_string(out, label->name);
+	} else {
+		put_char(out, '"');
+		put(out, label->name);
+		put_char(out, '"');
+	}
 	put_char(out, ':');
 	if (label->type == LABEL_INDEXES) {
 		put_char(out, '[');
@@ -64,12 +72,18 @@ static void put_readings(struct buffer *out, const struct entity *entity, enum s
 		    ((section == RISES || section == RATES) && !reading_has_rise(reading)))
 			continue;
 		put_metric_name(out, reading->metric);
-		put_char(out, ':');
-		if (section == COUNTERS || section == RISES)
-			put_u64(out, section == RISES ? reading->rise : reading->total);
-		else
-			put_real(out, reading->value);
-		put_char(out, ',');
+		if (!buffer_reserve(out, NUMBER_SIZE + 2))
+			return;
+
+		char *end = out->bytes + out->length;
+
+		*end++ = ':';
+		end += section == COUNTERS || section == RISES
+			       ? text_put_u64(end,
+					      section == RISES ? reading->rise : reading->total)
+			       : text_put_real(end, reading->value);
+		*end++ = ',';
+		out->length = (size_t)(end - out->bytes);
 	}
 	close_with(out, '}');
 }

@@ -106,6 +106,11 @@ bool text_find_kib(const char *text, const char *key, uint64_t *bytes)
 
 size_t text_put_u64(char *out, uint64_t value)
 {
+	if (value < 10) {
+		memcpy(out, (char[]){ (char)('0' + value), '\0' }, 2);
+		return 1;
+	}
+
 	char digits[20];
 	char *first = digits + sizeof(digits);
 
@@ -124,6 +129,9 @@ size_t text_put_real(char *out, double value)
 {
 	size_t length = 0;
 
+	/* Most rates are those of error counters. */
+	if (value == 0)
+		return (size_t)(stpcpy(out, "0") - out);
 	if (value < 0) {
 		out[length++] = '-';
 		value = -value;

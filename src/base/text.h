@@ -27,5 +27,13 @@ bool text_find_kib(const char *text, const char *key, uint64_t *bytes);
 size_t text_put_u64(char *out, uint64_t value);
 size_t text_put_real(char *out, double value);
 
+/* Ends the text where its first line does. */
+static inline void text_cut_line(char *text)
+{
+	while (*text && *text != '\n' && *text != '\r')
+		text++;
+	*text = '\0';
+}
+
 /* Copies at most @size - 1 bytes and a NUL. Returns false if the text was cut. */
 bool text_copy(char *out, size_t size, const char *text);

@@ -17,6 +17,7 @@
 	ROW(uverbs)                                                                                \
 	ROW(res_totals)                                                                            \
 	ROW(res_pds)                                                                               \
+	ROW(res_mrs)                                                                               \
 	ROW(res_dump)                                                                              \
 	ROW(qp_counters)                                                                           \
 	ROW(process)                                                                               \

@@ -57,13 +57,26 @@ void counter_set(struct counter *counter, uint64_t value)
 	counter->error = 0;
 }
 
-int counters_take(void *counters, const struct nldev_counter *from)
+int counters_take(void *context, const struct nldev_counter *from)
 {
-	struct counter *counter;
-	int err = counters_add(counters, from->name, FROM_DRIVER, &counter);
+	struct counters *counters = context;
+	/* A driver's counters come in the same order in each reply, which saves looking them up. */
+	struct counter *last = counters->last_taken < counters->all.count
+				       ? &counters->all.at[counters->last_taken]
+				       : NULL;
+	struct counter *counter = last ? &counters->all.at[last->next_taken] : NULL;
 
-	if (err || !counter || counter->origin != FROM_DRIVER)
-		return err;
+	if (!counter || strcmp(counter->metric->name, from->name) != 0) {
+		int err = counters_add(counters, from->name, FROM_DRIVER, &counter);
+
+		if (err || !counter)
+			return err;
+		counters->all.at[counters->last_taken].next_taken =
+			(size_t)(counter - counters->all.at);
+	}
+	counters->last_taken = (size_t)(counter - counters->all.at);
+	if (counter->origin != FROM_DRIVER)
+		return 0;
 	counter->optional |= from->optional;
 	if (from->has_value)
 		counter_set(counter, from->value);
@@ -116,6 +129,8 @@ static void plan_counter(const struct counters *counters, struct counter *counte
 		counter->scale = standard->scale;
 		counter->maximum = never_saturates ? 0 : (UINT64_C(1) << standard->bits) - 1;
 	}
+	counter->is_slow = config->has_slow_counters && counter->origin != FROM_DRIVER &&
+			   (!alias_is_term(name) || counter->metric->flags & ERRORS);
 	counter->shown = is_shown(counters, counter->metric);
 
 	bool is_watched = (counter->maximum && config->wanted[PORT_COUNTERS_AT_CEILING]) ||
@@ -247,7 +262,7 @@ int counters_plan(struct counters *counters)
 void counters_forget_values(struct counters *counters)
 {
 	vec_each(counter, &counters->all)
-		counter->present = false;
+		counter->present &= counter_rests(counters, counter);
 }
 
 static bool has_moved(const struct counter *counter)
@@ -274,7 +289,13 @@ static void settle(struct counters *counters, struct derivation *common)
 	counters->planned = false;
 }
 
-static void report_common(const struct derivation *common, struct entity *entity)
+static bool is_withheld(const struct counters *counters, const struct counter *counter)
+{
+	return counter_rests(counters, counter) && !counters->env->config.repeats_slow;
+}
+
+static void report_common(const struct counters *counters, const struct derivation *common,
+			  struct entity *entity)
 {
 	struct reading sum = { &metrics[common->row->common], NAN, .is_alias = true,
 			       .is_hidden = !common->shown };
@@ -286,6 +307,8 @@ static void report_common(const struct derivation *common, struct entity *entity
 			return;
 		sum.total += term->value * common->row->scale;
 		sum.time_ns = i ? sum.time_ns : term->time_ns;
+		sum.is_slow |= term->is_slow;
+		sum.is_hidden |= is_withheld(counters, term);
 		sum.is_saturated |= counter_is_saturated(term);
 		sum.is_flagged |= counter_is_saturated(term) && !term->shown;
 	}
@@ -302,22 +325,23 @@ void counters_report(struct counters *counters, struct entity *entity)
 			settle(counters, common);
 		/* With the fallback unread, a 0 may be that of a dead counter. */
 		if (common->needed && (!common->fallback || common->fallback->present))
-			report_common(common, entity);
+			report_common(counters, common, entity);
 	}
 	vec_each(counter, &counters->all) {
 		bool is_saturated = counter_is_saturated(counter);
 
 		if (counter->present && counter->needed)
-			entity->readings.at[entity->readings.count++] =
-				(struct reading){ counter->metric,
-						  counter->metric->kind == METRIC_GAUGE
-							  ? (double)counter->value
-							  : NAN,
-						  counter->value * counter->scale,
-						  .time_ns = counter->time_ns,
-						  .is_saturated = is_saturated,
-						  .is_flagged = is_saturated,
-						  .is_hidden = !counter->shown };
+			entity->readings.at[entity->readings.count++] = (struct reading){
+				counter->metric,
+				counter->metric->kind == METRIC_GAUGE ? (double)counter->value
+								      : NAN,
+				counter->value * counter->scale,
+				.time_ns = counter->time_ns,
+				.is_saturated = is_saturated,
+				.is_flagged = is_saturated,
+				.is_slow = counter->is_slow,
+				.is_hidden = !counter->shown || is_withheld(counters, counter)
+			};
 	}
 }
 

@@ -40,10 +40,12 @@ struct counter {
 	unsigned scale;
 	uint64_t maximum; /* at which it saturates; 0 if it does not */
 	bool shown, needed;
+	bool is_slow; /* with a SlowInterval, it is read only on its port's slow turns */
 
 	bool present; /* in this poll */
 	uint64_t value, time_ns;
 	struct kept_file file;
+	size_t next_taken; /* a guess at the position of the one behind it in a reply */
 	struct backoff retry;
 	int error; /* of the last attempt to read the file */
 };
@@ -70,8 +72,10 @@ struct counters {
 	enum purpose purpose;
 	struct port_kind kind;
 	TABLE(struct counter) all;
+	size_t last_taken; /* the position of the one that a reply last gave */
 	VEC(struct derivation) derivations;
 	bool has_source[METRIC_COUNT]; /* for each common name */
+	bool is_slow_turn; /* else slow counters keep their values, which are not reported again */
 	bool planned;
 	bool needs_driver; /* a counter FROM_DRIVER is needed */
 	bool over_limit;
@@ -91,6 +95,11 @@ void counter_set(struct counter *counter, uint64_t value);
 static inline bool counter_is_saturated(const struct counter *counter)
 {
 	return counter->present && counter->maximum && counter->value == counter->maximum;
+}
+
+static inline bool counter_rests(const struct counters *counters, const struct counter *counter)
+{
+	return counter->is_slow && !counters->is_slow_turn;
 }
 
 /* If the kind has changed, sources are chosen afresh. */

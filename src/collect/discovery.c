@@ -119,8 +119,17 @@ static int ask_netlink(struct discovery *self, uint64_t before)
 	return err;
 }
 
-static bool should_ask_netlink(const struct discovery *self)
+static void open_class(struct discovery *self)
 {
+	if (self->class != NOT_OPENED)
+		return;
+	self->class = batch_check(self->out, env_open(self->env, CLASS_DIR));
+	self->is_live = dir_is_live(self->class);
+}
+
+static bool should_ask_netlink(struct discovery *self)
+{
+	open_class(self);
 	if (self->env->config.sysfs_only || self->class >= 0)
 		return !self->env->config.sysfs_only && self->is_live;
 
@@ -166,17 +175,17 @@ static int collect_devices(void *state, const struct input *in, struct batch *ou
 {
 	const struct batch *last = in->previous;
 	struct discovery_batch *batch = (struct discovery_batch *)out;
-	struct discovery self = { in->env, out, batch_check(out, env_open(in->env, CLASS_DIR)),
-				  .is_live = false };
+	struct discovery self = { in->env, out, .class = NOT_OPENED };
+	bool netlink_worked = last && last->devices.count && last->devices.at[0].has_netlink;
 	int netlink_error = -ENOENT, sysfs_error = 0;
 
 	(void)state;
-	self.is_live = dir_is_live(self.class);
-	if (should_ask_netlink(&self))
+	if (netlink_worked || should_ask_netlink(&self))
 		netlink_error = batch_check(out, ask_netlink(&self, last ? last->signature : 0));
 	/* In exclusive netns mode, a container's netlink lacks the devices of its host's sysfs. */
 	if (netlink_error || !self.seen) {
 		forget(&self);
+		open_class(&self);
 		sysfs_error = batch_check(out, dir_list(self.class, ".", on_class_entry, &self));
 	}
 	fd_close(self.class);

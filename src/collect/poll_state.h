@@ -11,7 +11,8 @@ struct result {
 	struct batch *attempt; /* a later one without a result; only its notes count */
 	bool is_new;	       /* .batch came since the last report */
 	bool is_fresh;	       /* and its run was not overdue */
-	uint64_t took_ns;      /* by that run, without its wait for a thread */
+	bool is_repeated; /* .batch is slow and not yet due again, and the config repeats such */
+	uint64_t took_ns; /* by that run, without its wait for a thread */
 
 	bool is_pending; /* a run has been started, and has not ended */
 	bool is_running; /* and it has a thread */
@@ -20,7 +21,8 @@ struct result {
 
 	/* For sched/ alone. */
 	struct collector_task *task;
-	bool had_turn; /* in this poll */
+	bool has_queued; /* the run under way had to wait for a thread */
+	bool had_turn;	 /* in this poll */
 };
 
 struct subject {

@@ -46,6 +46,8 @@ struct config {
 	uint64_t deadline_ns;
 	uint64_t qp_interval_ns;
 	uint64_t peak_interval_ns; /* 0 is off */
+	uint64_t slow_interval_ns; /* config_finish() makes it a whole number of intervals */
+	bool repeats_slow;	   /* between two reads, a slow reading comes with its last value */
 
 	enum choice gpu;
 	char *gpu_address;
@@ -63,6 +65,8 @@ struct config {
 
 	/* Set by config_finish(). */
 	bool detailed;
+	bool has_slow_counters; /* the user has given a slow interval, and it is longer than a poll
+				 */
 	bool wants_owners;	/* something needs the lists of resources */
 	bool wants_qp_counters; /* the selection may match a counter of a QP counter set */
 	bool wanted[METRIC_COUNT];

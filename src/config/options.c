@@ -36,6 +36,8 @@ const struct option_row options[] = {
 	  "dump an unchanged device this often (default: 60)" },
 	{ "peak-interval", "PeakInterval", 0, FORM_SINGLE, "TIME",
 	  FIELD(peak_interval, peak_interval_ns), "sample traffic this often, 10ms at the least" },
+	{ "slow-interval", "SlowInterval", 0, FORM_SINGLE, "TIME", FIELD(time, slow_interval_ns),
+	  "read error files and ethtool statistics only this often" },
 	{ "deadline", "Deadline", 0, FORM_SINGLE, "TIME", FIELD(time, deadline_ns),
 	  "how long a device may take to answer" },
 	{ "gpu", "GPUAddress", 0, FORM_OPTIONAL, "ADDRESS", FIELD(gpu_address, gpu_address),

@@ -61,7 +61,8 @@ static void finish_entity(struct entity *entity, const struct config *config, ui
 			read_ns = time_ns;
 		else if (own_ns && is_near(read_ns, own_ns, config))
 			read_ns = own_ns;
-		own_ns = own_ns || !reading->time_ns ? own_ns : read_ns;
+		if (!own_ns && reading->time_ns)
+			own_ns = read_ns;
 		reading->time_ns = read_ns + to_epoch_ns;
 		entity->readings.at[kept++] = *reading;
 	}
@@ -75,6 +76,8 @@ static void sort_by_kind(struct snapshot *snapshot)
 						  ENTITY_QP,	   ENTITY_GPU,	  ENTITY_HOST,
 						  ENTITY_HUGEPAGES };
 	VEC(struct entity *) all = { 0 };
+	_Static_assert(LENGTH(order) + 1 == ENTITY_KINDS,
+		       "each kind needs a place, but a group's devices");
 
 	arena_copy_items(&snapshot->arena, &all, &snapshot->entities);
 	snapshot->entities.count = 0;

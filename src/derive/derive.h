@@ -9,7 +9,7 @@
 #include "derive/health/health.h"
 #include "derive/retries.h"
 
-/* All zeros is a start without a past. */
+/* All zeros is the state before the first poll. */
 struct derive_state {
 	struct rates rates;
 	struct prev_devices devices;

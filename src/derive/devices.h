@@ -25,7 +25,7 @@ struct prev_device {
 	TABLE(struct prev_link) links;
 };
 
-/* All zeros is a start without a past. */
+/* All zeros is the state before the first poll. */
 struct prev_devices {
 	TABLE(struct prev_device) all;
 };

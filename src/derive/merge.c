@@ -66,6 +66,7 @@ static struct reading *add_readings(struct entity *entity, const struct entity *
 	for (size_t i = 0; i < from->readings.count; i++) {
 		added[i] = from->readings.at[i];
 		added[i].time_ns = added[i].time_ns ? added[i].time_ns : batch->finished_ns;
+		added[i].is_slow |= batch->is_slow;
 	}
 	entity->readings.count += from->readings.count;
 	return added;
@@ -74,10 +75,12 @@ static struct reading *add_readings(struct entity *entity, const struct entity *
 static void merge_batch(struct snapshot *snapshot, size_t first, const struct subject *subject,
 			const struct result *result, const struct batch *batch, struct rates *rates)
 {
+	bool has_readings = result->is_fresh || result->is_repeated;
+
 	vec_each(each, &batch->entities) {
 		const struct entity *from = *each;
 
-		if (!result->is_fresh && from->kind != ENTITY_DEVICE && from->kind != ENTITY_HOST)
+		if (!has_readings && from->kind != ENTITY_DEVICE && from->kind != ENTITY_HOST)
 			continue;
 
 		struct entity *entity = find_or_add(snapshot, first, subject, from);
@@ -86,7 +89,7 @@ static void merge_batch(struct snapshot *snapshot, size_t first, const struct su
 		if (result->collector->is_sampler) {
 			vec_each(gauge, &from->readings)
 				entity_raise_gauge(entity, gauge->metric->id, gauge->value);
-		} else if (result->is_fresh && from->readings.count) {
+		} else if (has_readings && from->readings.count) {
 			struct reading *added = add_readings(entity, from, batch);
 			uint64_t key = hash_mix((uintptr_t)result->collector, entity->kind);
 			struct counted_on source = { subject->key, identity_of(snapshot, first) };

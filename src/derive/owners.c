@@ -3,8 +3,10 @@
 #include <math.h>
 #include <sys/param.h>
 
-/* A lookup that has neither answered nor failed nor hung is about to answer. */
-static bool is_awaited(const struct result *result)
+#include "collect/res/res_mrs.h"
+
+/* It has neither answered nor failed nor hung. */
+static bool is_about_to_answer(const struct result *result)
 {
 	return result && !result->batch && !result->attempt && !result->is_overdue;
 }
@@ -45,7 +47,7 @@ static void list_owners(struct arena *arena, const struct poll_state *poll, stru
 					  fresh_batch(subject, &process_collector) != NULL,
 					  .user = name ? name->text : NULL,
 					  .cmdline = cmdline ? cmdline->text : NULL,
-					  .user_is_awaited = is_awaited(user),
+					  .user_is_awaited = is_about_to_answer(user),
 					  .is_ignored = is_ignored(poll->config, process) });
 	}
 	vec_sort(&usage->owners, compare_keys);
@@ -74,8 +76,8 @@ static uint64_t exited_ns(const struct join *join, owner_id id)
 }
 
 /*
- * Under whom objects count; NULL if they do not. They have gone with the holder of their PD or
- * context, unless a later list still shows these: then a child keeps them, and is unknown.
+ * The owner under which objects count, or NULL. Objects go when the holder of their PD or context
+ * exits. If a list made after that exit still has the PD, a child keeps it, and is unknown.
  */
 static struct owner *present_owner(const struct join *join, owner_id owner, owner_id holder)
 {
@@ -83,7 +85,7 @@ static struct owner *present_owner(const struct join *join, owner_id owner, owne
 	    exited_ns(join, holder) > join->pds->batch.started_ns)
 		return NULL;
 	owner = exited_ns(join, owner) ? holder : owner;
-	if (!is_awaited(lookup_of(join, owner)))
+	if (!is_about_to_answer(lookup_of(join, owner)))
 		return usage_owner(join->usage, owner);
 	join->device->is_certain = false;
 	return NULL;
@@ -99,23 +101,32 @@ static void add_holding(const struct join *join, const struct res_count *count)
 	arena_add(join->arena, &join->device->holdings, (struct holding){ owner, count });
 }
 
-/* Returns when the oldest list was last complete, or UINT64_MAX if none ever was. */
-static uint64_t add_dump(const struct join *join, const struct res_dump_batch *dump)
+/* Lowers *oldest_ns to when the list was last complete, if it ever was. */
+static void add_list(const struct join *join, const struct res_list *list, uint64_t *oldest_ns)
 {
-	const struct res_list *const lists[] = { &dump->qps, &dump->cqs, &dump->mrs };
+	if (!list->completed_ns)
+		return;
+	*oldest_ns = MIN(*oldest_ns, list->completed_ns);
+	if (list->error && join->poll->ended_ns > list->completed_ns + LONGEST_STAND_IN_NS)
+		return;
+	vec_each(count, &list->counts)
+		add_holding(join, count);
+}
+
+/* Returns when the oldest list was last complete, or UINT64_MAX if none ever was. */
+static uint64_t add_dumps(const struct join *join, const struct res_dump_batch *dump)
+{
+	const struct res_mrs_batch *mrs =
+		latest_batch(join->device->view->subject, &res_mrs_collector);
 	uint64_t oldest_ns = UINT64_MAX;
 
-	for (size_t i = 0; i < LENGTH(lists); i++) {
-		const struct res_list *list = lists[i];
-
-		if (!list->completed_ns)
-			continue;
-		oldest_ns = MIN(oldest_ns, list->completed_ns);
-		if (list->error && join->poll->ended_ns > list->completed_ns + LONGEST_STAND_IN_NS)
-			continue;
-		vec_each(count, &list->counts)
-			add_holding(join, count);
+	if (mrs) {
+		add_list(join, &mrs->cqs, &oldest_ns);
+		add_list(join, &mrs->mrs, &oldest_ns);
 	}
+	if (!dump)
+		return oldest_ns;
+	add_list(join, &dump->qps, &oldest_ns);
 	vec_each(qp, &dump->details.listed)
 		if (present_owner(join, qp->owner, qp->holder))
 			arena_add(join->arena, &join->device->qps, *qp);
@@ -129,7 +140,8 @@ static void join_device(struct join *join)
 	const struct res_dump_batch *dump = dumps ? (const void *)dumps->batch : NULL;
 
 	join->pds = latest_batch(view->subject, &res_pds_collector);
-	view->entity->is_counting = is_awaited(result_of(view->subject, &res_pds_collector));
+	view->entity->is_counting =
+		is_about_to_answer(result_of(view->subject, &res_pds_collector));
 	if (!join->pds)
 		return;
 	join->device->is_certain = fresh_batch(view->subject, &res_pds_collector);
@@ -137,7 +149,7 @@ static void join_device(struct join *join)
 	join->device->qp_counters = latest_batch(view->subject, &qp_counters_collector);
 	join->device->qp_counters_are_fresh = fresh_batch(view->subject, &qp_counters_collector);
 
-	uint64_t oldest_ns = dump ? add_dump(join, dump) : UINT64_MAX;
+	uint64_t oldest_ns = add_dumps(join, dump);
 
 	vec_each(count, &join->pds->pds.counts) {
 		add_holding(join, count);

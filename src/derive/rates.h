@@ -17,7 +17,7 @@ struct prev_series {
 	VEC(struct prev_counter) counters;
 };
 
-/* All zeros is a start without a past. */
+/* All zeros is the state before the first poll. */
 struct rates {
 	TABLE(struct prev_series) series;
 	uint64_t poll;

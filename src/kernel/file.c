@@ -143,7 +143,7 @@ int file_read_line(int dir, const char *path, char *text, size_t size)
 {
 	int length = file_read(dir, path, text, size);
 
-	text[strcspn(text, "\r\n")] = '\0';
+	text_cut_line(text);
 	return length < 0 ? length : 0;
 }
 

@@ -12,7 +12,7 @@
 
 /* With the caller's and the ticker's, no more than 64. */
 #define POOL_MOST_THREADS 60
-#define POOL_NARROW_LANE_THREADS 8
+#define POOL_NARROW_LANE_THREADS 16
 
 /* Tasks of one lane take turns in the order in which they were started. */
 enum {

@@ -6,6 +6,8 @@
 
 /* While some task is slow, the others' batches are looked at this often. */
 #define STEP_NS (20 * MS_NS)
+/* The steps grow to this while no task starts or waits for a thread. */
+#define LONGEST_STEP_NS (100 * MS_NS)
 /* Waking this much too late means that the whole process was stopped. */
 #define SUSPENSION_NS (250 * MS_NS)
 #define MOST_SUSPENSIONS 3
@@ -82,7 +84,8 @@ static void take_batch(struct sched *sched, struct result *result, struct batch 
 	    batch->finished_ns > result->batch->finished_ns + LONGEST_STAND_IN_NS) {
 		batch_release(result->batch);
 		result->batch = NULL;
-		result->is_new = result->is_fresh = false;
+		result->is_new = result->is_fresh = result->is_repeated = false;
+		sched->has_new_devices = true;
 	} else if (batch->status) {
 		return;
 	} else {
@@ -94,7 +97,9 @@ static void take_batch(struct sched *sched, struct result *result, struct batch 
 		result->took_ns = result->is_overdue ? batch->finished_ns - batch->started_ns
 						     : time_taken_ns(sched, batch->started_ns,
 								     batch->finished_ns);
+		sched->has_new_devices |= result->collector == &discovery_collector;
 		result->is_new = true;
+		result->is_repeated = false;
 		result->is_fresh = result->collector->is_sampler ||
 				   result->took_ns <= overdue_after_ns(sched, result);
 	}
@@ -114,6 +119,11 @@ static void receive(struct sched *sched)
 	}
 }
 
+static bool is_lookup(const struct collector *collector)
+{
+	return collector->per == PER_PROCESS || collector->per == PER_USER;
+}
+
 /* Sees how far a run has come, and raises *until_ns to when this poll stops waiting for it. */
 static void watch(struct sched *sched, struct result *result, uint64_t now, uint64_t *until_ns)
 {
@@ -129,8 +139,13 @@ static void watch(struct sched *sched, struct result *result, uint64_t now, uint
 
 	result->is_pending = state != TASK_IDLE;
 	result->is_running = state == TASK_RUNNING;
-	result->is_overdue |= state == TASK_RUNNING && time_taken_ns(sched, since_ns, now) >=
-							       overdue_after_ns(sched, result);
+	sched->is_busy |= state == TASK_QUEUED;
+	result->has_queued |=
+		state == TASK_QUEUED && time_taken_ns(sched, since_ns, now) >= STEP_NS;
+	/* Behind lookups that hang, a new process must not stay out of the reports for ever. */
+	if (state == TASK_RUNNING || (state == TASK_QUEUED && is_lookup(result->collector)))
+		result->is_overdue |=
+			time_taken_ns(sched, since_ns, now) >= overdue_after_ns(sched, result);
 	if (state != TASK_IDLE && result->task->poll == sched->poll.number)
 		*until_ns = MAX(*until_ns, MAX(since_ns, sched->resumed_ns) + wait_ns);
 }
@@ -216,7 +231,8 @@ static int start(struct sched *sched, const struct subject *subject, struct resu
 	result->task->input.previous = batch_hold(result->batch);
 	result->task->poll = sched->poll.number;
 	result->is_pending = true;
-	result->is_overdue = false;
+	result->is_overdue = result->has_queued = false;
+	sched->is_busy = true;
 	pool_start(sched->pool, &result->task->task, lane_of(sched, result));
 	return 1;
 }
@@ -239,6 +255,7 @@ static int step(struct sched *sched, uint64_t now, uint64_t *until_ns)
 	int err = 0;
 
 	*until_ns = 0;
+	sched->is_busy = false;
 	for (enum subject_kind kind = 0; kind < SUBJECT_KINDS; kind++)
 		vec_each(subject, &poll->subjects[kind])
 			vec_each(result, &subject->results)
@@ -249,7 +266,10 @@ static int step(struct sched *sched, uint64_t now, uint64_t *until_ns)
 	if (!ring_is_empty(sched->shared->ring))
 		*until_ns = MAX(*until_ns, now + STEP_NS);
 	for (enum subject_kind kind = 0; kind < SUBJECT_KINDS; kind++) {
-		err = subjects_follow(poll, kind, sched->pool) ? -ENOMEM : err;
+		if (kind != PER_DEVICE || sched->has_new_devices)
+			err = subjects_follow(poll, kind, sched->pool) ? -ENOMEM : err;
+		if (kind == PER_DEVICE && !err)
+			sched->has_new_devices = false;
 		if (kind == PER_DEVICE && !may_read_devices(sched, now))
 			continue;
 		vec_each(subject, &poll->subjects[kind]) {
@@ -265,6 +285,13 @@ static int step(struct sched *sched, uint64_t now, uint64_t *until_ns)
 	return err;
 }
 
+/* One read may be missed, as collectd allows too. */
+static bool is_repeated(const struct config *config, const struct batch *batch, uint64_t now)
+{
+	return config->repeats_slow && batch && batch->is_slow &&
+	       now < batch->started_ns + 2 * config->slow_interval_ns;
+}
+
 static void begin_poll(struct sched *sched, uint64_t now)
 {
 	struct poll_state *poll = &sched->poll;
@@ -276,6 +303,7 @@ static void begin_poll(struct sched *sched, uint64_t now)
 		vec_each(subject, &poll->subjects[kind]) {
 			vec_each(result, &subject->results) {
 				result->is_new = result->is_fresh = result->had_turn = false;
+				result->is_repeated = is_repeated(poll->config, result->batch, now);
 				if (result->collector->is_sampler) {
 					batch_release(result->batch);
 					result->batch = NULL;
@@ -294,11 +322,10 @@ static void end_poll(struct sched *sched, uint64_t now)
 	poll->dropped_samples = ring_dropped(sched->shared->ring);
 	poll->ran_out = atomic_exchange(&sched->shared->ran_out, false);
 	poll->lacked_threads = false;
-	/* A run that could start at once, and has not had its time, has waited for a thread. */
 	vec_each(device, &poll->subjects[PER_DEVICE])
 		vec_each(result, &device->results)
-			poll->lacked_threads |= result->is_pending && !result->is_overdue &&
-						!result->collector->after &&
+			poll->lacked_threads |= result->is_pending && result->has_queued &&
+						!result->is_overdue && !result->collector->after &&
 						!result->collector->patience_ns;
 }
 
@@ -311,7 +338,7 @@ static uint64_t longest_poll_ns(const struct config *config)
 
 int sched_poll(struct sched *sched, bool is_one_shot)
 {
-	uint64_t now = now_ns(), until_ns;
+	uint64_t now = now_ns(), step_ns = STEP_NS, until_ns;
 	uint64_t end_ns = is_one_shot ? UINT64_MAX / 2 : now + longest_poll_ns(sched->poll.config);
 	int err = 0;
 
@@ -322,7 +349,8 @@ int sched_poll(struct sched *sched, bool is_one_shot)
 
 		err = step(sched, now, &until_ns) ? -ENOMEM : err;
 		until_ns = MIN(until_ns, end_ns);
-		pool_wait(sched->pool, MIN(until_ns, now + STEP_NS));
+		step_ns = sched->is_busy ? STEP_NS : MIN(2 * step_ns, LONGEST_STEP_NS);
+		pool_wait(sched->pool, MIN(until_ns, now + step_ns));
 		if (now >= until_ns)
 			break;
 		now = now_ns();

@@ -71,7 +71,7 @@ static int list_keys(struct poll_state *poll, enum subject_kind kind)
 	struct keys keys = { 0 };
 	int err = 0;
 
-	for (enum subject_kind from = 0; from < SUBJECT_KINDS; from++)
+	for (enum subject_kind from = 0; poll->config->wants_owners && from < SUBJECT_KINDS; from++)
 		vec_each(finder, &poll->subjects[from])
 			vec_each(result, &finder->results)
 				if (result->collector->finds == kind && result->batch)

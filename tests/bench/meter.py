@@ -19,9 +19,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 NETLINK_CLOCK = Path("/run/netlink-clock")
+FIRMWARE = Path("/proc/standin-firmware")
 OUTPUT = Path("/run/collector-output")
 PROFILE = Path("/run/collector-profile")
 SINK = "127.0.0.1", 25826  # the guest's own loopback
+CHARGES = "firmware", "rtnl"
 LATE = 0.8
 START_SECONDS = 5
 SO_RCVBUFFORCE = 33
@@ -48,7 +50,9 @@ class Cost:
 
     instructions: float
     netlink_instructions: float
-    commands: float
+    commands: float  # calls that reached the driver
+    firmware: float  # the firmware commands that mlx5 would have sent for them
+    under_rtnl: float  # those of them that hold the RTNL lock
     series: float  # values that collectd's network writer sent
     lines: float  # lines printed
     peak_resident_bytes: int = 0
@@ -67,21 +71,26 @@ class Meter:
         return sum(map(int, re.findall(r"\b\d+\b", Path(self.job.tally).read_text())))
 
     def totals(self, instructions: float) -> list[float]:
+        """Takes all that a poll changes first, since parsing the packets may last into the next."""
+        commands, charged, packets = self.commands(), FIRMWARE.read_text(), []
+        in_netlink = int.from_bytes(NETLINK_CLOCK.read_bytes(), sys.byteorder)
         with suppress(BlockingIOError):
             while packet := self.sink.recv(65536):
-                while packet:
-                    kind, length = struct.unpack_from("!HH", packet)
-                    self.series += kind == VALUES_PART
-                    packet = packet[length:]
-        in_netlink = int.from_bytes(NETLINK_CLOCK.read_bytes(), sys.byteorder)
+                packets.append(packet)
         lines = OUTPUT.read_bytes().count(b"\n")
-        return [instructions, in_netlink, self.commands(), self.series, lines]
+        for packet in packets:
+            while packet:
+                kind, length = struct.unpack_from("!HH", packet)
+                self.series += kind == VALUES_PART
+                packet = packet[length:]
+        firmware = [sum(map(int, re.findall(rf" {key}=(\d+)", charged))) for key in CHARGES]
+        return [instructions, in_netlink, commands, *firmware, self.series, lines]
 
     def per_poll(self, before: list[float], after: list[float]) -> Cost:
-        total, netlink, commands, series, lines = (
+        total, netlink, commands, firmware, rtnl, series, lines = (
             (b - a) / self.job.polls for a, b in zip(before, after)
         )
-        return Cost(total, netlink, commands, series, lines)
+        return Cost(total, netlink, commands, firmware, rtnl, series, lines)
 
     def start(self) -> subprocess.Popen[bytes]:
         added = {"LD_PRELOAD": self.job.preload, "NETLINK_CLOCK": str(NETLINK_CLOCK)}

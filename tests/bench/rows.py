@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Callable, Iterator
 
-from bench.scene import Bench
+from bench.scene import MINUTE, Bench
 from bench.meter import Cost
 from support.product import RDMASTAT
 
@@ -11,6 +11,7 @@ MILLION = 1e6
 MIB = 1 << 20
 PORTS = 8
 QPS = 10_000
+SLOW = "--slow-interval 60"
 
 # How much dearer a unit may get, from one size to the next, and still count as linear.
 LINEAR = 1.25
@@ -39,8 +40,8 @@ def ratio(cost: Cost, base: Cost, name: str, at_most: float) -> Figure:
     return Figure("  compared", cost.instructions / base.instructions, f"x {name}", at_most)
 
 
-def floor(bench: Bench, work: str, **job: Any) -> Cost:
-    return bench.measure("floor", bench.floor, work, 10, **job)
+def floor(bench: Bench, work: str, interval: int = 10, **job: Any) -> Cost:
+    return bench.measure(f"floor {interval}", bench.floor, work, interval, interval=interval, **job)
 
 
 def poller(bench: Bench, options: str, label: str = "", interval: int = 10, **job: Any) -> Cost:
@@ -63,29 +64,61 @@ def stock_plugin(bench: Bench) -> Cost:
     return bench.measure_collectd("stock plugin", "infiniband")
 
 
+def firmware(
+    what: str, cost: Cost, ports: int, at_most: float | None = None, rtnl: float | None = None
+) -> Figures:
+    yield Figure(what, cost.firmware / ports, "commands", at_most)
+    if cost.under_rtnl or rtnl:
+        yield Figure("  under RTNL", cost.under_rtnl / ports, "commands", rtnl)
+
+
 def peers(bench: Bench) -> Figures:
-    """the floor and the other collectors, on 8 ports"""
-    bench.with_ports(PORTS)
-    costs = {
-        "floor": floor(bench, "ports"),
-        "collectd's infiniband plugin": stock_plugin(bench),
-        "node_exporter": bench.measure_node_exporter(),
-        "rdma statistic show": bench.measure("rdma", "rdma", "statistic", "show", one_shot=True),
-    }
-    for name, cost in costs.items():
-        yield instructions(name, cost)
-        yield Figure("  device commands", cost.commands / PORTS, "a port")
+    """the floor and the other collectors on 8 ports, with their firmware commands a port"""
+    for layer, arrange in ("InfiniBand", bench.with_ports), ("RoCE", bench.with_roce_ports):
+        arrange(PORTS)
+        costs = {
+            "floor": floor(bench, "ports", **MINUTE),
+            "collectd's infiniband plugin": stock_plugin(bench),
+            "node_exporter": bench.measure_node_exporter(),
+            "rdma statistic show": bench.measure(
+                "rdma", "rdma", "statistic", "show", one_shot=True
+            ),
+        }
+        for name, cost in costs.items():
+            if layer == "InfiniBand":
+                yield instructions(name, cost)
+            yield from firmware(f"{name}, {layer}", cost, PORTS)
 
 
 def ports(bench: Bench) -> Figures:
     """rdmastat -f json -g none on 8 ports of 50 counters"""
     bench.with_ports(PORTS)
-    base, cost = floor(bench, "ports"), poller(bench, "-g none")
+    base, cost = floor(bench, "ports", **MINUTE), poller(bench, "-g none", **MINUTE)
     yield instructions("floor", base)
     yield instructions("rdmastat", cost)
-    yield ratio(cost, base, "floor", 3)
-    yield Figure("  device commands", cost.commands / PORTS, "a port", 24)
+    yield ratio(cost, base, "floor", 2.5)
     yield Figure("  resident memory", cost.peak_resident_bytes / MIB, "MiB", 4)
+
+
+def infiniband(bench: Bench) -> Figures:
+    """firmware commands of an InfiniBand port"""
+    bench.with_ports(PORTS)
+    yield from firmware("default", poller(bench, "", **MINUTE), PORTS, 30)
+    yield from firmware("SlowInterval 60", poller(bench, SLOW, **MINUTE), PORTS, 13)
+
+
+def roce(bench: Bench) -> Figures:
+    """firmware commands of a RoCE port that is being paused"""
+    bench.with_roce_ports(PORTS)
+    yield from firmware("default", poller(bench, "", **MINUTE), PORTS, 66)
+    yield from firmware("SlowInterval 60", poller(bench, SLOW, **MINUTE), PORTS, 11, rtnl=3)
+
+
+def switchdev(bench: Bench) -> Figures:
+    """firmware commands of a switchdev card with 8 ports in use"""
+    for count in 128, 300:
+        bench.with_switchdev(count, in_use=8)
+        yield from firmware(f"of {count} ports", poller(bench, "", **MINUTE), 1, 150)
 
 
 def plugin_beside_stock(bench: Bench, label: str, block: str, at_most: float) -> Figures:
@@ -95,13 +128,13 @@ def plugin_beside_stock(bench: Bench, label: str, block: str, at_most: float) ->
     yield instructions(label, cost)
     yield Figure("  series", cost.series, "a poll")
     yield ratio(cost, stock, "stock", at_most)
-    yield Figure("  device commands", cost.commands / PORTS, "a port", 24)
+    yield from firmware("  firmware, a port", cost, PORTS, 30)
 
 
 def plugin(bench: Bench) -> Figures:
     """the same through collectd and its network writer"""
     bench.with_ports(PORTS)
-    yield from plugin_beside_stock(bench, "rdma plugin", "", 1.1)
+    yield from plugin_beside_stock(bench, "rdma plugin", "", 1.05)
 
 
 def standard(bench: Bench) -> Figures:
@@ -115,11 +148,11 @@ def standard(bench: Bench) -> Figures:
 def peaks(bench: Bench) -> Figures:
     """what --peak-interval 100ms adds, for each sample of a port"""
     bench.with_ports(PORTS)
-    base = poller(bench, "-g none")
+    base = poller(bench, "-g none", "every 10 s")
     cost = poller(bench, "-g none --peak-interval 100ms", warm_polls=2, polls=3)
     samples = PORTS * 100
     yield Figure("a sample", (cost.instructions - base.instructions) / samples, "instructions")
-    yield Figure("  device commands", (cost.commands - base.commands) / samples, "a sample", 2)
+    yield Figure("  firmware", (cost.firmware - base.firmware) / samples, "commands", 2)
 
 
 def growth(unit: str, own_share: dict[int, float]) -> Figures:
@@ -139,7 +172,7 @@ def device_growth(bench: Bench) -> Figures:
     own_share = {}
     for count in PORTS, 64, 256:
         bench.with_ports(count)
-        cost = poller(bench, "-g none")
+        cost = poller(bench, "-g none", "every 10 s")
         own_share[count] = cost.instructions - floor(bench, "ports").instructions
     yield from growth("device", own_share)
     yield instructions("256 devices, the floor included", cost)
@@ -185,6 +218,15 @@ def churn(bench: Bench) -> Figures:
     yield Figure("time in dumps", (cost.instructions - resting.instructions) / 1e9 * 100, "%", 5)
 
 
+def registrations(bench: Bench) -> Figures:
+    """10,000 QPs while only MRs come and go, polled every second"""
+    owner = bench.with_qps(QPS)
+    owner.do("churn_mr 200000")
+    cost = poller(bench, "--qp-interval 3600", "while MRs change", **MINUTE | {"warm_polls": 10})
+    owner.do("churn_mr 0")
+    yield Figure("QPs queried", cost.commands, "a poll", 0)
+
+
 def qp_growth(bench: Bench) -> Figures:
     """rdmastat's cost outside the kernel's dump, from 1,000 to 100,000 QPs (takes minutes)"""
     own_share = {}
@@ -202,6 +244,6 @@ def qp_growth(bench: Bench) -> Figures:
 
 ROWS: dict[str, Callable[[Bench], Figures]] = {
     row.__name__.replace("_", "-"): row
-    for row in (peers, ports, plugin, standard, peaks, device_growth)
-    + (dump, unchanged, churn, qp_growth)
+    for row in (peers, ports, plugin, standard, peaks, infiniband, roce, switchdev, device_growth)
+    + (dump, unchanged, churn, registrations, qp_growth)
 }

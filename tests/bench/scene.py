@@ -4,17 +4,19 @@ import json
 import re
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, Mapping
 
 from bench.meter import PROFILE, SINK, Cost, Job
 from support.guest import Guest
 from support.kernel import build_program
 from support.owners import HookedDevice, Verbs
 from support.product import COLLECTD, PLUGIN
-from support.standin import CONTROL, Adapter, StandIns
+from support.standin import CONTROL, InfiniBand, Roce, Shape, StandIns, Switchdev
 
 HERE = Path(__file__).resolve().parent
 TIMEOUT = 3600
+# A minute of polls at 1 s, which holds all that is read only now and then.
+MINUTE: dict[str, Any] = {"interval": 1, "warm_polls": 5, "polls": 60}
 
 # What an mlx5 port publishes by default.
 HARDWARE_COUNTERS = """
@@ -36,6 +38,12 @@ TRAFFIC = {
     "rx_write_requests": 150_001,
     "rx_read_requests": 50_021,
 }
+PAUSES = {"rx_pause_ctrl_phy": 1009, "rx_prio3_pause": 1009, "rx_prio3_pause_duration": 50_021}
+COUNTERS = dict.fromkeys(HARDWARE_COUNTERS, 0)
+
+
+def address(card: int) -> str:
+    return f"0000:{card:02x}:00.0"
 
 
 class Bench:
@@ -46,22 +54,39 @@ class Bench:
         self.profiles: dict[str, str] = {}
         self._profile = profile
         self._standins = StandIns(guest)
-        self._ports = 0
+        self._scene = ""
         self._qps = 0
         self._rxe: tuple[HookedDevice, Verbs] | None = None
         self._costs: dict[object, Cost] = {}
         guest.run("rdma link delete rxe0 && echo 1000000 > /proc/sys/vm/max_map_count")
 
     def with_ports(self, count: int) -> None:
-        """Leaves only that many stand-ins, each with one port of 50 counters."""
-        if count == self._ports:
+        """Leaves only that many InfiniBand cards, each with one port of 50 counters."""
+        cards = {f"mlx5_{i}": InfiniBand(f"mlx5_{i}", address(i), COUNTERS) for i in range(count)}
+        self._with_cards(f"{count} InfiniBand ports", cards, TRAFFIC)
+
+    def with_roce_ports(self, count: int) -> None:
+        """The same on Ethernet, where pause frames come and go."""
+        cards = {
+            f"mlx5_{i}": Roce(f"mlx5_{i}", f"p{i}", address(i), hw=COUNTERS) for i in range(count)
+        }
+        self._with_cards(f"{count} RoCE ports", cards, TRAFFIC | PAUSES)
+
+    def with_switchdev(self, ports: int, in_use: int) -> None:
+        """Leaves only one card, with an uplink, some representors, and unused ports."""
+        card = Switchdev("mlx5_0", ports, vfs=in_use - 1, device_hw=COUNTERS)
+        self._with_cards(f"switchdev with {ports} ports", {card.name: card}, {})
+
+    def _with_cards(self, scene: str, cards: Mapping[str, Shape], rates: dict[str, int]) -> None:
+        if scene == self._scene:
             return
         self._clear()
-        names = [f"mlx5_{i}" for i in range(count)]
-        counters = dict.fromkeys(HARDWARE_COUNTERS, 0)
-        self._standins.add(*(Adapter(name, hw=counters, pma={}) for name in names))
-        self._standins.do(*(f"{n}:1 rate {c} {r}" for n in names for c, r in TRAFFIC.items()))
-        self._ports = count
+        self._standins.add(*cards.values())
+        self._standins.do(
+            *(f"{name} sensors" for name in cards),
+            *(f"{name}:1 rate {c} {rate}" for name in cards for c, rate in rates.items()),
+        )
+        self._scene = scene
 
     def with_qps(self, count: int) -> Verbs:
         """Leaves only a Soft-RoCE device, where one process has that many queue pairs."""
@@ -79,14 +104,14 @@ class Bench:
             device, owner = self._rxe
             owner.exit()
             device.remove()
-        self._rxe, self._ports, self._qps = None, 0, 0
+        self._rxe, self._scene, self._qps = None, "", 0
 
     def standard_counters(self) -> list[str]:
         return self.guest.run("ls /sys/class/infiniband/mlx5_0/ports/1/counters").stdout.split()
 
     def measure(self, label: str, *command: object, ours: bool = False, **job: Any) -> Cost:
         """The cost of a command here and now, measured once under each label."""
-        key = label, self._ports, self._qps
+        key = label, self._scene, self._qps
         if key not in self._costs:
             tally = str(self._rxe[0].folder / "queries") if self._rxe else CONTROL
             profile = ours and self._profile
@@ -94,7 +119,7 @@ class Bench:
             meter = ["python3", "-ISB", HERE / "meter.py", json.dumps(described)]
             self._costs[key] = Cost(**json.loads(self.guest.run(meter, timeout=TIMEOUT).stdout))
             if profile:
-                self.profiles[f"{label}, {self._ports} ports, {self._qps} QPs"] = self._report()
+                self.profiles[f"{label}, {self._scene or f'{self._qps} QPs'}"] = self._report()
         return self._costs[key]
 
     def _report(self) -> str:
@@ -103,13 +128,13 @@ class Bench:
         return re.sub(r" +\n", "\n", self.guest.run(script, timeout=TIMEOUT).stdout)
 
     def measure_node_exporter(self) -> Cost:
-        """It ignores a device without board_id and hca_type, so it gets a view that has them."""
+        """It ignores a device without hca_type, so it gets a view that has one."""
         self.guest.run(
             """set -e
             for device in /sys/class/infiniband/*; do
-                mkdir -p "/run$device" && cd "/run$device"
+                rm -rf "/run$device" && mkdir -p "/run$device" && cd "/run$device"
                 ln -sf "$(realpath "$device")"/* .
-                echo stand-in | tee board_id hca_type
+                echo stand-in > hca_type
             done
             """
         )
@@ -120,13 +145,14 @@ class Bench:
         return self.measure("node_exporter", *command.split(), scrape=f"http://{address}/metrics")
 
     def measure_collectd(self, label: str, plugin: str, block: str = "") -> Cost:
-        """collectd as Debian configures it by default, with one plugin and the network writer."""
+        """collectd polling every second, with one plugin and the network writer."""
         folder = self.guest.folder()
         ours = plugin == "rdma"
         (folder / "collectd.conf").write_text(
             f"""
 Hostname "node1"
 FQDNLookup false
+Interval 1
 BaseDir "/run"
 PIDFile "/run/collectd.pid"
 LoadPlugin network
@@ -138,7 +164,9 @@ LoadPlugin {plugin}
 {block}
 """
         )
-        cost = self.measure(label, COLLECTD, "-f", "-C", folder / "collectd.conf", ours=ours)
+        cost = self.measure(
+            label, COLLECTD, "-f", "-C", folder / "collectd.conf", ours=ours, **MINUTE
+        )
         if not cost.series:
             raise RuntimeError(f"{label} sent nothing")
         return cost

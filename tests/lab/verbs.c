@@ -11,6 +11,7 @@
  *   reconnect N            it is reset and made ready again, with its peer and its PSNs N further
  *   destroy N              the oldest queue pairs go
  *   churn MICROSECONDS     add a queue pair this often, and destroy the oldest 8 with every 8th
+ *   churn_mr MICROSECONDS  the same with memory regions
  *   name HEX               the process takes these bytes as its name
  *   thread                 a new thread takes over; answers its id
  *   leave                  that thread exits, and the main thread goes on
@@ -41,7 +42,7 @@
 /* Only the thread that reads commands touches these. */
 static struct objects objects;
 static struct timespec churn_period;
-static bool churning;
+static bool churning, churns_mrs;
 static pid_t helper;
 static pid_t parked[MAX_PARKED];
 static int parked_count;
@@ -72,8 +73,9 @@ static long set_name(const char *hex)
 	return prctl(PR_SET_NAME, name) ? -errno : 0;
 }
 
-static long start_churn(long microseconds)
+static long start_churn(long microseconds, bool of_mrs)
 {
+	churns_mrs = of_mrs;
 	churn_period.tv_sec = microseconds / 1000000;
 	churn_period.tv_nsec = microseconds % 1000000 * 1000;
 	churning = microseconds > 0;
@@ -162,9 +164,22 @@ static long run(const char *const *word)
 		return objects_reconnect_newest_qp(&objects, (uint32_t)number(word[1]));
 	if (is(word[0], "destroy"))
 		return objects_destroy_oldest_qps(&objects, number(word[1]));
-	if (is(word[0], "churn"))
-		return start_churn(number(word[1]));
+	if (is(word[0], "churn") || is(word[0], "churn_mr"))
+		return start_churn(number(word[1]), is(word[0], "churn_mr"));
 	return -EINVAL;
+}
+
+static bool churn_mr(long added)
+{
+	static struct ibv_mr *batch[CHURN_BATCH];
+	static char memory[64];
+
+	batch[added % CHURN_BATCH] = ibv_reg_mr(objects.pd, memory, sizeof(memory), 0);
+	if (!batch[added % CHURN_BATCH])
+		return false;
+	for (size_t i = 0; added % CHURN_BATCH == 0 && i < CHURN_BATCH; i++)
+		ibv_dereg_mr(batch[i]);
+	return true;
 }
 
 /* In batches, so that the device's totals keep changing. A period of 0 stops it. */
@@ -175,8 +190,9 @@ static void churn_until_input(void)
 	for (long added = 1; churning && ppoll(&input, 1, &churn_period, NULL) == 0; added++) {
 		long surplus = added % CHURN_BATCH ? 0 : CHURN_BATCH;
 
-		if (objects_add_qps(&objects, 1, "reset", "rc", 1) < 0 ||
-		    objects_destroy_oldest_qps(&objects, surplus))
+		if (churns_mrs ? !churn_mr(added)
+			       : objects_add_qps(&objects, 1, "reset", "rc", 1) < 0 ||
+					 objects_destroy_oldest_qps(&objects, surplus))
 			churning = false;
 	}
 }

@@ -6,6 +6,7 @@ from typing import Iterator, Mapping, Protocol, Sequence
 from support.machine import Machine, Process, eventually
 
 CONTROL = "/proc/standin"
+FIRMWARE = "/proc/standin-firmware"
 
 # Arguments of the commands `state`, `speed` and `layer`.
 ACTIVE, DOWN = "4 5", "1 2"
@@ -96,6 +97,20 @@ def _physical_netdev(
     if port_name:
         yield f"{port} port_name {port_name}"
     yield f"{port} netdev {netdev}"
+
+
+@dataclass
+class InfiniBand:
+    """An mlx5 function on InfiniBand."""
+
+    name: str
+    address: str = "0000:02:00.0"
+    hw: Mapping[str, int] = field(default_factory=lambda: MLX5_HW)
+
+    def commands(self) -> Iterator[str]:
+        yield from _mlx5(self.name, 1, self.address)
+        yield from _settings(f"{self.name}:1", "hw", self.hw)
+        yield f"{self.name} register"
 
 
 @dataclass

@@ -81,15 +81,17 @@ _READERS = {
 
 
 def follow(
-    receiver: str, scenario: Scenario, metrics: Sequence[str] = ()
+    receiver: str, scenario: Scenario, metrics: Sequence[str] = (), slow_interval: float = 0
 ) -> dict[Key, list[Point]]:
     """Plays the scenario with a poll each second. The table needs `metrics` to show totals."""
     if receiver in ("plugin", "StoreRates"):
         config = "\n".join(["Deadline 0.5", 'GroupBy "name"', *(f'Metric "{m}"' for m in metrics)])
+        config += f"\nSlowInterval {slow_interval}" * bool(slow_interval)
         extra = "<Plugin csv>\nStoreRates true\n</Plugin>" * (receiver == "StoreRates")
         text = Collectd(scenario, config, interval=1, extra=extra).process.wait().stderr
     else:
         flags = ["-f", receiver, "-g", "name", *(f"--metric={name}" for name in metrics)]
+        flags += [f"--slow-interval={slow_interval}"] * bool(slow_interval)
         text = scenario.start([RDMASTAT, "--deadline", 0.5, *flags, 1]).wait().stdout
     tracks = defaultdict(list)
     for owner, counter, point in _READERS[receiver](text):

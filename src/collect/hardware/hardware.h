@@ -10,20 +10,20 @@
 #include "collect/collector.h"
 #include "kernel/pci.h"
 
-#define HARDWARE_REST_NS (10 * SECOND_NS)
 #define LONGEST_HARDWARE_REST_NS (300 * SECOND_NS)
 
 /*
- * Rests a little short, so that a poll that is due just then does not skip the read. A source that
- * a new device lacks may still be on its way; after that it is seldom looked for.
+ * Rests half an interval short, so that the poll that is due then does not skip the read. A source
+ * that a new device lacks may still be on its way; after that it is seldom looked for.
  */
 static inline void hardware_rest(struct batch *out, const struct input *in, bool has_source)
 {
-	uint64_t rest_ns =
-		has_source || !in->previous ? HARDWARE_REST_NS : LONGEST_HARDWARE_REST_NS;
+	uint64_t rest_ns = in->config->slow_interval_ns;
 
-	out->valid_until_ns =
-		out->started_ns + rest_ns - MIN(in->config->interval_ns / 2, 250 * MS_NS);
+	if (!has_source && in->previous)
+		rest_ns = MAX(rest_ns, LONGEST_HARDWARE_REST_NS);
+	out->is_slow = true;
+	out->valid_until_ns = out->started_ns + rest_ns - in->config->interval_ns / 2;
 }
 
 /*
@@ -63,7 +63,8 @@ struct pcie_batch {
 
 struct sensor {
 	uint64_t key;
-	bool is_module; /* a transceiver's */
+	char path[2 * NUMBER_SIZE]; /* what its files start with, as in "hwmon3/temp1" */
+	bool is_module;		    /* a transceiver's */
 	double celsius;
 	double critical_celsius; /* NAN if it has none */
 };
@@ -71,6 +72,7 @@ struct sensor {
 struct sensors_batch {
 	struct batch batch;
 	VEC(struct sensor) sensors;
+	uint64_t listed_ns; /* when the directories were last searched; 0 if that is due */
 };
 
 /* An Ethernet port whose GID table could be read. */

@@ -20,35 +20,33 @@ struct sensor_reader {
 	const struct sensors_batch *previous; /* may be NULL */
 	struct sensors_batch *out;
 	int hwmons;	  /* the function's hwmon/ */
-	int hwmon;	  /* the directory in it that is being read, */
-	const char *name; /* and its name */
+	const char *name; /* of the directory in it that is being searched */
 };
 
-static int read_file(const struct sensor_reader *reader, uint64_t channel, const char *what,
-		     char text[NUMBER_SIZE])
+static void read_file(const struct sensor_reader *reader, const struct sensor *sensor,
+		      const char *what, char text[NUMBER_SIZE])
 {
-	char path[2 * NUMBER_SIZE];
+	char path[sizeof(sensor->path) + 8];
 
-	snprintf(path, sizeof(path), "temp%" PRIu64 "_%s", channel, what);
-	return batch_check(&reader->out->batch,
-			   file_read_line(reader->hwmon, path, text, NUMBER_SIZE));
+	stpcpy(stpcpy(path, sensor->path), what);
+	batch_check(&reader->out->batch, file_read_line(reader->hwmons, path, text, NUMBER_SIZE));
 }
 
-static double read_celsius(const struct sensor_reader *reader, uint64_t channel, const char *what)
+static double read_celsius(const struct sensor_reader *reader, const struct sensor *sensor,
+			   const char *what)
 {
 	char text[NUMBER_SIZE];
 	const char *at = text;
 	int64_t thousandths;
 
-	read_file(reader, channel, what, text);
+	read_file(reader, sensor, what, text);
 	if (!text_take_i64(&at, &thousandths) || *at || !thousandths ||
 	    imaxabs(thousandths) > INT64_C(1000) * HOTTEST_CELSIUS)
 		return NAN;
 	return (double)thousandths / 1000;
 }
 
-static double read_limit(const struct sensor_reader *reader, uint64_t channel,
-			 const struct sensor *sensor)
+static double read_limit(const struct sensor_reader *reader, const struct sensor *sensor)
 {
 	const struct sensor *known =
 		reader->previous ? find_keyed(&reader->previous->sensors, sensor->key) : NULL;
@@ -57,45 +55,66 @@ static double read_limit(const struct sensor_reader *reader, uint64_t channel,
 	if (known && sensor->celsius < known->critical_celsius - 10)
 		return known->critical_celsius;
 
-	double limit = reader->config->judges_health ? read_celsius(reader, channel, "crit") : NAN;
+	double limit = reader->config->judges_health ? read_celsius(reader, sensor, "_crit") : NAN;
 
 	return limit >= LOWEST_LIMIT_CELSIUS ? limit : NAN;
 }
 
-static int read_sensor(void *context, const char *file)
+static void read_sensor(const struct sensor_reader *reader, struct sensor sensor)
+{
+	sensor.celsius = read_celsius(reader, &sensor, "_input");
+	if (isnan(sensor.celsius)) {
+		reader->out->listed_ns = 0;
+		return;
+	}
+	sensor.critical_celsius = read_limit(reader, &sensor);
+	arena_add(&reader->out->batch.arena, &reader->out->sensors, sensor);
+}
+
+static int try_file(void *context, const char *file)
 {
 	const struct sensor_reader *reader = context;
+	struct sensor sensor = { 0 };
 	char label[NUMBER_SIZE];
 	uint64_t channel;
 
 	if (!text_take(&file, "temp") || !text_take_u64(&file, &channel) ||
 	    strcmp(file, "_input") != 0)
 		return 0;
-	read_file(reader, channel, "label", label);
-
-	struct sensor sensor = { hash_mix(hash_text(reader->name), channel),
-				 .is_module = strncasecmp(label, "module", strlen("module")) == 0 };
-
-	if (!reader->config->wanted[sensor.is_module ? DEVICE_MODULE_TEMPERATURE_CELSIUS
-						     : DEVICE_TEMPERATURE_CELSIUS])
-		return 0;
-	sensor.celsius = read_celsius(reader, channel, "input");
-	if (isnan(sensor.celsius))
-		return 0;
-	sensor.critical_celsius = read_limit(reader, channel, &sensor);
-	arena_add(&reader->out->batch.arena, &reader->out->sensors, sensor);
+	snprintf(sensor.path, sizeof(sensor.path), "%.32s/temp%" PRIu64, reader->name, channel);
+	read_file(reader, &sensor, "_label", label);
+	sensor.key = hash_text(sensor.path);
+	sensor.is_module = strncasecmp(label, "module", strlen("module")) == 0;
+	if (reader->config->wanted[sensor.is_module ? DEVICE_MODULE_TEMPERATURE_CELSIUS
+						    : DEVICE_TEMPERATURE_CELSIUS])
+		read_sensor(reader, sensor);
 	return 0;
 }
 
-static int read_hwmon(void *context, const char *name)
+static int search_hwmon(void *context, const char *name)
 {
 	struct sensor_reader *reader = context;
 
 	reader->name = name;
-	reader->hwmon = dir_open(reader->hwmons, name);
-	batch_check(&reader->out->batch, dir_list(reader->hwmon, ".", read_sensor, reader));
-	fd_close(reader->hwmon);
+	batch_check(&reader->out->batch, dir_list(reader->hwmons, name, try_file, reader));
 	return 0;
+}
+
+/* A driver makes its sensors when it loads, so they are seldom searched for again. */
+static void read_sensors(struct sensor_reader *reader, bool is_live)
+{
+	const struct sensors_batch *previous = reader->previous;
+	struct sensors_batch *out = reader->out;
+
+	if (is_live && previous && previous->sensors.count && previous->listed_ns &&
+	    out->batch.started_ns < previous->listed_ns + LONGEST_HARDWARE_REST_NS) {
+		out->listed_ns = previous->listed_ns;
+		vec_each(sensor, &previous->sensors)
+			read_sensor(reader, *sensor);
+	} else {
+		out->listed_ns = out->batch.started_ns;
+		batch_check(&out->batch, dir_list(reader->hwmons, ".", search_hwmon, reader));
+	}
 }
 
 static int collect_sensors(void *state, const struct input *in, struct batch *out)
@@ -109,7 +128,7 @@ static int collect_sensors(void *state, const struct input *in, struct batch *ou
 	if (ports->is_gone || ports->is_failing)
 		return COLLECT_UNCHANGED;
 	reader.hwmons = env_open(in->env, CLASS_DIR "/%s/device/hwmon", in->device.name);
-	batch_check(out, dir_list(reader.hwmons, ".", read_hwmon, &reader));
+	read_sensors(&reader, in->device.is_live);
 	fd_close(reader.hwmons);
 	vec_sort(&reader.out->sensors, compare_keys);
 	vec_each(sensor, &reader.out->sensors)

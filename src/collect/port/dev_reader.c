@@ -62,7 +62,7 @@ int dev_read(struct dev_reader *reader, uint32_t port, const char *dir, const ch
 				   reader->is_gone ? -ENODEV : device,
 				   make_path(path, port, dir, name), text, size);
 	}
-	text[strcspn(text, "\r\n")] = '\0';
+	text_cut_line(text);
 	return length < 0 ? batch_check(reader->out, length) : 0;
 }
 

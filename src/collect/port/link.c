@@ -1,5 +1,6 @@
 #include "collect/port/link.h"
 
+#include "base/hash.h"
 #include "collect/port/netdev_search.h"
 #include "kernel/nldev.h"
 #include "kernel/sysfs.h"
@@ -45,14 +46,12 @@ void link_read(struct link_reader *self, struct dev_reader *reader, bool is_new)
 {
 	const struct config *config = &reader->env->config;
 	struct link *link = &self->now;
-	char text[64];
 
 	if (is_new)
 		dev_read(reader, link->port, ".", "link_layer", NULL, link->layer,
 			 sizeof(link->layer));
 	link->state = link->phys_state = link->lid = LINK_UNKNOWN;
 	link->state_error = link->rate_error = 0;
-	link->speed_bps = 0;
 
 	bool needs_state = self->needs_state || link_wants_speed(config) ||
 			   config_wants(config, PORT_STATE, PORT_PHYS_STATE);
@@ -71,9 +70,25 @@ void link_read(struct link_reader *self, struct dev_reader *reader, bool is_new)
 	    (needs_netdev || is_new || ++self->reads % POLLS_BETWEEN_LABEL_SEARCHES == 0))
 		netdev_search(reader, link->port, link_is_ethernet(link), has_answered,
 			      link->netdev);
-	if (link_wants_speed(config) && link_has_speed(link) && !link_has_wire(link)) {
-		link->rate_error = dev_read(reader, link->port, ".", "rate", &self->rate_file, text,
-					    sizeof(text));
-		sysfs_parse_rate(text, &link->speed_bps);
+}
+
+void link_read_rate(struct link_reader *self, struct dev_reader *reader, const uint64_t *retrains)
+{
+	const struct config *config = &reader->env->config;
+	struct link *link = &self->now;
+	uint64_t witness = hash_mix(hash_mix(link->state, link->lid), retrains ? *retrains : 0);
+	char text[64];
+
+	if (!link_wants_speed(config) || !link_has_speed(link) || link_has_wire(link)) {
+		link->speed_bps = 0;
+		return;
 	}
+	if (link->speed_bps && witness == self->rate_witness && !link->turn.is_now &&
+	    reader->device.is_live && (retrains || config->has_slow_counters))
+		return;
+	link->speed_bps = 0;
+	link->rate_error =
+		dev_read(reader, link->port, ".", "rate", &self->rate_file, text, sizeof(text));
+	sysfs_parse_rate(text, &link->speed_bps);
+	self->rate_witness = witness;
 }

@@ -1,7 +1,8 @@
-/* A port's state, speed and netdev, read afresh on every poll because links retrain. */
+/* A port's state, speed and netdev, which change when a link retrains. */
 #pragma once
 
 #include "collect/port/dev_reader.h"
+#include "collect/slow_turn.h"
 #include "tables/states.h"
 
 #define LINK_UNKNOWN UINT32_MAX
@@ -9,6 +10,7 @@
 struct link {
 	uint32_t port;
 	enum port_role role;
+	struct slow_turn turn;
 	uint32_t state, phys_state, lid; /* or LINK_UNKNOWN */
 	uint64_t speed_bps; /* 0 unless the port is active, or if its netdev is to tell */
 	char layer[16];
@@ -22,12 +24,18 @@ struct link {
 struct link_reader {
 	struct link now;
 	struct kept_file rate_file;
-	bool needs_state; /* whatever is selected */
+	uint64_t rate_witness; /* what was true of the link when its rate was last read */
+	bool needs_state;      /* whatever is selected */
 	unsigned reads;
 };
 
 /* Reads what the selection needs into self->now; with @is_new also what does not change. */
 void link_read(struct link_reader *self, struct dev_reader *reader, bool is_new);
+/*
+ * Reading the rate costs as much as the state, so it is read again only after the link may have
+ * retrained. @retrains is how often it has, or NULL if nothing counts that.
+ */
+void link_read_rate(struct link_reader *self, struct dev_reader *reader, const uint64_t *retrains);
 
 static inline bool link_is_ethernet(const struct link *link)
 {

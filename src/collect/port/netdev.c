@@ -17,14 +17,13 @@
 #include "kernel/sysfs.h"
 
 #define REST_WITHOUT_ETHERNET_NS (60 * SECOND_NS)
-/* A wire changes its speed only with its link, but LACP can take a member out without that. */
-#define SPEED_LIFETIME_NS (10 * SECOND_NS)
 
 /* What a port's next run may take over. */
 struct known_port {
 	uint64_t number;
-	uint64_t fingerprint;	      /* of its wires */
-	uint64_t speed_bps, speed_ns; /* the netdev's; 0 if it gave none */
+	uint64_t fingerprint; /* of its wires */
+	uint64_t turn;	      /* the number of its latest slow turn */
+	uint64_t speed_bps;   /* the netdev's; 0 if it gave none */
 };
 
 struct netdev_batch {
@@ -40,7 +39,8 @@ struct netdev_reader {
 	const struct link *link;
 	struct entity *port;
 	struct wires wires;
-	const struct known_port *unchanged; /* the last run's, if the wires are as they were */
+	const struct known_port
+		*unchanged; /* the last run's, if it is of the same wires and turn */
 };
 
 static uint64_t read_rate_file(const struct netdev_reader *self)
@@ -64,16 +64,16 @@ static void add_speed(const struct netdev_reader *self, struct known_port *known
 	char text[NUMBER_SIZE];
 	uint64_t mbps;
 
-	if (last && last->speed_bps && self->in->device.is_live &&
-	    now_ns() < last->speed_ns + SPEED_LIFETIME_NS) {
-		*known = *last;
-	} else if (self->wires.count &&
-		   !netdev_read(self->in, &self->out->batch, self->wires.top, "speed", text,
-				sizeof(text)) &&
-		   text_to_u64(text, &mbps) && mbps < INT32_MAX) {
+	/* A wire changes its speed with its link, but LACP can take a member out without that. */
+	if (last && last->speed_bps && self->in->device.is_live)
+		known->speed_bps = last->speed_bps;
+	else if (self->wires.count &&
+		 !netdev_read(self->in, &self->out->batch, self->wires.top, "speed", text,
+			      sizeof(text)) &&
+		 text_to_u64(text, &mbps) && mbps < INT32_MAX)
 		known->speed_bps = mbps * 1000000;
-		known->speed_ns = now_ns();
-	}
+	else if (self->in->config->has_slow_counters)
+		known->speed_bps = read_rate_file(self);
 
 	uint64_t bps = known->speed_bps ? known->speed_bps : read_rate_file(self);
 
@@ -99,13 +99,15 @@ static void add_to_sum(struct entity *port, struct reading term)
 	sum->origin += term.origin;
 }
 
-/* The link downs alone need no new read while the carrier has not fallen. */
+/* The link downs need no new read while the carrier has not fallen. */
 static bool needs_values(const struct netdev_reader *self, const struct statistics *statistics)
 {
+	bool is_due = !self->unchanged || !statistics->read_ns;
+
 	vec_each(statistic, &statistics->used)
 		if (is_needed(self, statistic->metric) &&
-		    (statistic->metric->id != LINK_DOWNS || !self->unchanged ||
-		     !statistics->read_ns))
+		    (is_due ||
+		     (statistic->metric->id != LINK_DOWNS && !self->in->config->has_slow_counters)))
 			return true;
 	return false;
 }
@@ -113,6 +115,7 @@ static bool needs_values(const struct netdev_reader *self, const struct statisti
 /* Returns true if the statistics count the link downs. */
 static bool add_statistics(const struct netdev_reader *self, const struct statistics *statistics)
 {
+	const struct config *config = self->in->config;
 	bool has_link_downs = false;
 
 	if (!statistics->read_ns || !statistics_are_counted(statistics))
@@ -141,6 +144,11 @@ static bool add_statistics(const struct netdev_reader *self, const struct statis
 									? 0
 									: statistics->read_ns,
 						     .origin = statistics->netdev_hash });
+	}
+	vec_each(reading, &self->port->readings) {
+		reading->is_slow = config->has_slow_counters && reading->metric->id != LINK_DOWNS;
+		reading->is_hidden |= reading->is_slow && !config->repeats_slow &&
+				      statistics->read_ns < self->out->batch.started_ns;
 	}
 	return has_link_downs;
 }
@@ -174,7 +182,9 @@ static int read_statistics(const struct netdev_reader *self, const char *netdev,
 		previous ? find_keyed(&previous->statistics, hash_text(netdev)) : NULL, netdev,
 		out);
 
-	int err = statistics_name(statistics, netdev, out);
+	int err = self->unchanged && statistics->named_ns
+			  ? 0
+			  : statistics_name(statistics, netdev, out);
 
 	if (!err && self->in->config->check)
 		check_statistics(out, netdev, statistics, self->link);
@@ -236,9 +246,12 @@ static void read_port(const struct input *in, struct batch *out, const struct li
 
 	if (is_in_sysfs(&self))
 		wires_read(&self.wires, in, out, link->netdev);
-	self.unchanged = last && last->fingerprint == self.wires.fingerprint ? last : NULL;
+	self.unchanged = last && last->fingerprint == self.wires.fingerprint &&
+					 last->turn == link->turn.number
+				 ? last
+				 : NULL;
 
-	struct known_port known = { link->port, .fingerprint = self.wires.fingerprint };
+	struct known_port known = { link->port, self.wires.fingerprint, .turn = link->turn.number };
 
 	add_counters(&self);
 	if (link_wants_speed(in->config) && link_has_speed(link))

@@ -81,10 +81,12 @@ static bool is_command_error(int err)
 
 static void add_outcomes(struct outcomes *outcomes, const struct counters *counters)
 {
-	vec_each(counter, &counters->all) {
-		bool failed = counter->needed && is_command_error(counter->error);
+	for (size_t i = 0; !outcomes->counter_read && i < counters->all.count; i++) {
+		const struct counter *counter = &counters->all.at[i];
+		bool failed = counter->needed && !counter_rests(counters, counter) &&
+			      is_command_error(counter->error);
 
-		outcomes->counter_read |= counter->present;
+		outcomes->counter_read |= counter->present && !counter_rests(counters, counter);
 		outcomes->driver_failed |= failed && counter->origin == FROM_DRIVER;
 		outcomes->standard_failed |= failed && counter->origin != FROM_DRIVER;
 	}

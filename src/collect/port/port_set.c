@@ -1,5 +1,7 @@
 #include "collect/port/port_set.h"
 
+#include "tables/traits.h"
+
 /* A device shows in sysfs just before its ports do, so the first scan may come too early. */
 #define SYSFS_SCANS 2
 
@@ -173,40 +175,63 @@ static void stamp(const struct dev_reader *reader, struct counter *counter, uint
 	counter->present &= after_ns - before_ns <= reader->env->config.deadline_ns;
 }
 
+/* One pass over the files of a port or a device. */
+struct file_pass {
+	struct dev_reader *reader;
+	uint32_t port;
+	uint64_t time_ns;
+	bool must_probe; /* all files have failed, and none has been tried in this pass */
+};
+
+static void read_file(struct file_pass *pass, struct counter *counter)
+{
+	uint64_t value, before_ns = pass->time_ns;
+	char text[NUMBER_SIZE];
+
+	/*
+	 * Each read of a failing file may be a line in the kernel's log, so it is retried rarely.
+	 * Where all files fail, the first is always tried, to notice a recovery.
+	 */
+	if (pass->reader->is_gone || (!backoff_due(&counter->retry) && !pass->must_probe))
+		return;
+
+	int err = dev_read(pass->reader, pass->port, counter_dir(counter->origin),
+			   counter->metric->name, &counter->file, text, sizeof(text));
+
+	pass->time_ns = now_ns();
+	if (!err && text_to_u64(text, &value))
+		counter_set(counter, value);
+	else if (!is_out_of_resources(err))
+		counter->error = err ? err : -EBADMSG;
+	stamp(pass->reader, counter, before_ns, pass->time_ns);
+	backoff_record(&counter->retry, counter->error);
+	pass->must_probe &= !counter->error;
+}
+
+static bool is_due(const struct counters *counters, const struct counter *counter)
+{
+	return counter->needed && counter->has_file && !counter_rests(counters, counter);
+}
+
 static void read_files(struct dev_reader *reader, uint32_t port, struct counters *counters,
 		       bool driver_done)
 {
-	uint64_t time_ns = now_ns();
-	bool all_have_failed = true, has_probed = false;
+	struct file_pass pass = { reader, port, now_ns(), .must_probe = true };
+	/* On mlx5 only this one fills the cache of sysfs, from which the others then come free. */
+	struct counter *first =
+		driver_done ? NULL : counters_find(counters, PROOF_OF_FUNCTION_COUNTERS);
 
 	vec_each(counter, &counters->all)
-		all_have_failed &= !counter->needed || !counter->has_file || counter->error;
-	vec_each(counter, &counters->all) {
-		uint64_t value, before_ns = time_ns;
-		char text[NUMBER_SIZE];
-
-		if (!counter->needed || !counter->has_file || reader->is_gone ||
-		    (driver_done && counter->origin == FROM_DRIVER))
-			continue;
-		/*
-		 * Each read of a failing file may be a line in the kernel's log, so it is retried
-		 * rarely. Where all files fail, the first is always tried, to notice a recovery.
-		 */
-		if (!backoff_due(&counter->retry) && (!all_have_failed || has_probed))
-			continue;
-
-		int err = dev_read(reader, port, counter_dir(counter->origin),
-				   counter->metric->name, &counter->file, text, sizeof(text));
-
-		time_ns = now_ns();
-		if (!err && text_to_u64(text, &value))
-			counter_set(counter, value);
-		else if (!is_out_of_resources(err))
-			counter->error = err ? err : -EBADMSG;
-		stamp(reader, counter, before_ns, time_ns);
-		backoff_record(&counter->retry, counter->error);
-		has_probed |= counter->error != 0;
-	}
+		pass.must_probe &= !is_due(counters, counter) || counter->error;
+	if (first && is_due(counters, first))
+		read_file(&pass, first);
+	vec_each(counter, &counters->all)
+		if (!driver_done && counter->origin == FROM_DRIVER && counter != first &&
+		    is_due(counters, counter))
+			read_file(&pass, counter);
+	vec_each(counter, &counters->all)
+		if (counter->origin != FROM_DRIVER && is_due(counters, counter))
+			read_file(&pass, counter);
 }
 
 /* Returns true if netlink gave the driver's counters. */
@@ -222,7 +247,8 @@ static bool ask_netlink(struct dev_reader *reader, struct port *port)
 	uint64_t after_ns = now_ns();
 
 	vec_each(counter, &port->counters.all)
-		stamp(reader, counter, before_ns, after_ns);
+		if (counter->origin == FROM_DRIVER)
+			stamp(reader, counter, before_ns, after_ns);
 	port->netlink_error = batch_check(reader->out, err);
 	port->names_known |= !err;
 	/* Too large a reply will stay so, and costs a command each time. EINVAL may pass. */
@@ -258,6 +284,7 @@ void port_read_counters(struct port_set *set, struct port *port, struct entity *
 
 	if (!port->scanned)
 		scan_port(reader, port);
+	counters->is_slow_turn = port->link.now.turn.is_now;
 	counters_set_kind(counters, kind_of(&set->function, port));
 	counters_forget_values(counters);
 	if (port->names_known && !plan(reader, counters))

@@ -55,13 +55,33 @@ static void describe_link(struct entity *port, const struct link *link)
 		entity_add_gauge(port, PORT_LINK_SPEED_BPS, (double)link->speed_bps);
 }
 
+/* An InfiniBand link cannot change its speed without going down or through recovery. */
+static bool count_retrains(const struct port *port, uint64_t *retrains)
+{
+	const struct counter *downs = counters_find(&port->counters, "link_downed");
+	const struct counter *recoveries = counters_find(&port->counters, "link_error_recovery");
+
+	if (link_is_ethernet(&port->link.now) || !downs || !recoveries || !downs->present ||
+	    !recoveries->present || counter_is_saturated(downs) || counter_is_saturated(recoveries))
+		return false;
+	*retrains = downs->value + recoveries->value;
+	return true;
+}
+
 static void read_port(struct port_set *set, struct port *port, struct ports_batch *batch)
 {
 	struct entity *entity = batch_numbered(&batch->batch, ENTITY_PORT, "port", port->number);
+	struct slow_turn *turn = &port->link.now.turn;
+	struct env *env = set->reader.env;
 	size_t saturated = 0;
+	uint64_t retrains;
 
+	slow_turn_advance(turn, &env->config, turn->number ? 0 : env->ports_seen++,
+			  batch->batch.started_ns);
 	link_read(&port->link, &set->reader, !port->scanned);
 	port_read_counters(set, port, entity);
+	link_read_rate(&port->link, &set->reader,
+		       count_retrains(port, &retrains) ? &retrains : NULL);
 
 	bool has_counters = entity->readings.count;
 

@@ -39,10 +39,11 @@ static void use_if_known(struct statistics *self, uint32_t index, const ethtool_
 }
 
 /* Keeps the last value of each statistic that is where it was. */
-static int list_names(struct statistics *self, int socket, const char *netdev, struct batch *out)
+static int list_names(struct statistics *self, int socket, const char *netdev, bool knows_count,
+		      struct batch *out)
 {
-	struct statistics listed = { self->netdev_hash, .named_ns = now_ns() };
-	int err = ethtool_count_statistics(socket, netdev, &listed.count);
+	struct statistics listed = { self->netdev_hash, self->count, .named_ns = now_ns() };
+	int err = knows_count ? 0 : ethtool_count_statistics(socket, netdev, &listed.count);
 	ethtool_name *names = err ? NULL : arena_alloc(&out->arena, listed.count * sizeof(*names));
 
 	if (!err && listed.count)
@@ -70,7 +71,7 @@ int statistics_name(struct statistics *self, const char *netdev, struct batch *o
 		return 0;
 
 	int socket = ethtool_open();
-	int err = socket < 0 ? socket : list_names(self, socket, netdev, out);
+	int err = socket < 0 ? socket : list_names(self, socket, netdev, false, out);
 
 	fd_close(socket);
 	return err;
@@ -99,7 +100,7 @@ static int read_values(struct statistics *self, int socket, const char *netdev, 
 	uint64_t read_ns = now_ns();
 
 	if (err == -EAGAIN || (!err && may_have_moved(self, values))) {
-		int listing_err = list_names(self, socket, netdev, out);
+		int listing_err = list_names(self, socket, netdev, !err, out);
 
 		err = listing_err ? listing_err : self->count != count ? -EAGAIN : err;
 	}

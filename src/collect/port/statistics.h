@@ -1,6 +1,6 @@
 /*
  * The ethtool statistics of one netdev that feed our metrics. On mlx5 a read of their values is 39
- * firmware commands under the RTNL lock, and a read of their names six, so the names are kept.
+ * firmware commands under the RTNL lock, and a read of their names four, so the names are kept.
  */
 #pragma once
 

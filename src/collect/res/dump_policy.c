@@ -6,7 +6,7 @@
 
 /* A dump is followed by a pause of this many times its duration. */
 #define PAUSE_FACTOR 20
-/* Longest pause between dumps. A longer dump was hung, so its duration says nothing of its cost. */
+/* Longest pause between dumps, so that one which hung for hours does not end them for days. */
 #define LONGEST_PAUSE_NS (3600 * SECOND_NS)
 /* The wait after a failure doubles each time, up to 128 intervals. */
 #define MOST_DOUBLINGS 7

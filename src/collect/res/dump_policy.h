@@ -1,10 +1,12 @@
 /*
- * When to dump a device's QPs, CQs and MRs. Each QP in a dump is a device command, so it is done
- * only after a change, and never for more than 5% of the time. No I/O and no clock.
+ * When to dump a device's QPs, or its CQs and MRs. Each QP in a dump is a device command, so it is
+ * done only after a change, and never for more than 5% of the time. No I/O and no clock.
  */
 #pragma once
 
 #include "config/config.h"
+
+#define DUMP_PATIENCE_NS (30 * SECOND_NS)
 
 /* All zeros is a device that has not been dumped. */
 struct dump_history {
@@ -25,7 +27,7 @@ struct dump_decision dump_decide(const struct dump_history *history, const struc
 void dump_record(struct dump_history *history, const struct config *config, uint64_t fingerprint,
 		 uint64_t began_ns, uint64_t ended_ns, bool failed);
 
-/* What the ports have counted since the last dump. Either asks for the QPs alone. */
+/* What the ports have counted since the last dump. Either asks for an extra dump of the QPs. */
 struct port_signals {
 	bool retries_rose;  /* after a calm */
 	bool packets_moved; /* and PacketShares is on */

@@ -224,6 +224,10 @@ static int collect_qp_counters(void *state, const struct input *in, struct batch
 	arena_copy_items(&out->arena, &batch->totals, &reader.totals);
 	vec_sort(&batch->sets, compare_keys);
 	vec_sort(&batch->totals, compare_keys);
+	/* Sets belong to processes, so a device without one rests until its PDs change. */
+	out->signature = in->after->signature;
+	if (!in->after->keys.count && !reader.sets.count)
+		out->valid_until_ns = UINT64_MAX;
 	vec_free(&reader.by_pid);
 	table_free(&reader.sets);
 	table_free(&reader.totals);

@@ -2,18 +2,11 @@
 
 #include "collect/port/port_sums.h"
 #include "collect/port/ports.h"
-#include "kernel/nldev.h"
 
 struct dump_state {
 	struct port_set ports; /* for PacketShares */
 	bool knows_retries;
 	uint64_t retries, retries_rose_ns, storm_began_ns;
-};
-
-/* What is cheap to learn before a dump. */
-struct totals {
-	uint64_t fingerprint;
-	bool has_cm_ids;
 };
 
 static bool wants_qps(const struct config *config)
@@ -23,63 +16,27 @@ static bool wants_qps(const struct config *config)
 			    GROUP_RQ_WQES);
 }
 
-static struct res_list dump_list(struct owner_finder *finder, enum resource_kind kind,
-				 const struct res_list *earlier)
+static void dump_qps(struct dump_state *self, const struct input *in,
+		     const struct res_dump_batch *previous, bool is_extra,
+		     struct res_dump_batch *batch)
 {
-	const struct res_pds_batch *pds = (const void *)finder->in->after;
-	const struct res_list *parents = kind == RES_CQ ? &pds->contexts : &pds->pds;
-
-	return res_list_read(finder,
-			     &(struct res_query){ kind, earlier, parents, .pds = &pds->pds });
-}
-
-static void list_processes(struct batch *out, const struct res_list *list)
-{
-	vec_each(count, &list->counts)
-		if (owner_pid(count->owner))
-			arena_add(&out->arena, &out->keys, count->owner);
-}
-
-static void dump_lists(struct dump_state *self, struct owner_finder *finder, struct totals totals,
-		       bool is_of_qps_alone, const struct res_dump_batch *previous)
-{
-	const struct config *config = finder->in->config;
-	struct batch *out = finder->out;
-	struct res_dump_batch *batch = (struct res_dump_batch *)out;
+	const struct res_pds_batch *pds = (const void *)in->after;
+	struct owner_finder finder = owner_finder_begin(in, &batch->batch);
 	uint64_t began_ns = now_ns();
 
-	batch->cqs = !is_of_qps_alone && config->wanted[GROUP_CQ]
-			     ? dump_list(finder, RES_CQ, &previous->cqs)
-			     : res_list_copy(&out->arena, &previous->cqs);
-	batch->mrs = !is_of_qps_alone && config_wants(config, GROUP_MR, GROUP_MR_BYTES)
-			     ? dump_list(finder, RES_MR, &previous->mrs)
-			     : res_list_copy(&out->arena, &previous->mrs);
-	if (wants_qps(config))
-		batch->qps = qp_dump_read(finder, &self->ports, totals.has_cm_ids, &previous->qps,
-					  &previous->details.shares, &batch->details);
-	list_processes(out, &batch->cqs);
-	list_processes(out, &batch->mrs);
-	list_processes(out, &batch->qps);
-	keys_sort(&out->keys);
+	batch->qps = qp_dump_read(&finder, &self->ports, pds->has_cm_ids, &previous->qps,
+				  &previous->details.shares, &batch->details);
+	owner_finder_end(&finder);
+	res_list_name_processes(&batch->qps, &batch->batch);
 
 	uint64_t ended_ns = now_ns() - batch->details.slept_ns;
 
 	batch->history = previous->history;
-	if (is_of_qps_alone)
-		dump_record_qps(&batch->history, config, began_ns, ended_ns);
+	if (is_extra)
+		dump_record_qps(&batch->history, in->config, began_ns, ended_ns);
 	else
-		dump_record(&batch->history, config, totals.fingerprint, began_ns, ended_ns,
-			    batch->cqs.error || batch->mrs.error || batch->qps.error);
-}
-
-static int add_total(void *context, const char *kind, uint64_t count)
-{
-	struct totals *totals = context;
-
-	if (strcmp(kind, "qp") == 0 || strcmp(kind, "cq") == 0 || strcmp(kind, "mr") == 0)
-		totals->fingerprint = hash_mix(totals->fingerprint, count);
-	totals->has_cm_ids |= count && strcmp(kind, "cm_id") == 0;
-	return 0;
+		dump_record(&batch->history, in->config, pds->qps_fingerprint, began_ns, ended_ns,
+			    batch->qps.error);
 }
 
 /* Half the calm, so that there is a look for whatever derive/ takes for a new storm. */
@@ -103,7 +60,7 @@ static struct port_signals read_signals(struct dump_state *self, const struct in
 					const struct res_dump_batch *previous,
 					struct res_dump_batch *batch)
 {
-	if (!in->consulted || !wants_qps(in->config))
+	if (!in->consulted)
 		return (struct port_signals){ 0 };
 	watch_retries(self, in->consulted);
 	return (struct port_signals){
@@ -119,25 +76,19 @@ static int collect_dump(void *state, const struct input *in, struct batch *out)
 	static const struct res_dump_batch nothing;
 	const struct res_dump_batch *previous =
 		in->previous ? (const void *)in->previous : &nothing;
-	struct totals totals = { .fingerprint =
-					 ((const struct res_pds_batch *)in->after)->fingerprint };
-	struct owner_finder finder = owner_finder_begin(in, out);
-
-	batch_check(out, nldev_get_totals(in->socket, in->device.index, add_total, &totals));
-
+	uint64_t fingerprint = ((const struct res_pds_batch *)in->after)->qps_fingerprint;
 	struct port_signals signals =
 		read_signals(state, in, previous, (struct res_dump_batch *)out);
-	struct dump_decision of_all =
-		dump_decide(&previous->history, in->config, totals.fingerprint, now_ns());
-	struct dump_decision of_qps = dump_decide_qps(&previous->history, signals, now_ns());
-	struct dump_decision decision = of_qps.is_due && !of_all.is_due ? of_qps : of_all;
+	struct dump_decision regular =
+		dump_decide(&previous->history, in->config, fingerprint, now_ns());
+	struct dump_decision extra = dump_decide_qps(&previous->history, signals, now_ns());
+	struct dump_decision decision = extra.is_due && !regular.is_due ? extra : regular;
 
 	if (in->config->debug)
-		batch_note(out, NOTE_DEBUG, "%s: %s: %s", in->device.name,
+		batch_note(out, NOTE_DEBUG, "%s: QPs %s: %s", in->device.name,
 			   decision.is_due ? "dumped" : "not dumped", decision.reason);
 	if (decision.is_due)
-		dump_lists(state, &finder, totals, !of_all.is_due, previous);
-	owner_finder_end(&finder);
+		dump_qps(state, in, previous, !regular.is_due, (struct res_dump_batch *)out);
 	return decision.is_due ? 0 : COLLECT_UNCHANGED;
 }
 
@@ -146,13 +97,8 @@ static void free_dump(void *state)
 	port_set_free(&((struct dump_state *)state)->ports);
 }
 
-static bool wants_dump(const struct config *config)
-{
-	return wants_qps(config) || config_wants(config, GROUP_CQ, GROUP_MR, GROUP_MR_BYTES);
-}
-
 const struct collector res_dump_collector = {
-	.name = "its QPs, CQs and MRs",
+	.name = "its QPs",
 	.per = PER_DEVICE,
 	.finds = PER_PROCESS,
 	.after = &res_pds_collector,
@@ -161,7 +107,7 @@ const struct collector res_dump_collector = {
 	.patience_ns = DUMP_PATIENCE_NS,
 	.state_size = sizeof(struct dump_state),
 	.batch_size = sizeof(struct res_dump_batch),
-	.is_wanted = wants_dump,
+	.is_wanted = wants_qps,
 	.collect = collect_dump,
 	.free = free_dump,
 };

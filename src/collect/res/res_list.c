@@ -47,7 +47,7 @@ static int on_object(void *context, const struct resource *resource)
 	return 0;
 }
 
-struct res_list res_list_copy(struct arena *arena, const struct res_list *list)
+static struct res_list res_list_copy(struct arena *arena, const struct res_list *list)
 {
 	struct res_list copy = *list;
 
@@ -82,6 +82,14 @@ struct res_list res_list_read(struct owner_finder *finder, const struct res_quer
 	res_counter_free(&self.counter);
 	res_note_error(finder, query->kind, list->error);
 	return *list;
+}
+
+void res_list_name_processes(const struct res_list *list, struct batch *out)
+{
+	vec_each(count, &list->counts)
+		if (owner_pid(count->owner))
+			arena_add(&out->arena, &out->keys, count->owner);
+	keys_sort(&out->keys);
 }
 
 void res_note_error(const struct owner_finder *finder, enum resource_kind kind, int err)

@@ -26,6 +26,7 @@ struct res_query {
 
 /* After an error, which it notes, the result is a copy of the earlier list. */
 struct res_list res_list_read(struct owner_finder *finder, const struct res_query *query);
-struct res_list res_list_copy(struct arena *arena, const struct res_list *list);
+/* Adds the list's owners to the processes that @out has found, and keeps those sorted. */
+void res_list_name_processes(const struct res_list *list, struct batch *out);
 /* Notes the fault of a list that ended in @err. */
 void res_note_error(const struct owner_finder *finder, enum resource_kind kind, int err);

@@ -1,5 +1,7 @@
 #include "collect/res/res_pds.h"
 
+#include "collect/res/res_totals.h"
+
 /* How often to list again when a thread exits between the list and the look into /proc. */
 #define MOST_ATTEMPTS 3
 
@@ -15,6 +17,19 @@ static int read_list(struct owner_finder *finder, struct res_query query, struct
 	return list->error;
 }
 
+/* The ids of PDs are not reused, so one that replaces another shows too. */
+static void take_fingerprints(struct res_pds_batch *batch, const struct batch *totals)
+{
+	uint64_t of_pds = 0;
+
+	vec_each(pd, &batch->pds.objects)
+		of_pds = hash_mix(hash_mix(of_pds, pd->key), pd->owner);
+	batch->qps_fingerprint = hash_mix(of_pds, res_total(totals, DEVICE_QP));
+	batch->batch.signature = hash_mix(hash_mix(of_pds, res_total(totals, DEVICE_CQ)),
+					  res_total(totals, DEVICE_MR));
+	batch->has_cm_ids = res_total(totals, DEVICE_CM_ID);
+}
+
 static int collect_pds(void *state, const struct input *in, struct batch *out)
 {
 	static const struct res_pds_batch nothing;
@@ -23,18 +38,24 @@ static int collect_pds(void *state, const struct input *in, struct batch *out)
 	struct owner_finder finder = owner_finder_begin(in, out);
 	struct res_query contexts = { RES_CTX, &previous->contexts, .parents = &nothing.contexts };
 	struct res_query pds = { RES_PD, &previous->pds, .parents = &batch->contexts };
-	int err = read_list(&finder, contexts, &batch->contexts);
+	/* A list that the totals of this poll show to be empty is not asked for. */
+	const struct batch *totals =
+		in->consulted && in->consulted->started_ns > previous->batch.finished_ns
+			? in->consulted
+			: NULL;
+	int err =
+		res_total(totals, DEVICE_CTX) ? read_list(&finder, contexts, &batch->contexts) : 0;
 
 	(void)state;
-	err = err ? err : read_list(&finder, pds, &batch->pds);
+	if (!err && res_total(totals, DEVICE_PD))
+		err = read_list(&finder, pds, &batch->pds);
 	owner_finder_end(&finder);
 	keys_sort(&batch->holders);
 	/* A bare context is no use of the fabric: libraries open one on every device they find. */
 	vec_each(count, &batch->pds.counts)
 		if (owner_pid(count->owner))
 			arena_add(&out->arena, &out->keys, count->owner);
-	vec_each(pd, &batch->pds.objects)
-		batch->fingerprint = hash_mix(hash_mix(batch->fingerprint, pd->key), pd->owner);
+	take_fingerprints(batch, in->consulted);
 	return err;
 }
 
@@ -47,6 +68,7 @@ const struct collector res_pds_collector = {
 	.name = "its PDs",
 	.per = PER_DEVICE,
 	.finds = PER_PROCESS,
+	.consults = &res_totals_collector,
 	.needs_netlink = true,
 	.patience_ns = LOOKUP_PATIENCE_NS,
 	.batch_size = sizeof(struct res_pds_batch),

@@ -6,8 +6,11 @@
 struct res_pds_batch {
 	struct batch batch;
 	struct res_list contexts, pds;
-	struct keys holders;  /* the owners of either, sorted */
-	uint64_t fingerprint; /* of the PDs, whose ids are not reused, and their owners */
+	struct keys holders; /* the owners of either, sorted */
+	/* It changes with the PDs, their owners and the QP total; .batch.signature with CQs and
+	 * MRs. */
+	uint64_t qps_fingerprint;
+	bool has_cm_ids;
 };
 
 extern const struct collector res_pds_collector;

@@ -1,5 +1,5 @@
-/* How many objects of each kind a device has. That costs no command. */
-#include "collect/collector.h"
+#include "collect/res/res_totals.h"
+
 #include "kernel/nldev.h"
 
 /* These metrics have the kernel's names for the kinds. */
@@ -9,7 +9,7 @@ static const enum metric_id totals[] = { DEVICE_QP,  DEVICE_CQ,	 DEVICE_MR,    D
 static int add_total(void *device, const char *kind, uint64_t count)
 {
 	for (const enum metric_id *id = totals; *id != METRIC_COUNT; id++)
-		if (strcmp(kind, metrics[*id].name) == 0)
+		if (*kind == *metrics[*id].name && strcmp(kind, metrics[*id].name) == 0)
 			entity_add_gauge(device, *id, (double)count);
 	return 0;
 }
@@ -21,9 +21,16 @@ static int collect_totals(void *state, const struct input *in, struct batch *out
 				batch_entity(out, ENTITY_DEVICE));
 }
 
+uint64_t res_total(const struct batch *batch, enum metric_id id)
+{
+	const struct reading *total = batch ? entity_reading(batch->entities.at[0], id) : NULL;
+
+	return total ? (uint64_t)total->value : UINT64_MAX;
+}
+
 static bool wants_totals(const struct config *config)
 {
-	return config_wants_list(config, totals);
+	return config_wants_list(config, totals) || config->wants_owners;
 }
 
 const struct collector res_totals_collector = {

@@ -8,6 +8,7 @@
  *   DEV new PORTS               0 makes a switch, which has only port 0
  *   DEV pma_width 32|64         offer counters/; before `register`
  *   DEV function ADDRESS DRIVER       its folder `device`; before its netdevs and `register`
+ *   DEV sensors                 that function has an hwmon with two temperatures
  *   DEV physfn OTHER            that function is a virtual one of OTHER's
  *   DEV mode roce|lag|switchdev       act as mlx5 does on Ethernet; before `register`
  *   DEV register
@@ -45,6 +46,9 @@
  *
  * A KIND is one of kind_names, `all` or `none`. Reading /proc/standin gives, for each device, how
  * many commands of each kind it has had, and how many callers hang in it now.
+ *
+ * /proc/standin-firmware gives how many firmware commands mlx5 would have sent for those calls, and
+ * how many of them under the RTNL lock. The prices follow its source in Linux 6.12.
  */
 #include <linux/ctype.h>
 #include <linux/delay.h>
@@ -91,6 +95,19 @@ enum mode {
 };
 static const char *const mode_names[MODES] = { "plain", "roce", "lag", "switchdev" };
 
+/* mlx5's firmware commands for each call. */
+enum price {
+	PRICE_QUERY_INFINIBAND = 5, /* the vport context, PTYS, PMTU twice, PVLC */
+	PRICE_QUERY_ETHERNET = 2,   /* PTYS, the vport context */
+	PRICE_HW_STATS = 3,	    /* queue counters, PPCNT, congestion */
+	PRICE_PMA = 1,
+	PRICE_SENSOR = 1,
+	PRICE_PFC_SETTING = 2, /* in each count, list or read of the ethtool statistics */
+	PRICE_ETHTOOL_GROUPS = 35,
+	PRICE_LINK_SETTINGS = 3, /* PTYS, the pause setting, the FEC mode */
+	PRICE_PAUSE = 1,	 /* for the setting, and again for the statistics */
+};
+
 struct burst {
 	u64 per_second, start_ns, length_ns, period_ns;
 };
@@ -122,7 +139,8 @@ struct port {
 /* What sysfs shows of a PCI function. */
 struct function {
 	struct device dev;
-	struct kobject *driver;
+	struct kobject *driver, *hwmons, *hwmon;
+	struct adapter *adapter;
 	unsigned int users;
 };
 
@@ -138,6 +156,7 @@ struct adapter {
 	unsigned int pma_width, delay_ms;
 	unsigned long hanging, failing; /* a bit for each kind */
 	atomic_t tally[KINDS], waiting;
+	atomic_t firmware, under_rtnl;
 };
 
 static struct device *functions;
@@ -248,6 +267,19 @@ static struct bank *pma_of(struct port *port)
 	return port->adapter->mode == SWITCHDEV ? &port->adapter->ports[1].pma : &port->pma;
 }
 
+static void charge(struct adapter *adapter, int commands)
+{
+	atomic_add(commands, &adapter->firmware);
+}
+
+static void charge_under_rtnl(struct net_device *netdev, int commands)
+{
+	struct adapter *adapter = (*(struct port **)netdev_priv(netdev))->adapter;
+
+	charge(adapter, commands);
+	atomic_add(commands, &adapter->under_rtnl);
+}
+
 /* What a firmware command would do to its caller. */
 static int device_command(struct adapter *adapter, enum kind kind)
 {
@@ -334,8 +366,10 @@ static int count_gids(const struct adapter *adapter)
 static int query_port(struct ib_device *ib, u32 number, struct ib_port_attr *attr)
 {
 	struct port *port = port_of(ib, number);
+	bool is_ethernet = port->adapter->mode != PLAIN || port->layer == IB_LINK_LAYER_ETHERNET;
 	int error = device_command(port->adapter, QUERY);
 
+	charge(port->adapter, is_ethernet ? PRICE_QUERY_ETHERNET : PRICE_QUERY_INFINIBAND);
 	spin_lock(&counters_lock);
 	*attr = port->attr;
 	spin_unlock(&counters_lock);
@@ -401,7 +435,11 @@ static int get_hw_stats(struct ib_device *ib, struct rdma_hw_stats *stats, u32 n
 	error = device_command(port->adapter, HW);
 	if (error)
 		return error;
+	charge(port->adapter, PRICE_HW_STATS);
 	read_counters(port->hw.counters, port->hw.count, stats->value);
+	/* The core renews its cache when all were read, which mlx5 says only for the first. */
+	if (port->adapter->mode == SWITCHDEV && !number && index && index < port->hw.count)
+		return 0;
 	return port->hw.count;
 }
 
@@ -429,6 +467,7 @@ static int process_mad(struct ib_device *ib, int flags, u32 number, const struct
 	u8 *data = ((struct ib_pma_mad *)out)->data;
 	u64 values[ARRAY_SIZE(pma_fields)];
 
+	charge(port->adapter, PRICE_PMA);
 	if (device_command(port->adapter, extended ? PMA_EXT : PMA))
 		return IB_MAD_RESULT_FAILURE;
 	if (in->mad_hdr.attr_id == IB_PMA_CLASS_PORT_INFO) {
@@ -539,6 +578,28 @@ static DEVICE_ATTR_RO(numa_node);
 static struct attribute *function_attrs[] = { &dev_attr_numa_node.attr, NULL };
 ATTRIBUTE_GROUPS(function);
 
+static ssize_t show_temperature(struct kobject *hwmon, struct kobj_attribute *attr, char *text)
+{
+	struct function *function = container_of(hwmon->parent->parent, struct function, dev.kobj);
+	const char *name = attr->attr.name;
+
+	if (strstr(name, "_label"))
+		return sysfs_emit(text, "%s\n", strstr(name, "temp1") ? "asic" : "Module0");
+	charge(function->adapter, PRICE_SENSOR);
+	return sysfs_emit(text, "%d\n", strstr(name, "_crit") ? 105000 : 50000);
+}
+
+#define SENSOR_FILE(name) (&(struct kobj_attribute)__ATTR(name, 0444, show_temperature, NULL).attr)
+
+static struct attribute *sensor_attrs[] = { SENSOR_FILE(temp1_input),
+					    SENSOR_FILE(temp1_crit),
+					    SENSOR_FILE(temp1_label),
+					    SENSOR_FILE(temp2_input),
+					    SENSOR_FILE(temp2_crit),
+					    SENSOR_FILE(temp2_label),
+					    NULL };
+static const struct attribute_group sensor_group = { .attrs = sensor_attrs };
+
 static void free_function(struct device *dev)
 {
 	kfree(container_of(dev, struct function, dev));
@@ -548,6 +609,8 @@ static void put_function(struct function *function)
 {
 	if (!function || --function->users)
 		return;
+	kobject_put(function->hwmon);
+	kobject_put(function->hwmons);
 	kobject_put(function->driver);
 	device_unregister(&function->dev);
 }
@@ -576,6 +639,7 @@ static int change_carrier(struct net_device *netdev, bool on)
 
 static int count_ethtool_stats(struct net_device *netdev, int set)
 {
+	charge_under_rtnl(netdev, set == ETH_SS_STATS ? PRICE_PFC_SETTING : 0);
 	return set == ETH_SS_STATS ? (*netdev_port(netdev))->ethtool.count : -EOPNOTSUPP;
 }
 
@@ -583,6 +647,7 @@ static void name_ethtool_stats(struct net_device *netdev, u32 set, u8 *names)
 {
 	const struct bank *bank = &(*netdev_port(netdev))->ethtool;
 
+	charge_under_rtnl(netdev, PRICE_PFC_SETTING);
 	for (int i = 0; i < bank->count; i++)
 		ethtool_sprintf(&names, "%s", bank->names[i].name);
 }
@@ -591,6 +656,7 @@ static void get_ethtool_stats(struct net_device *netdev, struct ethtool_stats *s
 {
 	struct port *port = *netdev_port(netdev);
 
+	charge_under_rtnl(netdev, PRICE_ETHTOOL_GROUPS + PRICE_PFC_SETTING);
 	device_command(port->adapter, ETHTOOL);
 	read_counters(port->ethtool.counters, port->ethtool.count, values);
 }
@@ -599,9 +665,28 @@ static int get_speed(struct net_device *netdev, struct ethtool_link_ksettings *s
 {
 	u32 mbps = READ_ONCE((*netdev_port(netdev))->mbps);
 
+	charge_under_rtnl(netdev, PRICE_LINK_SETTINGS);
 	settings->base.speed = netif_carrier_ok(netdev) ? mbps : SPEED_UNKNOWN;
 	settings->base.duplex = netif_carrier_ok(netdev) ? DUPLEX_FULL : DUPLEX_UNKNOWN;
 	return mbps ? 0 : -EOPNOTSUPP;
+}
+
+static void get_pause_setting(struct net_device *netdev, struct ethtool_pauseparam *setting)
+{
+	charge_under_rtnl(netdev, PRICE_PAUSE);
+}
+
+static void get_pause_stats(struct net_device *netdev, struct ethtool_pause_stats *stats)
+{
+	const struct bank *bank = &(*netdev_port(netdev))->ethtool;
+	const struct counter *sent = find_counter(bank, "tx_pause_ctrl_phy");
+	const struct counter *received = find_counter(bank, "rx_pause_ctrl_phy");
+
+	charge_under_rtnl(netdev, PRICE_PAUSE);
+	if (sent && received) {
+		read_counters(sent, 1, &stats->tx_pause_frames);
+		read_counters(received, 1, &stats->rx_pause_frames);
+	}
 }
 
 static int get_port_name(struct net_device *netdev, char *name, size_t size)
@@ -642,6 +727,8 @@ static const struct net_device_ops netdev_ops = {
 static const struct ethtool_ops ethtool_ops = {
 	.get_link = ethtool_op_get_link,
 	.get_link_ksettings = get_speed,
+	.get_pauseparam = get_pause_setting,
+	.get_pause_stats = get_pause_stats,
 	.get_sset_count = count_ethtool_stats,
 	.get_strings = name_ethtool_stats,
 	.get_ethtool_stats = get_ethtool_stats,
@@ -775,6 +862,18 @@ static int do_function(struct request *r)
 	r->adapter->function = function;
 	function->driver = kobject_create_and_add(r->words[1], &function->dev.kobj);
 	return sysfs_create_link(&function->dev.kobj, function->driver, "driver");
+}
+
+static int do_sensors(struct request *r)
+{
+	struct function *function = r->adapter->function;
+
+	if (!function || function->hwmon)
+		return -EINVAL;
+	function->adapter = r->adapter;
+	function->hwmons = kobject_create_and_add("hwmon", &function->dev.kobj);
+	function->hwmon = kobject_create_and_add("hwmon0", function->hwmons);
+	return sysfs_create_group(function->hwmon, &sensor_group);
 }
 
 static int do_physfn(struct request *r)
@@ -1064,6 +1163,7 @@ static const struct verb {
 	{ "rename", 2, 0, do_rename },
 	{ "forget", 1, 0, do_forget },
 	{ "function", 2, 0, do_function },
+	{ "sensors", 0, 0, do_sensors },
 	{ "physfn", 1, 0, do_physfn },
 	{ "mode", 1, 0, do_mode },
 	{ "planes_of", 1, 0, do_planes_of },
@@ -1136,6 +1236,20 @@ static int show_tallies(struct seq_file *file, void *unused)
 	return 0;
 }
 
+static int show_firmware(struct seq_file *file, void *unused)
+{
+	struct adapter *adapter;
+
+	mutex_lock(&adapters_lock);
+	list_for_each_entry(adapter, &adapters, link)
+	{
+		seq_printf(file, "%s firmware=%d rtnl=%d\n", adapter->name,
+			   atomic_read(&adapter->firmware), atomic_read(&adapter->under_rtnl));
+	}
+	mutex_unlock(&adapters_lock);
+	return 0;
+}
+
 /* A write may end in the middle of a line. */
 struct unfinished_line {
 	char text[MAX_LINE];
@@ -1200,6 +1314,8 @@ static int __init standin_init(void)
 	functions = root_device_register("standin");
 	if (IS_ERR(functions))
 		return PTR_ERR(functions);
+	if (!proc_create_single("standin-firmware", 0444, NULL, show_firmware))
+		return -ENOMEM;
 	return proc_create("standin", 0644, NULL, &control_ops) ? 0 : -ENOMEM;
 }
 module_init(standin_init);

@@ -1,0 +1,68 @@
+#include "collect/res/res_mrs.h"
+
+static void dump_lists(struct owner_finder *finder, const struct res_mrs_batch *previous)
+{
+	const struct res_pds_batch *pds = (const void *)finder->in->after;
+	const struct config *config = finder->in->config;
+	struct res_mrs_batch *batch = (struct res_mrs_batch *)finder->out;
+
+	if (config->wanted[GROUP_CQ])
+		batch->cqs = res_list_read(finder,
+					   &(struct res_query){ RES_CQ, &previous->cqs,
+								&pds->contexts, .pds = &pds->pds });
+	if (config_wants(config, GROUP_MR, GROUP_MR_BYTES))
+		batch->mrs =
+			res_list_read(finder, &(struct res_query){ RES_MR, &previous->mrs,
+								   &pds->pds, .pds = &pds->pds });
+	res_list_name_processes(&batch->cqs, finder->out);
+	res_list_name_processes(&batch->mrs, finder->out);
+}
+
+static int collect_mrs(void *state, const struct input *in, struct batch *out)
+{
+	static const struct res_mrs_batch nothing;
+	const struct res_mrs_batch *previous = in->previous ? (const void *)in->previous : &nothing;
+	struct res_mrs_batch *batch = (struct res_mrs_batch *)out;
+	uint64_t fingerprint = in->after->signature;
+	struct dump_decision decision =
+		dump_decide(&previous->history, in->config, fingerprint, out->started_ns);
+
+	(void)state;
+	if (in->config->debug)
+		batch_note(out, NOTE_DEBUG, "%s: CQs and MRs %s: %s", in->device.name,
+			   decision.is_due ? "dumped" : "not dumped", decision.reason);
+	if (!decision.is_due)
+		return COLLECT_UNCHANGED;
+
+	struct owner_finder finder = owner_finder_begin(in, out);
+
+	dump_lists(&finder, previous);
+	owner_finder_end(&finder);
+	batch->history = previous->history;
+	dump_record(&batch->history, in->config, fingerprint, out->started_ns, now_ns(),
+		    batch->cqs.error || batch->mrs.error);
+	/* Only QPs have states that settle. */
+	batch->history.must_settle = false;
+	out->signature = fingerprint;
+	if (!batch->history.failures && !in->config->list_qps)
+		out->valid_until_ns =
+			out->started_ns + in->config->qp_interval_ns - in->config->interval_ns / 2;
+	return 0;
+}
+
+static bool wants_mrs(const struct config *config)
+{
+	return config_wants(config, GROUP_CQ, GROUP_MR, GROUP_MR_BYTES);
+}
+
+const struct collector res_mrs_collector = {
+	.name = "its CQs and MRs",
+	.per = PER_DEVICE,
+	.finds = PER_PROCESS,
+	.after = &res_pds_collector,
+	.needs_netlink = true,
+	.patience_ns = DUMP_PATIENCE_NS,
+	.batch_size = sizeof(struct res_mrs_batch),
+	.is_wanted = wants_mrs,
+	.collect = collect_mrs,
+};
