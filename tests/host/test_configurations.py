@@ -92,7 +92,7 @@ def test_thresholds_are_quiet_until_a_link_fails(host, tree):
     write(port, {"state": "1: DOWN", f"hw_counters/{retries}": 1})
     write(port / "counters", {"symbol_error": 9000, "port_rcv_errors": 9000, "link_downed": 1})
     write(port / "counters", {"port_rcv_errors": 65535})
-    failures = ["state", "symbol_error", "port_rcv_errors", "retries_exceeded"]
+    failures = ["state", "symbol_error", "rx_errors", "retries_exceeded"]
     expected = {(name, "FAILURE") for name in failures}
     expected |= {("link_downs", "WARNING"), ("counters_at_ceiling", "WARNING")}
     eventually(lambda: alarms() >= expected, "every alarm")

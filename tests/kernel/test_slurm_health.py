@@ -15,7 +15,7 @@ SETTINGS, RUNS = "/etc/default/rdma-health", "/run/health-runs"
 @pytest.fixture
 def slurm(guest):
     guest.run(f"echo \"OPTIONS='--expect 2x100G -x spare* --deadline 30'\" > {SETTINGS}; :>{RUNS}")
-    with Slurm(guest, "HealthCheckInterval=2") as running:
+    with Slurm(guest, "HealthCheckInterval=3") as running:
         yield running
     guest.run(["rm", "-f", SETTINGS, RUNS, "/run/rdma-health.since"])
 
@@ -31,7 +31,9 @@ def test_it_drains_a_sick_node_with_our_reason_and_leaves_a_healthy_one(guest, s
         return eventually(lambda: statuses()[before + 1 :], "two more health checks")
 
     standins.add(Adapter("a0", pma={}), Adapter("a1", pma={}), Adapter("spare0"))
-    slurm.set_hook("health", f"{CONTRIB}/slurm/rdma-health; echo $? >> {RUNS}")
+    # On a busy machine a check outlasts this short interval, and they must not pile up.
+    one_at_a_time = f"exec 9< {RUNS}; /usr/bin/flock -n 9 || exit 0"
+    slurm.set_hook("health", f"{one_at_a_time}; {CONTRIB}/slurm/rdma-health; echo $? >> {RUNS}")
     standins.do(f"spare0:1 state {DOWN}")
     assert set(statuses_of_two_more_checks()) == {"0"}
     assert slurm.node() == ("idle", "none")

@@ -131,7 +131,11 @@ class Slurm:
         return state, reason
 
     def await_state(self, *states: str) -> None:
-        eventually(lambda: self.node()[0] in states, f"the node to be {' or '.join(states)}")
+        try:
+            eventually(lambda: self.node()[0] in states, f"the node to be {' or '.join(states)}")
+        except TimeoutError as error:
+            logs = self._guest.run(f"tail -n 15 {HOME}/*.log").stdout
+            raise TimeoutError(f"{error}; it is {self.node()}\n{logs}") from None
 
     def control(self, command: str) -> None:
         """Run a command of scontrol, such as "update NodeName=guest State=RESUME"."""
