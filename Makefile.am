@@ -18,6 +18,7 @@ libcore_la_SOURCES = \
 	src/base/ident.c src/base/ident.h \
 	src/base/keys.h \
 	src/base/limits.h \
+	src/base/maybe.h \
 	src/base/table.c src/base/table.h \
 	src/base/text.c src/base/text.h \
 	src/base/vec.h \
@@ -31,7 +32,10 @@ libcore_la_SOURCES = \
 	src/collect/device_id.c src/collect/device_id.h \
 	src/collect/discovery.c src/collect/discovery.h \
 	src/collect/env.c src/collect/env.h \
-	src/collect/gpus.c src/collect/gpus.h \
+	src/collect/gpu/amdgpu.c \
+	src/collect/gpu/atopgpud.c \
+	src/collect/gpu/gpus.c src/collect/gpu/gpus.h \
+	src/collect/gpu/nvml.c \
 	src/collect/hardware/functions.c \
 	src/collect/hardware/gids.c \
 	src/collect/hardware/hardware.h \
@@ -114,6 +118,7 @@ libcore_la_SOURCES = \
 	src/kernel/netlink.c src/kernel/netlink.h \
 	src/kernel/netns.c src/kernel/netns.h \
 	src/kernel/nldev.c src/kernel/nldev.h \
+	src/kernel/nvml.c src/kernel/nvml.h \
 	src/kernel/pci.c src/kernel/pci.h \
 	src/kernel/proc.c src/kernel/proc.h \
 	src/kernel/resources.c src/kernel/resources.h \

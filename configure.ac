@@ -17,6 +17,8 @@ AS_IF([test "x$enable_werror" = xyes], [AC_SUBST([WERROR], [-Werror])])
 AC_CHECK_HEADER([libmnl/libmnl.h], [:],
   [AC_MSG_ERROR([libmnl's header is missing: install libmnl-dev or libmnl-devel])])
 AC_CHECK_LIB([mnl], [mnl_socket_open2], [:], [AC_MSG_ERROR([libmnl 1.0.4 or later is needed])])
+# Before glibc 2.34, dlopen() was in a part of libc with a name of its own.
+AC_SEARCH_LIBS([dlopen], [dl])
 AC_CHECK_DECL([RDMA_NLDEV_CMD_STAT_GET], [],
   [AC_MSG_ERROR([the headers of Linux 5.3 or later are needed; the running kernel may be older])],
   [#include <rdma/rdma_netlink.h>])

@@ -10,7 +10,7 @@ static const struct {
 	[ENTITY_GROUP] = { "rdma_traffic_by_", "rdma_by_", NULL },
 	[ENTITY_GROUP_DEVICE] = { "rdma_traffic_by_", "rdma_by_", NULL },
 	[ENTITY_QP] = { "", "", NULL },
-	[ENTITY_GPU] = { "", "rdma_gpu", NULL },
+	[ENTITY_GPU] = { "rdma_gpu_traffic", "rdma_gpu", NULL },
 	[ENTITY_HOST] = { "rdma", "rdma_host", "collector" },
 	[ENTITY_HUGEPAGES] = { "", "rdma_hugepages", NULL },
 };

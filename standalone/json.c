@@ -100,6 +100,17 @@ static void put_saturated(struct buffer *out, const struct entity *entity)
 	close_with(out, ']');
 }
 
+/* Of GPUs, only those with NVLink count anything. */
+static bool has_counters_section(const struct entity *entity)
+{
+	if (entity->kind != ENTITY_GPU)
+		return entity->kind != ENTITY_HUGEPAGES;
+	vec_each(reading, &entity->readings)
+		if (reading->metric->kind == METRIC_COUNTER)
+			return true;
+	return false;
+}
+
 /* Leaves the object open, for what is nested in it. */
 static void open_entity(struct buffer *out, const struct snapshot *snapshot,
 			const struct entity *entity)
@@ -121,7 +132,7 @@ static void open_entity(struct buffer *out, const struct snapshot *snapshot,
 		put_seconds(out, entity->time_ns);
 		put_char(out, ',');
 	}
-	if (entity->kind != ENTITY_GPU && entity->kind != ENTITY_HUGEPAGES) {
+	if (has_counters_section(entity)) {
 		put_readings(out, entity, COUNTERS);
 		if (snapshot->since_ns)
 			put_readings(out, entity, RISES);

@@ -5,7 +5,9 @@
 	ROW(discovery)                                                                             \
 	ROW(cpu)                                                                                   \
 	ROW(memory)                                                                                \
-	ROW(gpus)                                                                                  \
+	ROW(atopgpud)                                                                              \
+	ROW(nvml)                                                                                  \
+	ROW(amdgpu)                                                                                \
 	ROW(identity)                                                                              \
 	ROW(ports)                                                                                 \
 	ROW(netdev)                                                                                \

@@ -101,7 +101,7 @@ void config_finish(struct config *config, bool detailed)
 	if (!config->qp_interval_ns)
 		config->qp_interval_ns = DEFAULT_QP_INTERVAL_NS;
 	if (!config->gpu)
-		config->gpu = config->gpu_address ? YES : NO;
+		config->gpu = config->gpu_address || config->gpu_source_said ? YES : NO;
 	for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
 		config->wanted[id] =
 			is_switched_on(config, &metrics[id]) &&

@@ -29,6 +29,12 @@ enum choice {
 	YES
 };
 
+enum gpu_source {
+	GPU_ATOPGPUD,
+	GPU_NVML,
+	GPU_AMDGPU
+};
+
 struct config {
 	struct patterns devices, excluded_devices;
 	bool ignore_selected;
@@ -50,6 +56,8 @@ struct config {
 	bool repeats_slow;	   /* between two reads, a slow reading comes with its last value */
 
 	enum choice gpu;
+	enum gpu_source gpu_source;
+	bool gpu_source_said;
 	char *gpu_address;
 	char *root; /* NULL is "/" */
 	bool sysfs_only;

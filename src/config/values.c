@@ -123,6 +123,32 @@ PARSER(parse_gpu_address)
 	return address_parse(text, &address) ? parse_text(config, field, text, why) : -EINVAL;
 }
 
+PARSER(parse_gpu_source)
+{
+	static const char *const names[] = {
+		[GPU_ATOPGPUD] = "atopgpud", [GPU_NVML] = "nvml", [GPU_AMDGPU] = "amdgpu"
+	};
+
+	for (enum gpu_source source = 0; source < LENGTH(names); source++) {
+		if (strcasecmp(text, names[source]) == 0) {
+			*(enum gpu_source *)field = source;
+			config->gpu_source_said = true;
+			return 0;
+		}
+	}
+	return -EINVAL;
+}
+
+PARSER(parse_gpu)
+{
+	if (parse_gpu_source(config, field, text, why) == 0)
+		return 0;
+
+	int err = parse_gpu_address(config, &config->gpu_address, text, why);
+
+	return err ? err : parse_gpu_source(config, field, "atopgpud", why);
+}
+
 PARSER(parse_pattern)
 {
 	return *text ? patterns_add(field, text, why) : -EINVAL;
@@ -172,6 +198,9 @@ const struct value_type value_peak_interval = {
 };
 const struct value_type value_text = { "a text that is not empty", parse_text };
 const struct value_type value_gpu_address = { "HOST:PORT or @abstract-name", parse_gpu_address };
+const struct value_type value_gpu_source = { "nvml, amdgpu or atopgpud", parse_gpu_source };
+const struct value_type value_gpu = { "nvml, amdgpu, atopgpud, HOST:PORT or @abstract-name",
+				      parse_gpu };
 const struct value_type value_devices = { "DEV or DEV:PORT, as a glob or a /regex/",
 					  parse_pattern };
 const struct value_type value_metrics = { "a metric's name, as a glob or a /regex/",

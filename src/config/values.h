@@ -20,6 +20,8 @@ extern const struct value_type value_time;	    /* uint64_t, in ns */
 extern const struct value_type value_peak_interval; /* uint64_t, in ns */
 extern const struct value_type value_text;	    /* char *, owned by the config */
 extern const struct value_type value_gpu_address;   /* char * */
+extern const struct value_type value_gpu_source;    /* enum gpu_source */
+extern const struct value_type value_gpu;	    /* the same; an address sets .gpu_address too */
 extern const struct value_type value_devices;	    /* struct patterns */
 extern const struct value_type value_metrics;	    /* struct patterns */
 extern const struct value_type value_processes;	    /* struct patterns */

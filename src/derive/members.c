@@ -92,7 +92,7 @@ void member_add_process(struct entity *group, const struct usage *usage, const s
 				 100 * (double)status->resident_bytes / usage->memory_total_bytes);
 	add_memlock(group, owner->process);
 	*gpus |= use ? use->gpus : 0;
-	if (usage->gpus)
+	if (use || (usage->gpus && usage->gpus->lists_all))
 		entity_raise_gauge(group, GROUP_GPUS, __builtin_popcountll(*gpus));
 	if (use) {
 		entity_sum_gauge(group, GROUP_GPU_PERCENT, use->figures.busy_percent);

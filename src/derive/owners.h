@@ -1,7 +1,7 @@
 /* Joins the PDs, the last dump and /proc into one picture of who holds what on each device. */
 #pragma once
 
-#include "collect/gpus.h"
+#include "collect/gpu/gpus.h"
 #include "collect/process.h"
 #include "collect/res/qp_counters.h"
 #include "collect/res/res_dump.h"
@@ -44,7 +44,7 @@ struct device_usage {
 struct usage {
 	VEC(struct owner) owners; /* by id */
 	VEC(struct device_usage) devices;
-	const struct gpus_batch *gpus; /* NULL unless it knows the processes */
+	const struct gpus_batch *gpus; /* or NULL */
 	uint64_t began_ns;	       /* of the poll */
 	double memory_total_bytes;     /* NAN if unknown */
 };

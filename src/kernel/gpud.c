@@ -122,3 +122,10 @@ int gpud_ask(int socket, char command, uint64_t until_ns, struct arena *arena, u
 	(*text)[length] = '\0';
 	return strlen(*text) == length ? 0 : -EBADMSG;
 }
+
+bool gpud_has_stirred(int socket)
+{
+	char byte;
+
+	return recv(socket, &byte, 1, MSG_DONTWAIT) >= 0 || errno != EAGAIN;
+}

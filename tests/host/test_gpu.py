@@ -1,5 +1,8 @@
 """The client of atop's GPU daemon, against a server that behaves and one that does not."""
 
+import math
+import threading
+import time
 import uuid
 
 import pytest
@@ -69,12 +72,44 @@ def test_our_server_speaks_as_the_real_daemons_did():
 @pytest.mark.parametrize("transport", ["unix", "tcp"])
 def test_each_gpu_has_its_gauges_and_unknown_is_absent(serve, watch, front_end, release, transport):
     daemon = serve(transport, release=release)
-    daemon.gpus[1].busy = daemon.gpus[1].memory_busy = UNKNOWN
+    daemon.gpus[1].used_kib = daemon.gpus[1].total_kib = 0
 
     poll = watch(daemon, front_end).until(with_gpus)
 
-    assert poll.under("rdma_gpu-1").keys() == {"memory_used_bytes", "memory_total_bytes"}
+    assert poll.under("rdma_gpu-1") == dict(busy_percent=50, memory_busy_percent=20)
     assert set(daemon.requests) == {b"T\x02", b"S\x02"}
+
+
+def test_a_gpu_that_the_daemon_never_scanned_is_absent(serve, watch):
+    daemon = serve()
+    unscanned = frame(2, GPU_RECORD + b"@0 0 0 0 0 0 0 0")
+    daemon.tamper = lambda command, reply: unscanned if command == "S" else reply
+    watcher = watch(daemon)
+
+    assert not watcher.until(with_gpus).under("rdma_gpu-1")
+    watcher.process.stderr.until("has not scanned")
+
+
+def test_the_last_memory_of_a_lost_gpu_is_absent_but_memory_that_moves_is_not(serve, watch):
+    daemon = serve()
+    earlier = watch(daemon)
+    earlier.until(lambda poll: poll.under("rdma_gpu-1") == FIRST)
+
+    daemon.gpus[1].busy = daemon.gpus[1].memory_busy = UNKNOWN
+
+    watchers = earlier, watch(daemon)
+    for watcher in watchers:
+        poll = watcher.fresh()
+        assert with_gpus(poll) and not poll.under("rdma_gpu-1")
+        watcher.process.stderr.until("one is lost, or in MIG mode")
+
+    # A GPU in MIG mode has no load either, but the daemon still reads its memory.
+    daemon.gpus[1].used_kib = 1 << 20
+
+    for watcher in watchers:
+        memory = dict(memory_used_bytes=GIB, memory_total_bytes=80 * GIB)
+        watcher.until(lambda poll: poll.under("rdma_gpu-1") == memory)
+        assert watcher.fresh().under("rdma_gpu-1") == memory
 
 
 def test_a_single_report_names_the_gpus(host, tree, serve):
@@ -97,6 +132,7 @@ def test_a_daemon_may_come_late_and_come_back_with_other_gpus(serve, watch, fron
     watcher = watch(daemon, front_end)
     assert all(only_gpus_missing(watcher.next()) for _ in range(4))
     assert watcher.process.stderr.text.count("GPU daemon") == 1
+    assert "--gpu=nvml and --gpu=amdgpu" in watcher.process.stderr.text
 
     daemon.start()
     watcher.until(with_gpus)
@@ -146,6 +182,23 @@ def test_a_daemon_that_keeps_us_waiting_costs_only_the_gpus(serve, watch, fault)
 
     # The client has to give up by itself on the connection where its request was lost.
     daemon.byte_delay, daemon.tamper = 0, honest
+    watcher.until(with_gpus)
+
+
+def test_a_hung_daemon_is_not_flooded_with_connections(serve, watch):
+    daemon = serve()
+    watcher = watch(daemon, deadline=0.1)
+    watcher.until(with_gpus)
+    scan_has_ended = threading.Event()
+
+    daemon.tamper = lambda command, reply: reply if scan_has_ended.wait() else None
+    began, before = watcher.until(only_gpus_missing).time, len(daemon.requests)
+    watcher.until(lambda poll: poll.time > began + 3)
+    seconds, tries = time.time() - began, len(daemon.requests) - before
+    scan_has_ended.set()
+
+    # It waits 0.4 s, then 0.8 s, and so on.
+    assert tries <= math.log2(seconds / 0.4 + 1) + 2
     watcher.until(with_gpus)
 
 

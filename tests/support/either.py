@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Any
+from typing import Any, Mapping
 
 import pytest
 
@@ -34,7 +34,7 @@ def _flatten(report: Report) -> Values:
             name = f"by_{by}_device-{key}-{share['device']}"
             add(share, f"rdma_{name}", f"rdma_traffic_{name}")
     for gpu in report.get("gpus", []):
-        add(gpu, f"rdma_gpu-{gpu['index']}")
+        add(gpu, f"rdma_gpu-{gpu['index']}", f"rdma_gpu_traffic-{gpu['index']}")
     add(report.get("system", {}), "rdma_host", "rdma-collector")
     for pool in report.get("system", {}).get("hugepages", []):
         add(pool, f"rdma_hugepages-{pool['size_bytes']}")
@@ -50,7 +50,12 @@ class _FlatPoller(FrontEnd[Values]):
 
 
 def start(
-    front_end: str, machine: Machine, interval: float = 0.2, user: str | None = None, **options: Any
+    front_end: str,
+    machine: Machine,
+    interval: float = 0.2,
+    user: str | None = None,
+    env: Mapping[str, str] | None = None,
+    **options: Any,
 ) -> FrontEnd[Values]:
     """Options are the poller's, as in group_by=["pid", "job"]; "" is a flag without a value."""
     pairs = [
@@ -60,14 +65,16 @@ def start(
     ]
     if front_end == "poller":
         flags = [f"--{name.replace('_', '-')}={value}".rstrip("=") for name, value in pairs]
-        return _FlatPoller(Poller(machine, *flags, interval=interval, user=user))
+        return _FlatPoller(Poller(machine, *flags, interval=interval, user=user, env=env))
 
-    lines = ["GPU true"] if "gpu" in options else []
+    has_source = options.get("gpu") in ("nvml", "amdgpu")
+    lines = ["GPU true"] if "gpu" in options and not has_source else []
+    gpu_key = "GPUSource" if has_source else "GPUAddress"
     for name, value in pairs:
-        key = "GPUAddress" if name == "gpu" else name.title().replace("_", "")
+        key = gpu_key if name == "gpu" else name.title().replace("_", "")
         if value != "" or name != "gpu":
             lines.append(f'{key} "{value if value != "" else "true"}"')
-    return Collectd(machine, "\n".join(lines), interval=interval, user=user)
+    return Collectd(machine, "\n".join(lines), interval=interval, user=user, env=env)
 
 
 def group(poll: Values, by: str, key: object, device: str = "") -> dict[str, float]:

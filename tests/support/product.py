@@ -75,9 +75,9 @@ def report(machine: Machine, *args: object, **options: Any) -> Report:
     return Report(json.loads(rdmastat(machine, "-f", "json", *PATIENT, *args, **options).stdout))
 
 
-def fail_each_call_in_turn(machine: Machine, lines: Sequence[object]) -> None:
+def fail_each_call_in_turn(machine: Machine, lines: Sequence[object], **options: Any) -> None:
     """Run tests/unit/shortage.c with these plugin keys and values."""
-    result = machine.run([BUILD / "tests/unit/shortage", *lines], timeout=600)
+    result = machine.run([BUILD / "tests/unit/shortage", *lines], timeout=600, **options)
     assert "calls failed in turn" in result.stdout
 
 

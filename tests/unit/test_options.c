@@ -32,6 +32,7 @@ TEST(an_error_names_the_option_the_value_and_what_is_allowed)
 		{ "PeakInterval", "9ms", "10ms" },
 		{ "MaxGroups", "0", "from 1" },
 		{ "GPU", "maybe", "true or false" },
+		{ "GPUSource", "cuda", "nvml, amdgpu or atopgpud" },
 		{ "GPUAddress", "here", "HOST:PORT" },
 		{ "Device", "/(/", "glob" },
 		{ "Metric", "/open", "two slashes" },

@@ -1,0 +1,216 @@
+/* Reads AMD's GPUs from the driver's sysfs files, and their processes from those of KFD. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/maybe.h"
+#include "collect/gpu/gpus.h"
+#include "kernel/file.h"
+#include "kernel/sysfs.h"
+
+#define DRIVER_DIR "sys/bus/pci/drivers/amdgpu"
+#define KFD_DIR "sys/class/kfd/kfd"
+#define ADDRESS_SIZE 32
+#define PATH_SIZE 320
+
+struct address {
+	char text[ADDRESS_SIZE];
+};
+
+/* A GPU as KFD names it. One that is partitioned has several. */
+struct kfd_node {
+	uint64_t gpu_id;
+	uint32_t index;
+};
+
+/* One run. */
+struct reader {
+	struct gpus_batch *batch;
+	VEC(struct address) gpus; /* by address, which gives their indexes */
+	VEC(struct kfd_node) nodes;
+	int kfd;
+	int failure; /* the first error that calls for a message */
+};
+
+/* A GPU that lacks a sensor has no such file, or one that says so. */
+static double read_number(struct reader *self, int dir, const char *path)
+{
+	char text[NUMBER_SIZE];
+	int result = batch_check(&self->batch->batch, file_read(dir, path, text, sizeof(text)));
+	uint64_t number;
+
+	if (result < 0 && result != -ENOENT && result != -ENODEV && result != -EOPNOTSUPP &&
+	    result != -EINVAL && !self->failure)
+		self->failure = result;
+	return result > 0 && text_to_u64(text, &number) ? (double)number : NAN;
+}
+
+static double read_percent(struct reader *self, int dir, const char *path)
+{
+	double percent = read_number(self, dir, path);
+
+	return percent <= 100 ? percent : NAN;
+}
+
+static int add_address(void *context, const char *name)
+{
+	struct reader *self = context;
+	struct address address;
+
+	if (sysfs_is_pci_address(name) && text_copy(address.text, sizeof(address.text), name))
+		arena_add(&self->batch->batch.arena, &self->gpus, address);
+	return 0;
+}
+
+static int by_address(const void *a, const void *b)
+{
+	return strcmp(((const struct address *)a)->text, ((const struct address *)b)->text);
+}
+
+static void read_gpu(struct reader *self, int driver, uint32_t index)
+{
+	struct batch *out = &self->batch->batch;
+	const char *address = self->gpus.at[index].text;
+	int dir = batch_check(out, dir_open(driver, address));
+	struct gpu_figures figures = NO_GPU_FIGURES;
+	char name[128], power[32];
+
+	self->failure = 0;
+	batch_check(out, file_read_line(dir, "product_name", name, sizeof(name)));
+	batch_check(out, file_read_line(dir, "power/runtime_status", power, sizeof(power)));
+	/* Reading a sensor would wake a GPU that is asleep. */
+	if (strcmp(power, "suspended") != 0) {
+		figures.busy_percent = read_percent(self, dir, "gpu_busy_percent");
+		figures.memory_busy_percent = read_percent(self, dir, "mem_busy_percent");
+	}
+	figures.used_bytes = read_number(self, dir, "mem_info_vram_used");
+	gpus_add_gpu(self->batch, index, address, name, figures,
+		     read_number(self, dir, "mem_info_vram_total"));
+	fd_close(dir);
+	if (self->failure)
+		batch_note(out, NOTE_FAULT, "GPU %" PRIu32 " (%s): figures are missing: %s", index,
+			   address, error_text(self->failure));
+}
+
+static bool find_property(const char *text, const char *key, uint64_t *out)
+{
+	text = text_find_field(text, key);
+	return text && text_take_u64(&text, out);
+}
+
+/* @location is the bus, the device and the function in 8, 5 and 3 bits. */
+static bool find_gpu(const struct reader *self, uint64_t domain, uint64_t location, uint32_t *index)
+{
+	char address[2 * ADDRESS_SIZE];
+
+	snprintf(address, sizeof(address), "%04" PRIx64 ":%02" PRIx64 ":%02" PRIx64 ".%" PRIx64,
+		 domain, location >> 8, location >> 3 & 31, location & 7);
+	for (*index = 0; *index < self->gpus.count; ++*index)
+		if (strcmp(self->gpus.at[*index].text, address) == 0)
+			return true;
+	return false;
+}
+
+static int add_node(void *context, const char *name)
+{
+	struct reader *self = context;
+	char path[PATH_SIZE], text[4096];
+	uint64_t domain = 0, location;
+	struct kfd_node node;
+
+	snprintf(path, sizeof(path), "topology/nodes/%s/gpu_id", name);
+
+	int result = file_read(self->kfd, path, text, sizeof(text));
+
+	/* A CPU's node has the id 0. */
+	if (result >= 0 && text_to_u64(text, &node.gpu_id) && node.gpu_id) {
+		snprintf(path, sizeof(path), "topology/nodes/%s/properties", name);
+		result = file_read(self->kfd, path, text, sizeof(text));
+		find_property(text, "domain ", &domain);
+		/* A partition has its number in place of the function's. */
+		if (find_property(text, "location_id ", &location) &&
+		    (find_gpu(self, domain, location, &node.index) ||
+		     find_gpu(self, domain, location & ~UINT64_C(7), &node.index)))
+			arena_add(&self->batch->batch.arena, &self->nodes, node);
+	}
+	/* The kernel refuses the node of a GPU that our cgroup may not open. The others still
+	 * count. */
+	if (batch_check(&self->batch->batch, result) < 0)
+		self->failure = result;
+	return 0;
+}
+
+/* A process has a file for every GPU, and uses those on which it holds memory. */
+static int add_process(void *context, const char *name)
+{
+	struct reader *self = context;
+	double used_bytes[LIMIT_GPUS] = { 0 };
+	char path[PATH_SIZE];
+	uint64_t pid;
+
+	if (!text_to_u64(name, &pid) || pid > UINT32_MAX)
+		return 0;
+	vec_each(node, &self->nodes) {
+		snprintf(path, sizeof(path), "proc/%s/vram_%" PRIu64, name, node->gpu_id);
+		maybe_add(&used_bytes[node->index], read_number(self, self->kfd, path));
+	}
+	for (uint32_t index = 0; index < self->gpus.count; index++)
+		if (used_bytes[index] > 0)
+			gpus_add_use(self->batch, index, (uint32_t)pid,
+				     (struct gpu_figures){ NAN, NAN, used_bytes[index] });
+	return 0;
+}
+
+/* Returns true if all are listed. */
+static bool read_processes(struct reader *self, const struct env *env)
+{
+	struct batch *out = &self->batch->batch;
+
+	self->failure = 0;
+	self->kfd = env_open(env, KFD_DIR);
+
+	int err = dir_list(self->kfd, "topology/nodes", add_node, self);
+
+	err = batch_check(out, err ? err : dir_list(self->kfd, "proc", add_process, self));
+	err = err ? err : self->failure;
+	fd_close(self->kfd);
+	if (err)
+		batch_note(out, NOTE_FAULT,
+			   "the GPUs' processes are not all known (%s/" KFD_DIR ": %s)",
+			   env_root(env), error_text(err));
+	return !err;
+}
+
+static int collect_amdgpu(void *state, const struct input *in, struct batch *out)
+{
+	struct reader self = { .batch = (struct gpus_batch *)out };
+	int driver = env_open(in->env, DRIVER_DIR);
+	int err = batch_check(out, dir_list(driver, ".", add_address, &self));
+	size_t found = self.gpus.count;
+
+	(void)state;
+	vec_sort(&self.gpus, by_address);
+	self.gpus.count = gpus_within_limit(self.batch, found);
+	for (uint32_t index = 0; index < self.gpus.count; index++)
+		read_gpu(&self, driver, index);
+	fd_close(driver);
+	if (!found)
+		batch_note(out, NOTE_FAULT, "no AMD GPU found (%s/" DRIVER_DIR ": %s)",
+			   env_root(in->env), err ? error_text(err) : "it has none");
+	else if (gpus_want_processes(in->config))
+		gpus_finish(self.batch, in->env,
+			    read_processes(&self, in->env) && found == self.gpus.count);
+	return 0;
+}
+
+static bool wants_amdgpu(const struct config *config)
+{
+	return gpus_are_wanted(config, GPU_AMDGPU);
+}
+
+const struct collector amdgpu_collector = {
+	.name = "the GPUs through amdgpu",
+	.per = PER_HOST,
+	.batch_size = sizeof(struct gpus_batch),
+	.is_wanted = wants_amdgpu,
+	.collect = collect_amdgpu,
+};
