@@ -155,13 +155,21 @@ libpoller_a_SOURCES = \
 	standalone/influx.c \
 	standalone/job_report.c \
 	standalone/json.c \
+	standalone/name_list.c standalone/name_list.h \
 	standalone/output.c standalone/output.h \
 	standalone/prometheus.c \
+	standalone/record.c standalone/record.h \
+	standalone/remarks.c standalone/remarks.h \
+	standalone/screen.c standalone/screen.h \
 	standalone/since_file.c standalone/since_file.h \
-	standalone/table.c \
+	standalone/table.c standalone/table.h \
 	standalone/tags.c \
+	standalone/takeover.c standalone/takeover.h \
+	standalone/top.c \
 	standalone/totals.c \
-	standalone/verdict.c standalone/verdict.h
+	standalone/trace.c standalone/trace.h \
+	standalone/verdict.c standalone/verdict.h \
+	standalone/widths.c standalone/widths.h
 
 bin_PROGRAMS = rdmastat
 rdmastat_SOURCES = standalone/main.c
@@ -224,6 +232,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/test_shared_bytes.c \
 	tests/unit/test_system.c \
 	tests/unit/test_table.c \
+	tests/unit/test_trace.c \
 	tests/unit/test_traffic.c \
 	tests/unit/unit.h
 tests_unit_unit_LDADD = libpoller.a libcore.la -lcmocka

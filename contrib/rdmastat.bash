@@ -24,17 +24,18 @@ _rdmastat() {
 		cur=''
 	elif [[ $prev == = ]]; then
 		prev=${COMP_WORDS[COMP_CWORD - 2]}
-	elif [[ $prev == --health ]]; then
+	elif [[ $prev == --health || $prev == --gpu ]]; then
 		prev='' # its value comes only after "="
 	fi
 
 	case $prev in
-	-f | --format) words='table json putval graphite influx prometheus' ;;
+	-f | --format) words='table json putval graphite influx prometheus trace' ;;
 	-g | --group-by) words='pid name user job pod cgroup none' ;;
 	--health) words='nagios drain' ;;
 	--preset) words='all lean' ;;
 	--source) words='auto sysfs' ;;
 	--expect | --ignore-finding) ;;
+	--gpu) words='nvml amdgpu atopgpud' ;;
 	--group-devices) words='true false' ;;
 	-d | --device | -x | --exclude-device)
 		_rdmastat_devices "$cur"
@@ -54,7 +55,7 @@ _rdmastat() {
 		words='--format --output --hostname --prefix --device --exclude-device --metric
 			--exclude-metric --preset --group-by --group-devices --max-groups --qps
 			--ignore-owner --packet-shares
-			--qp-interval --gpu --peak-interval --deadline --root --source --check
+			--qp-interval --gpu --top --peak-interval --deadline --root --source --check
 			--health --expect --ignore-finding --since --slow-interval --debug --help
 			--version'
 		;;

@@ -64,6 +64,16 @@ bool monitor_is_too_soon(const struct monitor *monitor, uint64_t at_ns)
 	return last_ns && at_ns < last_ns + monitor_config(monitor)->interval_ns / 4;
 }
 
+uint64_t monitor_next_poll_ns(const struct monitor *monitor, uint64_t due_ns)
+{
+	uint64_t interval_ns = monitor_config(monitor)->interval_ns;
+	uint64_t next_ns = due_ns + interval_ns, now = now_ns();
+
+	if (monitor_is_too_soon(monitor, next_ns))
+		return now + interval_ns;
+	return next_ns > now ? next_ns : now;
+}
+
 bool monitor_free(struct monitor *monitor)
 {
 	if (!monitor)

@@ -34,5 +34,11 @@ char *monitor_remember(struct monitor *monitor);
 /* Would a poll at that moment follow the last one's readings too closely for true rates? */
 bool monitor_is_too_soon(const struct monitor *monitor, uint64_t at_ns);
 
+/*
+ * When to poll after the poll that was due at @due_ns. It keeps to the grid, but after a suspension
+ * or a stall it starts a new one rather than catch up.
+ */
+uint64_t monitor_next_poll_ns(const struct monitor *monitor, uint64_t due_ns);
+
 /* Returns nearly at once; false if threads stuck in the kernel were left behind. Accepts NULL. */
 bool monitor_free(struct monitor *monitor);

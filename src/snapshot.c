@@ -2,7 +2,17 @@
 
 #include <math.h>
 
+#include "tables/aliases.h"
+
 const char *const health_names[] = { "fine", "warning", "critical", "unknown" };
+
+bool reading_feeds(const struct reading *source, const struct reading *common)
+{
+	for (const struct alias *row = aliases; row < aliases + alias_count; row++)
+		if (row->common == common->metric->id && alias_has_term(row, source->metric->name))
+			return true;
+	return false;
+}
 
 const struct label *entity_label(const struct entity *entity, const char *name)
 {

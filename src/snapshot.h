@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/failure.h"
 #include "base/ident.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "config/config.h"
 
@@ -166,6 +167,9 @@ static inline bool reading_has_rise(const struct reading *counter)
 {
 	return !isnan(counter->value) && !counter->is_saturated;
 }
+
+/* Is @source among the counters that feed the common name @common, on any vendor? */
+bool reading_feeds(const struct reading *source, const struct reading *common);
 
 /* Both return NULL for what the entity lacks. */
 const struct label *entity_label(const struct entity *entity, const char *name);

@@ -8,6 +8,7 @@
 #include "config/options.h"
 #include "grid.h"
 #include "output.h"
+#include "record.h"
 
 #define MOST_OPTIONS 48
 /* getopt_long() returns this plus the row for a long flag, clear of every letter. */
@@ -57,6 +58,8 @@ static const struct option_row own_options[] = {
 	  "the host's name in the output" },
 	{ "prefix", NULL, 0, FORM_SINGLE, "TEXT", FIELD(word, prefix),
 	  "put TEXT before graphite paths" },
+	{ "top", NULL, 0, FORM_SWITCH, NULL, FIELD(boolean, top),
+	  "redraw the table in place, sick and busy rows first" },
 	{ "qps", NULL, 0, FORM_SWITCH, NULL, FIELD(boolean, config.list_qps),
 	  "also list each queue pair (table, json)" },
 	{ "check", NULL, 0, FORM_SWITCH, NULL, FIELD(boolean, config.check),
@@ -82,16 +85,18 @@ static const struct option_row *option_at(size_t row)
 }
 
 static const struct format formats[] = {
-	{ "table", write_table, .shows_rates = true, .detailed = true },
+	{ "table", write_table, .shows_rates = true, .detailed = true, .fits_screen = true },
 	{ "json", write_json, .detailed = true },
 	{ "putval", write_putval, .detailed = false },
 	{ "graphite", write_graphite, .shows_rates = true },
 	{ "influx", write_influx, .detailed = false },
 	{ "prometheus", write_prometheus, .detailed = false },
+	{ "trace", .is_trace = true },
 };
 
 static const struct format check = { "check", write_check, .detailed = true };
 static const struct format verdict = { "health", write_verdict, .detailed = true };
+static const struct format top = { "top", write_top, .detailed = true, .fits_screen = true };
 
 struct flags {
 	struct option longs[MOST_OPTIONS + 1];
@@ -185,10 +190,28 @@ static bool choose_format(struct args *args)
 				args->format->name);
 	if (config->check && (args->convention || args->since))
 		return complain("--check does not go with --%s", args->since ? "since" : "health");
+	if (args->format->is_trace && (args->convention || args->since))
+		return complain("--format trace does not go with --%s",
+				args->since ? "since" : "health");
 	if (config->check)
 		args->format = &check;
 	if (args->convention && args->format->write == write_table)
 		args->format = &verdict;
+	return true;
+}
+
+static bool choose_top(struct args *args)
+{
+	if (!args->top)
+		return true;
+	if (args->format->write != write_table || args->output || args->since)
+		return complain("--top redraws the table, and does not go with --format, --output, "
+				"--check, "
+				"--health or --since");
+	if (!screen_measure().columns)
+		return complain("--top needs a terminal; for a pipe or a file, give an INTERVAL "
+				"instead");
+	args->format = &top;
 	return true;
 }
 
@@ -210,7 +233,10 @@ static bool parse_operands(struct args *args, int count, char **operands)
 				    count ? "INTERVAL" : "COLLECTD_INTERVAL", interval, error)) ||
 	    (count > 1 && option_set(&args->config, &count_operand, "COUNT", operands[1], error)))
 		return complain("%s", error);
-	args->is_single = !interval || args->config.check || args->convention || args->since;
+	if (!interval && args->format->is_trace)
+		return complain("--format trace needs an INTERVAL, as in: rdmastat -f trace 10ms");
+	args->is_single =
+		(!interval && !args->top) || args->config.check || args->convention || args->since;
 	if (args->is_single)
 		args->count = 1;
 	return true;
@@ -255,6 +281,25 @@ enum convention args_convention(int argc, char **argv)
 	return convention;
 }
 
+/* A trace has two monitors, and each owns a config, so the flags are read a second time. */
+static bool finish_trace(struct args *args, int argc, char **argv)
+{
+	struct args again = { 0 };
+
+	optind = 0;
+
+	bool is_parsed = parse_flags(&again.config, argc, argv);
+
+	args->context = again.config;
+	args->context.interval_ns = args->config.interval_ns;
+	again.config = (struct config){ 0 };
+	args_free(&again);
+	if (is_parsed &&
+	    (record_choose_ticks(&args->config) || record_choose_context(&args->context)))
+		return complain("out of memory");
+	return is_parsed;
+}
+
 bool args_parse(struct args *args, int argc, char **argv)
 {
 	struct config *config = &args->config;
@@ -263,14 +308,17 @@ bool args_parse(struct args *args, int argc, char **argv)
 		return false;
 	if (args->help || args->version)
 		return true;
-	if (!choose_format(args) || !parse_operands(args, argc - optind, argv + optind) ||
-	    !check_root(config->root) || (args->convention && !prepare_verdict(args)))
+	if (!choose_format(args) || !choose_top(args) ||
+	    !parse_operands(args, argc - optind, argv + optind) || !check_root(config->root) ||
+	    (args->convention && !prepare_verdict(args)))
 		return false;
 	config->remembers = args->since;
 	/* A single report has no later one for what is slow, and Prometheus no times for it. */
 	if (args->is_single)
 		config->slow_interval_ns = 0;
 	config->repeats_slow = args->is_single || args->format->write == write_prometheus;
+	if (args->format->is_trace)
+		return finish_trace(args, argc, argv);
 	config_finish(config, args->format->detailed);
 	return true;
 }
@@ -278,6 +326,7 @@ bool args_parse(struct args *args, int argc, char **argv)
 void args_free(struct args *args)
 {
 	config_free(&args->config);
+	config_free(&args->context);
 	free(args->format_name);
 	free(args->output);
 	free(args->hostname);
@@ -315,10 +364,12 @@ void write_help(struct buffer *out)
 		 "Options that take a PATTERN or a KEY can be repeated.\n\n"
 		 "Examples:\n"
 		 "  rdmastat 1                          a table every second\n"
+		 "  rdmastat --top                      the same, redrawn in place\n"
 		 "  rdmastat -g job 5                   by Slurm job\n"
 		 "  rdmastat -d mlx5_0:1 -m '*err*' 1   one port's error counters\n"
 		 "  rdmastat --peak-interval 20ms 2     show bursts\n"
 		 "  rdmastat -f json                    all totals, once\n"
 		 "  rdmastat --health                   is this node's fabric healthy?\n"
+		 "  rdmastat -f trace -o run.json 10ms  a timeline for Perfetto\n"
 		 "  rdmastat --check                    what this host offers\n");
 }

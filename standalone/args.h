@@ -8,11 +8,12 @@ struct args {
 	struct config config; /* first, because the poller's own options are rows like the core's */
 	char *format_name, *output, *hostname, *prefix, *since;
 	enum convention convention;
-	bool help, version;
+	bool help, version, top;
 
 	const struct format *format;
-	bool is_single; /* no INTERVAL was given */
-	size_t count;	/* of reports; SIZE_MAX is until stopped */
+	bool is_single;	       /* no INTERVAL was given */
+	size_t count;	       /* of reports; SIZE_MAX is until stopped */
+	struct config context; /* of a trace's second monitor */
 };
 
 /*

@@ -58,3 +58,14 @@ void put_spaces(struct buffer *buffer, size_t count)
 	while (count--)
 		put_char(buffer, ' ');
 }
+
+const char *local_time(char text[LOCAL_TIME_SIZE], uint64_t time_ns)
+{
+	time_t seconds = (time_t)(time_ns / SECOND_NS);
+	struct tm local;
+
+	if (!localtime_r(&seconds, &local) ||
+	    !strftime(text, LOCAL_TIME_SIZE, "%Y-%m-%d %H:%M:%S", &local))
+		text[0] = '\0';
+	return text;
+}

@@ -44,3 +44,7 @@ void put_real(struct buffer *buffer, double value);
 /* Seconds with three decimals. */
 void put_seconds(struct buffer *buffer, uint64_t ns);
 void put_spaces(struct buffer *buffer, size_t count);
+
+/* A time since the epoch as "2026-12-25 04:51:00", in the local zone. Returns @text. */
+#define LOCAL_TIME_SIZE 32
+const char *local_time(char text[LOCAL_TIME_SIZE], uint64_t time_ns);

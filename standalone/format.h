@@ -2,6 +2,7 @@
 #pragma once
 
 #include "buffer.h"
+#include "screen.h"
 #include "snapshot.h"
 
 struct page {
@@ -9,6 +10,9 @@ struct page {
 	const struct config *config;
 	const char *host;
 	const char *prefix; /* of graphite's paths; may be NULL */
+	struct screen screen;
+	bool is_live;		  /* the table is for --top */
+	const char *last_message; /* on stderr, for --top to show; may be NULL */
 };
 
 struct format {
@@ -16,12 +20,15 @@ struct format {
 	void (*write)(struct buffer *out, const struct page *page);
 	bool shows_rates; /* so it has nothing to say after the first poll */
 	bool detailed;	  /* as config_finish() takes it; only such a format can list QPs */
+	bool fits_screen; /* it looks at page->screen */
+	bool is_trace;	  /* it has no .write: see record.h */
 };
 
 /* The tag that entity->keys[@position] is the value of, or NULL if there is no such key. */
 const char *series_tag(const struct entity *entity, size_t position);
 
 void write_table(struct buffer *out, const struct page *page);
+void write_top(struct buffer *out, const struct page *page);
 void write_json(struct buffer *out, const struct page *page);
 void write_putval(struct buffer *out, const struct page *page);
 void write_graphite(struct buffer *out, const struct page *page);

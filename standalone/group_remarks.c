@@ -18,13 +18,17 @@ static void remark_on_bytes(struct grid *grid, const char *whose, double tx, dou
 
 void remark_on_traffic(struct grid *grid, const struct entity *group)
 {
-	double share = entity_value(group, GROUP_PACKET_SHARE_PERCENT);
-	double idle_seconds = entity_value(group, GROUP_IDLE_SECONDS);
-
 	remark_on_bytes(grid, "sole user", entity_value(group, GROUP_EXCLUSIVE_TX_BYTES),
 			entity_value(group, GROUP_EXCLUSIVE_RX_BYTES));
 	remark_on_bytes(grid, "shared", entity_value(group, GROUP_SHARED_TX_BYTES),
 			entity_value(group, GROUP_SHARED_RX_BYTES));
+}
+
+void remark_on_activity(struct grid *grid, const struct entity *group)
+{
+	double share = entity_value(group, GROUP_PACKET_SHARE_PERCENT);
+	double idle_seconds = entity_value(group, GROUP_IDLE_SECONDS);
+
 	if (!isnan(share))
 		grid_remark(grid, "%.0f%% of the packets", share);
 	if (idle_seconds >= NOTABLE_IDLE_SECONDS)

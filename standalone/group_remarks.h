@@ -5,6 +5,8 @@
 #include "snapshot.h"
 
 void remark_on_traffic(struct grid *grid, const struct entity *group);
+/* Its share of the packets, or how long it has been idle. */
+void remark_on_activity(struct grid *grid, const struct entity *group);
 /* A registration that the limit refuses pins nothing, so memlock_percent cannot warn of it. */
 void remark_on_memlock_limit(struct grid *grid, const struct entity *group);
 void remark_on_peer(struct grid *grid, const struct entity *qp);

@@ -54,27 +54,29 @@ static void add_row(struct grid *grid, const struct entity *entity,
 	}
 }
 
-static void put_rises(struct buffer *out, const struct snapshot *snapshot,
+static void put_rises(struct buffer *out, const struct page *page,
 		      const struct rise_column shown[MOST_COUNTERS])
 {
-	struct column columns[1 + MOST_COUNTERS] = { { "PORT", LEFT, 8, 18, ALWAYS } };
-	struct grid grid = { .columns = columns, .count = 1 };
+	struct column columns[1 + MOST_COUNTERS] = { { "PORT", LEFT, 8, 18, ALWAYS, 0 } };
+	struct grid grid = { .screen = page->screen };
+	size_t count = 1;
 
 	for (size_t i = 0; i < MOST_COUNTERS && shown[i].title; i++)
-		columns[grid.count++] =
-			(struct column){ .title = shown[i].title, .presence = OPTIONAL };
-	vec_each(entity, &snapshot->entities)
+		columns[count++] = (struct column){ .title = shown[i].title, .presence = OPTIONAL };
+	grid_begin(&grid, "ports", columns, count);
+	vec_each(entity, &page->snapshot->entities)
 		if ((*entity)->kind == ENTITY_PORT || (*entity)->kind == ENTITY_DEVICE)
 			add_row(&grid, *entity, shown);
-	grid_finish(&grid, out);
+	grid_put(&grid, out, SIZE_MAX);
+	grid_free(&grid);
 }
 
 void put_trouble(struct buffer *out, const struct page *page)
 {
 	if (!page->snapshot->since_ns)
 		return;
-	put_rises(out, page->snapshot, errors);
-	put_rises(out, page->snapshot, congestion);
+	put_rises(out, page, errors);
+	put_rises(out, page, congestion);
 }
 
 void put_blame(struct buffer *out, const struct page *page)

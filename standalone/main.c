@@ -7,7 +7,9 @@
 #include "detach.h"
 #include "monitor.h"
 #include "output.h"
+#include "record.h"
 #include "since_file.h"
+#include "takeover.h"
 
 enum {
 	EXIT_USAGE = 2
@@ -29,6 +31,7 @@ static void on_signal(int number)
 			     : number == SIGALRM ? EXIT_FAILURE
 						 : EXIT_SUCCESS;
 
+		takeover_end();
 		detach_release(status);
 		_exit(status);
 	}
@@ -48,6 +51,7 @@ static void catch_signals(void)
 	sigaction(SIGXFSZ, &action, NULL);
 }
 
+/* Returns early for a signal to stop, or for --top to redraw. */
 static void sleep_until(uint64_t until_ns)
 {
 	sigset_t all, before;
@@ -55,7 +59,7 @@ static void sleep_until(uint64_t until_ns)
 	/* A signal between the test and the sleep would go unnoticed for a whole interval. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &before);
-	for (uint64_t now; !must_stop && (now = now_ns()) < until_ns;) {
+	for (uint64_t now; !must_stop && !takeover_needs_redraw && (now = now_ns()) < until_ns;) {
 		struct timespec left = ns_to_timespec(until_ns - now);
 
 		ppoll(NULL, 0, &left, &before);
@@ -63,33 +67,12 @@ static void sleep_until(uint64_t until_ns)
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-/* Keeps to the grid. After a suspension or a stall it starts a new one rather than catch up. */
-static uint64_t next_poll_ns(const struct monitor *monitor, uint64_t due_ns)
-{
-	uint64_t interval_ns = monitor_config(monitor)->interval_ns;
-	uint64_t next_ns = due_ns + interval_ns, now = now_ns();
-
-	if (monitor_is_too_soon(monitor, next_ns))
-		return now + interval_ns;
-	return next_ns > now ? next_ns : now;
-}
-
 /* With --check the faults are part of the report. */
 static void tell_messages(const struct snapshot *snapshot, bool only_debug)
 {
 	vec_each(message, &snapshot->messages)
 		if (message->kind == NOTE_DEBUG || !only_debug)
-			complain("%s%s", message->kind == NOTE_DEBUG ? "debug: " : "",
-				 message->text);
-}
-
-/* A saturated counter shows in the report itself, and so do the findings of a single one. */
-static void tell_events(const struct snapshot *snapshot, bool is_single)
-{
-	vec_each(event, &snapshot->events)
-		if ((event->metric->kind == METRIC_GAUGE || event->metric->scope == SCOPE_COMMON) &&
-		    !(event->rule && is_single))
-			complain("%s", event->text);
+			tell_message(message);
 }
 
 /* Returns a negative errno, having said why unless the reader has simply left. */
@@ -103,6 +86,27 @@ static int print(const char *path, const struct buffer *text)
 		complain("cannot write to %s: %s", path ? path : "standard output",
 			 error_text(err));
 	return err;
+}
+
+static int show(const struct args *args, struct page *page, struct buffer *text)
+{
+	if (!args->output && args->format->fits_screen)
+		page->screen = screen_measure();
+	page->last_message = takeover_last_message();
+	text->length = 0;
+	args->format->write(text, page);
+	return print(args->output, text);
+}
+
+/* Meanwhile --top draws its last report anew whenever the window changes. */
+static void await_poll(const struct args *args, struct page *page, struct buffer *text,
+		       uint64_t due_ns)
+{
+	for (sleep_until(due_ns); takeover_needs_redraw && !must_stop; sleep_until(due_ns)) {
+		takeover_needs_redraw = false;
+		if (page->snapshot)
+			show(args, page, text);
+	}
 }
 
 static const char *host_name(const struct args *args, char name[HOST_NAME_MAX + 1])
@@ -127,14 +131,17 @@ static int run(const struct args *args, struct monitor *monitor, struct buffer *
 	uint64_t due_ns = now_ns();
 	bool has_lost_a_poll = false;
 
-	for (size_t left = args->count; left; sleep_until(left ? due_ns : 0)) {
+	if (args->top)
+		takeover_begin();
+	for (size_t left = args->count; left; await_poll(args, &page, text, left ? due_ns : 0)) {
 		is_polling = true;
 
 		int err =
 			must_stop ? -EINTR : monitor_poll(monitor, args->is_single, &page.snapshot);
 
 		is_polling = false;
-		due_ns = next_poll_ns(monitor, due_ns);
+		due_ns = monitor_next_poll_ns(monitor, due_ns);
+		page.snapshot = err ? NULL : page.snapshot;
 		if (err == -EINTR)
 			break;
 		if (err) {
@@ -154,10 +161,7 @@ static int run(const struct args *args, struct monitor *monitor, struct buffer *
 		if (args->format->shows_rates && !page.snapshot->has_rates && !found_none &&
 		    !args->since)
 			continue;
-		text->length = 0;
-		if (!found_none || config->check)
-			args->format->write(text, &page);
-		err = found_none && !config->check ? 0 : print(args->output, text);
+		err = found_none && !config->check ? 0 : show(args, &page, text);
 		/* A report that was not delivered leaves its period to the next. */
 		if (args->since && (!err || err == -EPIPE) &&
 		    !since_file_save(monitor, args->since))
@@ -194,6 +198,18 @@ static int give_verdict(const struct args *args, struct monitor *monitor, struct
 	if (args->since)
 		since_file_save(monitor, args->since);
 	return verdict_status(args->convention, page.snapshot->health);
+}
+
+static int run_trace(struct args *args)
+{
+	char name[HOST_NAME_MAX + 1] = "";
+	struct recording recording = { &args->config,	      &args->context, args->count,
+				       host_name(args, name), args->output,   .stop = &must_stop };
+	int status = record(&recording) ? EXIT_SUCCESS : EXIT_FAILURE;
+
+	if (recording.is_stuck)
+		detach_release(status);
+	return status;
 }
 
 static int report(struct args *args, struct monitor **monitor, struct buffer *text)
@@ -238,8 +254,11 @@ int main(int argc, char **argv)
 		status = convention ? status_of_doubt : EXIT_USAGE;
 	else if (args.help || args.version)
 		status = describe_ourselves(&args, &text);
+	else if (args.format->is_trace)
+		status = run_trace(&args);
 	else
 		status = report(&args, &monitor, &text);
+	takeover_end();
 
 	/* The kernel may hold a thread, and with it our descriptors, long after we have exited. */
 	if (!monitor_free(monitor))

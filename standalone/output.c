@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "escape.h"
-#include "snapshot.h"
+#include "takeover.h"
 
 int output_write(int fd, const struct buffer *text, const volatile sig_atomic_t *stop)
 {
@@ -107,8 +107,24 @@ bool complain(const char *format, ...)
 	put_char(&line, '\n');
 	if (line.failed)
 		fputs("rdmastat: out of memory\n", stderr);
-	else
+	else if (!takeover_hold_message(line.bytes, line.length))
 		output_write(STDERR_FILENO, &line, NULL);
 	buffer_free(&line);
 	return false;
+}
+
+void tell_message(const struct note *message)
+{
+	complain("%s%s", message->kind == NOTE_DEBUG ? "debug: " : "", message->text);
+}
+
+void tell_events(const struct snapshot *snapshot, bool is_single)
+{
+	char when[LOCAL_TIME_SIZE];
+
+	/* A saturated counter shows in the report itself. */
+	vec_each(event, &snapshot->events)
+		if ((event->metric->kind == METRIC_GAUGE || event->metric->scope == SCOPE_COMMON) &&
+		    !(event->rule && is_single))
+			complain("%s: %s", local_time(when, snapshot->time_ns), event->text);
 }

@@ -16,27 +16,26 @@ static void cell_rise(struct grid *grid, const struct entity *entity, enum metri
 
 static void put_period(struct buffer *out, const struct snapshot *snapshot)
 {
-	time_t since = (time_t)(snapshot->since_ns / SECOND_NS);
-	char when[32] = "", seconds[NUMBER_SIZE];
-	struct tm local;
+	char when[LOCAL_TIME_SIZE], seconds[NUMBER_SIZE];
 
-	if (localtime_r(&since, &local))
-		strftime(when, sizeof(when), "%Y-%m-%d %H:%M:%S", &local);
 	snprintf(seconds, sizeof(seconds), "%.1f", ns_to_seconds(snapshot->period_ns));
 	put(out, "\nRates are means, and these are totals, of the ");
 	put(out, seconds);
 	put(out, " s since ");
-	put(out, when);
+	put(out, local_time(when, snapshot->since_ns));
 	put(out, ".\n");
 }
 
 void put_totals(struct buffer *out, const struct page *page)
 {
 	static const struct column columns[] = {
-		{ "PORT", LEFT, 8, 18, ALWAYS }, { .title = "TX BYTES" }, { .title = "TX PKTS" },
-		{ .title = "RX BYTES" },	 { .title = "RX PKTS" },
+		{ "PORT", LEFT, 8, 18, ALWAYS, 0 },
+		{ .title = "TX BYTES" },
+		{ .title = "TX PKTS" },
+		{ .title = "RX BYTES" },
+		{ .title = "RX PKTS" },
 	};
-	struct grid grid = { .columns = columns, .count = LENGTH(columns) };
+	struct grid grid = { .screen = page->screen };
 
 	if (!page->config->remembers)
 		return;
@@ -45,6 +44,7 @@ void put_totals(struct buffer *out, const struct page *page)
 		return;
 	}
 	put_period(out, page->snapshot);
+	grid_begin(&grid, "ports", columns, LENGTH(columns));
 	vec_each(each, &page->snapshot->entities) {
 		const struct entity *entity = *each;
 
@@ -61,5 +61,6 @@ void put_totals(struct buffer *out, const struct page *page)
 			cell_rise(&grid, entity, way->pkts);
 		}
 	}
-	grid_finish(&grid, out);
+	grid_put(&grid, out, SIZE_MAX);
+	grid_free(&grid);
 }

@@ -40,7 +40,7 @@ static void put_summaries(struct buffer *line, const struct snapshot *snapshot)
 	}
 }
 
-static void put_first_line(struct buffer *out, const struct snapshot *snapshot)
+void put_verdict_line(struct buffer *out, const struct snapshot *snapshot)
 {
 	static const char *const words[] = { "OK", "WARNING", "CRITICAL", "UNKNOWN" };
 	struct buffer line = { 0 };
@@ -84,7 +84,7 @@ void write_verdict(struct buffer *out, const struct page *page)
 	const struct snapshot *snapshot = page->snapshot;
 	size_t rule_columns = 0;
 
-	put_first_line(out, snapshot);
+	put_verdict_line(out, snapshot);
 	vec_each(finding, &snapshot->findings)
 		if (strlen(finding->rule) > rule_columns)
 			rule_columns = strlen(finding->rule);

@@ -1,6 +1,7 @@
-/* The exit statuses of --health. */
+/* The first line and the exit statuses of --health. */
 #pragma once
 
+#include "buffer.h"
 #include "snapshot.h"
 
 enum convention {
@@ -10,3 +11,4 @@ enum convention {
 };
 
 int verdict_status(enum convention convention, enum health health);
+void put_verdict_line(struct buffer *out, const struct snapshot *snapshot);

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from support.product import CHECKOUT, rdmastat
+from support.product import CHECKOUT, RDMASTAT, rdmastat
 from support.shipped import CONTRIB, VERSION, sample_config
 
 POLLER_PAGE = CHECKOUT / "standalone/rdmastat.1"
@@ -62,9 +62,15 @@ def test_the_examples_of_help_and_the_page_run(host, tree):
             words = shlex.split(example.split(" | ")[0])
             while words and re.fullmatch(r"[\d.]+", words[-1]):
                 words.pop()
+            if "trace" in words:
+                assert words.pop().endswith("ms")
             output = host.folder() / "output"
             once = [] if {"--check", "--health"} & set(words) else ["--output", output, 0.05, 1]
-            rdmastat(host, *words, "--root", tree.root, *once)
+            if "--top" in words:
+                command = shlex.join(map(str, [RDMASTAT, *words, "--root", tree.root, 0.05, 1]))
+                host.run(["script", "-qec", command, "/dev/null"])
+            else:
+                rdmastat(host, *words, "--root", tree.root, *once)
 
 
 def test_completion_has_every_flag_and_no_other(host):
@@ -79,6 +85,14 @@ def test_completion_and_the_page_have_the_keywords_that_a_flag_allows(host, flag
     options = section(host, POLLER_PAGE, "OPTIONS")
     paragraph = re.search(rf"{flag} [A-Z]+\n(.*)", options)[1]
     assert allowed <= set(re.findall(r"\w+", paragraph))
+
+
+def test_completion_offers_the_gpu_sources_only_after_the_equals_sign(host):
+    assert complete(host, "--gpu", "=") == {"nvml", "amdgpu", "atopgpud"}
+    assert complete(host, "--gpu", "=", "n") == {"nvml"}
+    assert "nvml" not in complete(host, "--gpu", "") and complete(host, "--gpu", "--to") == {
+        "--top"
+    }
 
 
 def test_completion_offers_devices_without_running_their_names(host, tree):

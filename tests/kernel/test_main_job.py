@@ -124,6 +124,6 @@ def test_the_table_shows_ports_above_processes(guest, standins, owners):
     assert "\x1b" not in table
     assert row("a0") < row("rxe0") < row("trainer") < row("server")
     assert "ACTIVE" in rows[row("a0")].upper() and "100" in rows[row("a0")]
-    assert "port_rcv_errors" in table and "symbol_error" not in table
+    assert "rx_errors +" in table and "port_rcv_errors" not in table and "symbol_error" not in table
     assert "-" in rows[row("rxe0")].split()
     assert {str(owners[0].pid), "nobody", "5"} <= set(rows[row("trainer")].split())

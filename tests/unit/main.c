@@ -36,6 +36,7 @@ int main(void)
 	failed += test_shared_bytes();
 	failed += test_system();
 	failed += test_table();
+	failed += test_trace();
 	failed += test_traffic();
 	return failed != 0;
 }

@@ -14,11 +14,13 @@
 #include "base/hash.h"
 #include "configure.h"
 #include "format.h"
+#include "grid.h"
 #include "kernel/file.h"
 #include "map.h"
 #include "monitor.h"
 #include "scarcity.h"
 #include "sched/task.h"
+#include "trace.h"
 
 #define PORT "sys/class/infiniband/a/ports/1/"
 
@@ -147,6 +149,24 @@ static void print_in_every_format(const struct monitor *monitor, const struct sn
 	}
 }
 
+static void draw_and_trace(const struct monitor *monitor, const struct snapshot *report)
+{
+	struct trace trace = { .host = "host" };
+	struct buffer frame = { 0 };
+
+	write_top(&frame, &(struct page){ report, monitor_config(monitor), .host = "host",
+					  .screen = { 80, 24, true }, .last_message = "news" });
+	assert_true(frame.failed || keep_lines(&frame, 0, SIZE_MAX) == 23);
+	buffer_free(&frame);
+	vec_each(entity, &report->entities)
+		vec_each(reading, &(*entity)->readings)
+			trace_sample(&trace, *entity, reading, SECOND_NS);
+	trace_follow(&trace, report);
+	trace_close(&trace, report->time_ns);
+	assert_true(trace.text.failed || trace.text.bytes[trace.text.length - 2] == ']');
+	trace_free(&trace);
+}
+
 /* Returns false once there are fewer than @nth calls to fail. 0 fails none. */
 static bool live_through(long nth, struct map *truth)
 {
@@ -164,8 +184,10 @@ static bool live_through(long nth, struct map *truth)
 		if (monitor_poll(monitor, false, &report))
 			continue;
 		compare(truth, report);
-		if (poll)
+		if (poll) {
 			print_in_every_format(monitor, report);
+			draw_and_trace(monitor, report);
+		}
 	}
 
 	bool has_failed = scarcity_disarm();

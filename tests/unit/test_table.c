@@ -3,6 +3,8 @@
 
 #include "configure.h"
 #include "format.h"
+#include "grid.h"
+#include "name_list.h"
 
 #define MIB (1024.0 * 1024)
 #define GIB (1024 * MIB)
@@ -49,21 +51,85 @@ static void count(struct entity *entity, const struct metric *metric, uint64_t t
 			   (struct reading){ .metric = metric, .total = total, .value = rate });
 }
 
-/* Compares what stands between the heading and the last, empty line, and empties the report. */
-static void assert_table(const char *const *lines, const char *expected)
+/* Returns what a writer makes of the report, and empties that. */
+static struct buffer written(void (*write)(struct buffer *, const struct page *),
+			     const char *const *lines, struct screen screen)
 {
 	struct config config = configured(lines, true);
 	struct buffer out = { 0 };
 
 	report.device_count = 1;
-	write_table(&out, &(struct page){ &report, &config, .host = "node1" });
+	write(&out, &(struct page){ &report, &config, .host = "node1", .screen = screen });
 	config_free(&config);
 	arena_free(&report.arena);
 	report = (struct snapshot){ 0 };
+	put_char(&out, '\0');
 	assert_false(out.failed);
-	out.bytes[out.length - 1] = '\0';
+	return out;
+}
+
+/* Compares what stands between the heading and the last, empty line. 0 @columns is a pipe. */
+static void assert_table_at(size_t columns, const char *const *lines, const char *expected)
+{
+	struct buffer out = written(write_table, lines, (struct screen){ .columns = columns });
+
+	out.bytes[out.length - 2] = '\0';
 	assert_string_equal(strstr(out.bytes, "node1\n\n") + strlen("node1\n\n"), expected);
 	buffer_free(&out);
+}
+
+static void assert_table(const char *const *lines, const char *expected)
+{
+	assert_table_at(0, lines, expected);
+}
+
+/* Compares the lines of --top below its heading. */
+static void assert_top(size_t lines, const char *expected)
+{
+	struct buffer out = written(write_top, NO_LINES, (struct screen){ 80, lines, false });
+
+	for (char *erase; (erase = strstr(out.bytes, "\033[K"));)
+		memmove(erase, erase + strlen("\033[K"), strlen(erase + strlen("\033[K")) + 1);
+	assert_string_equal(strchr(out.bytes, '\n') + 1, expected);
+	buffer_free(&out);
+}
+
+static void rise(struct entity *entity, const struct metric *metric, uint64_t amount)
+{
+	entity_add_reading(entity, (struct reading){ .metric = metric, .rise = amount });
+}
+
+static struct entity *add_port(const char *device, unsigned number)
+{
+	struct entity *port = add(ENTITY_PORT, device, arena_printf(&report.arena, "%u", number));
+
+	entity_add_number(port, "port", number);
+	return port;
+}
+
+static void add_finding(enum health severity, const char *device, unsigned port, const char *text)
+{
+	enum entity_kind kind = port ? ENTITY_PORT : device ? ENTITY_DEVICE : ENTITY_HOST;
+
+	arena_add(&report.arena, &report.findings,
+		  (struct finding){ "rule", severity, kind, device, port, "in brief", text });
+	report.health = severity > report.health ? severity : report.health;
+}
+
+/* A process with the widest figures that are usual, on adapters 0 to 3, 6 and 10. */
+static void add_rank(void)
+{
+	static const char *const devices[] = { "mlx5_0", "mlx5_1", "mlx5_2",
+					       "mlx5_3", "mlx5_6", "mlx5_10" };
+	struct entity *process = add_process(4194303, "pt_main_thread");
+
+	entity_add_text(process, "user", "a.long.user.name");
+	entity_add_text(process, "job", "12345678");
+	entity_add_text(process, "cmdline", "python train.py --config configs/large.yaml");
+	set(process, GROUP_QP, 1024);
+	set(process, GROUP_PINNED_BYTES, 4 * MIB);
+	for (size_t i = 0; i < LENGTH(devices); i++)
+		add_group(BY_PID, "4194303", devices[i]);
 }
 
 /* The formatter would break the lines of the tables. */
@@ -163,7 +229,7 @@ TEST(a_group_has_its_figures)
 	assert_table(NO_LINES,
 	"JOB  PROCS  QP  CQ  MR  REGISTERED  PINNED  RES  GPU%  DEVICE\n"
 	"815      2  32  16   5          3G    512M   7G   130  mlx5_0+1\n"
-	"  4 QPs in error\n");
+	"  on mlx5_[0-1]  4 QPs in error\n");
 }
 
 TEST(each_grouping_has_a_table_of_its_own)
@@ -259,6 +325,156 @@ TEST(a_long_cgroup_keeps_its_end_and_its_device)
 	"cgroup +192.slice/crio-" CONTAINER ".scope:mlx5_0\n"
 	"          qp          6\n");
 }
+
+TEST(a_terminal_loses_columns_or_gains_text_and_a_pipe_keeps_its_own)
+{
+	add_rank();
+	assert_table_at(80, NO_LINES,
+	"    PID NAME           USER             JOB        QP PINNED DEVICE\n"
+	"4194303 pt_main_thread a.long.user.name 12345678 1024     4M mlx5_[0-3,6,10]\n");
+	add_rank();
+	assert_table_at(140, NO_LINES,
+	"    PID  NAME            USER              JOB       S  NI  THR    QP  PINNED  RES  DEVICE"
+	"           COMMAND\n"
+	"4194303  pt_main_thread  a.long.user.name  12345678  -   -    -  1024      4M    -  mlx5_["
+	"0-3,6,10]  python train.py --config configs/large+\n");
+	add_rank();
+	assert_table(NO_LINES,
+	"    PID NAME           USER       JOB      S NI THR   QP PINNED RES DEVICE   COMMAND\n"
+	"4194303 pt_main_thread a.long.us+ 12345678 -  -   - 1024     4M   - mlx5_0+5 python train.py"
+	" --conf+\n"
+	"  on mlx5_[0-3,6,10]\n");
+}
+
+TEST(lists_of_names_lose_nothing)
+{
+	static const char *const names[] = { "bond", "hfi1_00", "hfi1_01", "mlx5_8", "mlx5_9",
+					     "mlx5_10", "mlx5_12", "mlx5_bond_0", "rdmap16s27" };
+	struct buffer out = { 0 };
+
+	put_name_list(&out, names, LENGTH(names));
+	put_char(&out, '\0');
+	assert_string_equal(out.bytes, "bond, hfi1_0[0-1], mlx5_[8-10,12], mlx5_bond_0, rdmap16s27");
+	buffer_free(&out);
+}
+
+#define PORT_TITLES \
+	"PORT      STATE   SPEED  TX Gb/s  TX pkt/s    TX%  RX Gb/s  RX pkt/s    RX%  DROPS/s\n"
+#define NO_FIGURES "-           -        -         -      -        -         -      -        -\n"
+
+TEST(congestion_shows_and_no_event_has_two_names)
+{
+	const struct metric source = { "completer_retry_err", .id = METRIC_COUNT, .flags = ERRORS };
+	struct entity *both = add_port("both", 1), *lone = add_port("lone", 1);
+
+	rise(both, &metrics[RETRANSMITS], 8);
+	rise(both, &source, 8);
+	rise(both, &metrics[TX_PAUSE], 5);
+	rise(both, &metrics[TX_PAUSE_PRIO3], 5);
+	rise(both, &metrics[RX_PAUSE], 7);
+	rise(both, &metrics[RX_PAUSE_PRIO3], 6);
+	set(both, TX_PAUSED_PERCENT, 12.5);
+	rise(lone, &source, 8);
+	rise(lone, &metrics[CNP_SENT], 0);
+	rise(lone, &metrics[CNP_HANDLED], 2);
+	set(lone, TX_PAUSED_PERCENT, 0);
+	assert_table(NO_LINES, PORT_TITLES
+	"both:1    " NO_FIGURES
+	"  retransmits +8  tx_pause_prio3 +5  rx_pause +7  tx_paused_percent 12.50\n"
+	"lone:1    " NO_FIGURES
+	"  completer_retry_err +8  cnp_handled +2\n");
+}
+
+TEST(each_finding_stands_once_under_the_row_that_it_is_about)
+{
+	add_port("a0", 1);
+	add_port("a0", 2);
+	add_port("a1", 2);
+	add(ENTITY_DEVICE, "a0", NULL);
+	set(add(ENTITY_DEVICE, "hung", NULL), DEVICE_RESPONDING, 0);
+	add_finding(HEALTH_CRITICAL, "gone", 0, "gone has left");
+	add_finding(HEALTH_CRITICAL, NULL, 0, "too few ports");
+	add_finding(HEALTH_CRITICAL, "hung", 0, "hung is not responding");
+	add_finding(HEALTH_WARNING, "a0", 2, "a0:2 is slow");
+	add_finding(HEALTH_WARNING, "a0", 0, "a0 is hot");
+	assert_table(NO_LINES, PORT_TITLES
+	"a0:1      " NO_FIGURES "  ! warning: a0 is hot\n"
+	"a0:2      " NO_FIGURES "  ! warning: a0:2 is slow\n"
+	"a1:2      " NO_FIGURES
+	"hung      " NO_FIGURES "  ! critical: hung is not responding\n"
+	"gone      " NO_FIGURES "  ! critical: gone has left\n"
+	"host      " NO_FIGURES "  ! critical: too few ports\n");
+}
+
+static void add_busy_node(void)
+{
+	for (unsigned i = 0; i < 5; i++) {
+		set(add_port(arena_printf(&report.arena, "a%u", i), 1), RX_BYTES, i * 1e9);
+		set(add_process(i + 1, "rank"), GROUP_EXCLUSIVE_TX_BYTES, i % 4 * 1e9);
+	}
+	add_finding(HEALTH_CRITICAL, "a1", 1, "");
+	add_finding(HEALTH_WARNING, "a2", 1, "");
+}
+
+TEST(top_puts_sick_before_busy_and_counts_what_it_leaves_out)
+{
+	add_busy_node();
+	assert_top(17,
+	"RDMA CRITICAL: in brief; in brief\n\n"
+	"PORT     STATE  SPEED TX Gb/s TX pkt/s   TX% RX Gb/s RX pkt/s   RX% DROPS/s\n"
+	"a1:1     -          -       -        -     -    8.00        -     -       -\n"
+	"  ! critical: in brief\n"
+	"a2:1     -          -       -        -     -   16.00        -     -       -\n"
+	"  ! warning: in brief\n"
+	"a4:1     -          -       -        -     -   32.00        -     -       -\n"
+	"a3:1     -          -       -        -     -   24.00        -     -       -\n"
+	"a0:1     -          -       -        -     -    0.00        -     -       -\n\n"
+	"PID  NAME  USER  S  NI  THR  QP  PINNED  RES  TX Gb/s  COMMAND\n"
+	"  4  rank  -     -   -    -   -       -    -    24.00  -\n"
+	"  3  rank  -     -   -    -   -       -    -    16.00  -\n"
+	"  2  rank  -     -   -    -   -       -    -     8.00  -\n"
+	"2 of 5 processes not shown");
+	add_busy_node();
+	assert_top(11,
+	"RDMA CRITICAL: in brief; in brief\n\n"
+	"PORT     STATE  SPEED TX Gb/s TX pkt/s   TX% RX Gb/s RX pkt/s   RX% DROPS/s\n"
+	"a1:1     -          -       -        -     -    8.00        -     -       -\n"
+	"  ! critical: in brief\n"
+	"4 of 5 ports not shown, 1 of them sick\n\n"
+	"PID  NAME  USER  S  NI  THR  QP  PINNED  RES  TX Gb/s  COMMAND\n"
+	"  4  rank  -     -   -    -   -       -    -    24.00  -\n"
+	"4 of 5 processes not shown");
+}
+
+TEST(top_ranks_an_owner_of_a_shared_adapter_by_its_upper_bound)
+{
+	struct entity *alone = add_process(1, "alone"), *both = add_process(2, "both");
+
+	set(alone, GROUP_EXCLUSIVE_TX_BYTES, 2e9);
+	set(alone, GROUP_SHARED_TX_BYTES, 0);
+	set(both, GROUP_EXCLUSIVE_TX_BYTES, 1e9);
+	set(both, GROUP_SHARED_TX_BYTES, 1.5e9);
+	assert_top(6,
+	"RDMA OK: 0 ports active\n\n"
+	"PID  NAME   USER  S  NI  THR  QP  PINNED  RES  TX Gb/s  COMMAND\n"
+	"  2  both   -     -   -    -   -       -    -   <20.00  -\n"
+	"  1  alone  -     -   -    -   -       -    -    16.00  -");
+}
+
+TEST(top_has_exactly_the_lines_of_any_window)
+{
+	for (size_t lines = 1; lines < 40; lines++) {
+		add_busy_node();
+		add(ENTITY_GPU, "0", NULL);
+
+		struct buffer out = written(write_top, NO_LINES, (struct screen){ 80, lines, true });
+
+		assert_int_equal(keep_lines(&out, 0, SIZE_MAX), lines - 1);
+		/* Whatever has no room is counted. */
+		assert_true(lines < 12 || (strstr(out.bytes, "rank") || strstr(out.bytes, "5 processes")));
+		buffer_free(&out);
+	}
+}
 /* clang-format on */
 
 GROUP(table, CASE(a_port_has_its_traffic_in_each_direction),
@@ -267,4 +483,10 @@ GROUP(table, CASE(a_port_has_its_traffic_in_each_direction),
       CASE(a_group_has_its_figures), CASE(each_grouping_has_a_table_of_its_own),
       CASE(a_gpu_has_its_figures), CASE(chosen_metrics_have_their_values_and_counters_their_rates),
       CASE(a_metrics_name_is_cut_only_to_keep_the_numbers_on_the_page),
-      CASE(a_long_cgroup_keeps_its_end_and_its_device))
+      CASE(a_long_cgroup_keeps_its_end_and_its_device),
+      CASE(a_terminal_loses_columns_or_gains_text_and_a_pipe_keeps_its_own),
+      CASE(lists_of_names_lose_nothing), CASE(congestion_shows_and_no_event_has_two_names),
+      CASE(each_finding_stands_once_under_the_row_that_it_is_about),
+      CASE(top_puts_sick_before_busy_and_counts_what_it_leaves_out),
+      CASE(top_ranks_an_owner_of_a_shared_adapter_by_its_upper_bound),
+      CASE(top_has_exactly_the_lines_of_any_window))

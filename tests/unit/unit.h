@@ -61,4 +61,5 @@ int test_schedulers(void);
 int test_shared_bytes(void);
 int test_system(void);
 int test_table(void);
+int test_trace(void);
 int test_traffic(void);
