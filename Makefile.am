@@ -82,6 +82,7 @@ libcore_la_SOURCES = \
 	src/config/expect.c src/config/expect.h \
 	src/config/options.c src/config/options.h \
 	src/config/pattern.c src/config/pattern.h \
+	src/config/regex_cost.c src/config/regex_cost.h \
 	src/config/values.c src/config/values.h \
 	src/derive/blame.c src/derive/blame.h \
 	src/derive/derive.c src/derive/derive.h \

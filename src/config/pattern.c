@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "config/regex_cost.h"
 
 /* The colons of a character class, as in [[:digit:]], do not count. */
 static bool has_colon(const char *text)
@@ -25,6 +26,13 @@ static int compile(struct pattern *pattern, char why[MESSAGE_SIZE])
 		return -EINVAL;
 	}
 	text_copy(expression, (size_t)(end - pattern->text), pattern->text + 1);
+
+	const char *refusal = regex_refusal(expression);
+
+	if (refusal) {
+		text_copy(why, MESSAGE_SIZE, refusal);
+		return -EINVAL;
+	}
 
 	int status = regcomp(&pattern->regex, expression, REG_EXTENDED | REG_NOSUB);
 

@@ -2,16 +2,6 @@
 #include "config/options.h"
 #include "fuzz.h"
 
-/* glibc's regcomp() takes exponential time over stacked repeats. That is not our parser. */
-static bool would_stall_libc(const char *value)
-{
-	size_t repeats = 0;
-
-	for (const char *at = value; (at = strpbrk(at, "*+?{\\")); at++)
-		repeats += *at == '{' ? 4 : 1;
-	return repeats > 3;
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char *text = as_text(data, size), *rest = NULL;
@@ -20,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	for (const char *value = strtok_r(text, "\n", &rest); value;
 	     value = strtok_r(NULL, "\n", &rest))
-		for (size_t i = 0; i < option_count && !would_stall_libc(value); i++)
+		for (size_t i = 0; i < option_count; i++)
 			if (option_set(&config, &options[i], "NAME", value, error))
 				require(strstr(error, "NAME") &&
 					strstr(error, options[i].type->allowed));

@@ -136,8 +136,44 @@ TEST(patterns_have_limits)
 	patterns_free(&list);
 }
 
+TEST(expressions_that_would_sink_libc_are_refused)
+{
+	static const char *const refused[][2] = {
+		{ "/(|)(\\1\\1)*/", "back-references" },
+		{ "/.{1,32767}/", "too large" },
+		{ "/.{,32767}/", "too large" },
+		{ "/.{1\\,32767}/", "{N,M}" },
+		{ "/.{99999999999999999999}/", "too large" },
+		{ "/((a{20}){20}){20}/", "too large" },
+		{ "/a{20}{20}{20}/", "too large" },
+		{ "/a++++++++++++++++++++++++/", "too large" },
+		{ "/[]]{600}|[[:alpha:]]{600}/", "too large" },
+		{ "/^(a*|b*)*/", "may be empty" },
+		{ "/\\b\\b\\b\\b\\b\\b\\b\\b/", "anchors" },
+	};
+	static const char *const accepted[] = {
+		"/^mlx5_[0-9]{1,3}$/",
+		"/^(mlx5|efa|hfi1)_[0-9]+(:[12])?$/",
+		"/^a+$|^b+$|^c+$|^d+$|^e+$|^f+$|^g+$|^h+$|^i+$|^j+$|^k+$|^l+$/",
+		"/[\\1{]\\\\1\\{99999\\}/",
+		"/^.{1,63}(_[a-z]*)*(x*)?$/",
+		"/a)/",
+	};
+	struct patterns list = { 0 };
+	char why[MESSAGE_SIZE];
+
+	for (size_t i = 0; i < LENGTH(refused); i++) {
+		assert_int_equal(patterns_add(&list, refused[i][0], why), -EINVAL);
+		assert_non_null(strstr(why, refused[i][1]));
+	}
+	for (size_t i = 0; i < LENGTH(accepted); i++)
+		assert_int_equal(patterns_add(&list, accepted[i], why), 0);
+	patterns_free(&list);
+}
+
 GROUP(options, CASE(times_as_people_write_them),
       CASE(an_error_names_the_option_the_value_and_what_is_allowed),
       CASE(defaults_depend_on_the_reader_and_the_interval),
       CASE(lists_add_up_and_the_last_value_wins), CASE(devices_and_ports_are_selected),
-      CASE(metrics_are_selected), CASE(patterns_have_limits))
+      CASE(metrics_are_selected), CASE(patterns_have_limits),
+      CASE(expressions_that_would_sink_libc_are_refused))
