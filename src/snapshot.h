@@ -133,6 +133,7 @@ enum note_kind {
 	NOTE_DEBUG,
 	/* The rest are for --check. */
 	NOTE_HEADING,
+	NOTE_SUBJECT, /* after a heading, what stands for the first "*" in it */
 	NOTE_FACT,
 	NOTE_GAP,
 	NOTE_REMEDY,  /* for the gap before it */

@@ -36,3 +36,18 @@ def test_it_says_how_to_clear_a_counter_at_its_ceiling(host, tree):
     assert re.findall(r"(\w+) is at its ceiling.*\n +run: (.*)", text) == [
         ("link_downed", "perfquery -R -C mlx5_0 -P 2")
     ]
+
+
+def test_like_ports_share_a_block_and_keep_their_own_commands(host, tree):
+    for number in range(32):
+        downs = 255 if number in (7, 20) else 0
+        tree.add_port(f"mlx5_{number}", counters={"port_xmit_data": 1, "link_downed": downs})
+
+    text = check(host, tree)
+
+    blocks = [block for block in text.split("\n\n") if block.startswith("mlx5")]
+    usual, saturated = (re.findall(r"mlx5_(\d+):1", block) for block in blocks)
+    assert usual == [str(number) for number in range(32) if number not in (7, 20)]
+    assert saturated == ["7", "20"]
+    assert re.findall("run: (.*)", blocks[1]) == [f"perfquery -R -C mlx5_{n} -P 1" for n in (7, 20)]
+    assert "ceiling" not in blocks[0] and len(text.splitlines()) < 45

@@ -184,9 +184,9 @@ void check_ports(const struct port_set *set, const struct counters *own)
 
 	file_link_name(reader->dir, "device/driver", driver, sizeof(driver));
 	vec_each(port, &set->ports) {
-		batch_note(batch, NOTE_HEADING, "%s:%" PRIu32 "%s%s%s%s", reader->device.name,
-			   port->number, *driver ? ", " : "", driver,
+		batch_note(batch, NOTE_HEADING, "*%s%s%s%s", *driver ? ", " : "", driver,
 			   *port->link.now.layer ? ", " : "", port->link.now.layer);
+		batch_note(batch, NOTE_SUBJECT, "%s:%" PRIu32, reader->device.name, port->number);
 		if (port->link.now.role)
 			batch_note(batch, NOTE_FACT, "its role is %s",
 				   port_role_name(port->link.now.role));
@@ -199,7 +199,8 @@ void check_ports(const struct port_set *set, const struct counters *own)
 	}
 	if (!own->all.count || !own->planned)
 		return;
-	batch_note(batch, NOTE_HEADING, "%s as a whole", reader->device.name);
+	batch_note(batch, NOTE_HEADING, "* as a whole");
+	batch_note(batch, NOTE_SUBJECT, "%s", reader->device.name);
 	batch_note(batch, NOTE_FACT, "%zu hardware counters, from sysfs", own->all.count);
 	for (enum metric_id id = 0; id < METRIC_COUNT; id++)
 		if (metrics[id].scope == SCOPE_COMMON)
@@ -230,7 +231,8 @@ static void explain_statistics_of(struct batch *batch, const struct statistics *
 void check_statistics(struct batch *batch, const char *netdev, const struct statistics *statistics,
 		      const struct link *link)
 {
-	batch_note(batch, NOTE_HEADING, "Statistics of %s", netdev);
+	batch_note(batch, NOTE_HEADING, "Statistics of *");
+	batch_note(batch, NOTE_SUBJECT, "%s", netdev);
 	for (enum metric_id id = 0; id < METRIC_COUNT; id++)
 		if (!link->has_source[id])
 			explain_statistics_of(batch, statistics, &metrics[id]);
