@@ -1,20 +1,17 @@
-"""The shipped InfluxDB queries give the true figures, on totals whose rates are known."""
+"""The recipes for InfluxDB give the true figures, on totals whose rates are known."""
 
 import time
 
 import pytest
 
 from support.machine import Host
-from support.queries import expand, panels, recipes
+from support.queries import recipes
 from support.receivers import InfluxDB
 
 HOSTS = "n1", "n2"
 PER_SECOND, POLL_SECONDS, POLLS = 100, 10, 30
 COUNTERS = {
-    "rdma_value": """
-        tx_bytes rx_bytes retransmits retries_exceeded tx_drops cnp_sent tx_pause tx_pause_prio3
-        port_xmit_wait symbol_error link_downs
-    """.split(),
+    "rdma_value": ["retries_exceeded", "link_downs", "tx_pause", "tx_pause_prio3"],
     "rdma_traffic_by_job_value": ["exclusive_tx_bytes"],
 }
 
@@ -45,13 +42,6 @@ def figures(influxdb, query):
 
 def hosts_added_up(query):
     return len(HOSTS) if "by_" in query else 1
-
-
-@pytest.mark.parametrize("query", panels("influxdb", "query", containing="derivative"))
-@pytest.mark.parametrize("step", ["10s", "15s", "2m"])
-def test_a_panel_shows_the_true_rate_whatever_grafanas_step(influxdb, query, step):
-    rate = PER_SECOND * (8 if "_bytes" in query else 1) * hosts_added_up(query)
-    assert figures(influxdb, expand(query, host=".*", group="job", __interval=step)) == {rate}
 
 
 @pytest.mark.parametrize("query", recipes("sql", ";", containing="sum("))

@@ -178,9 +178,12 @@ class GraphiteWeb(Server):
             host, port, argv, PYTHONPATH=str(folder), GRAPHITE_SETTINGS_MODULE="own_settings"
         )
 
-    def query(self, target: str) -> dict[str, list[float]]:
-        """The values of the last ten minutes, by the name of each series that has any."""
-        reply = self._http("/render", None, target=target, format="json", **{"from": "-10min"})
+    def query(
+        self, target: str, start: int | str = "-10min", end: int | str = "now"
+    ) -> dict[str, list[float]]:
+        """The values of that period, by the name of each series that has any."""
+        period = {"from": start, "until": end}
+        reply = self._http("/render", None, target=target, format="json", **period)
         return {
             series["target"]: values
             for series in json.loads(reply)
@@ -239,9 +242,9 @@ class InfluxDB(Server):
         for database in "collectd", "udp", "native":
             self.query(database, f"CREATE DATABASE {database}")
 
-    def write(self, lines: str) -> None:
+    def write(self, lines: str, database: str = "native") -> None:
         """Raises if any line is refused."""
-        self._http("/write", os.fsencode(lines), db="native")
+        self._http("/write", os.fsencode(lines), db=database)
 
     def query(self, database: str, statement: str) -> list[dict[str, Any]]:
         """Rows, each with its `measurement`, its tags and the columns that have a value."""
@@ -265,6 +268,41 @@ class InfluxDB(Server):
             + f"/{row['type']}-{row['type_instance']}": row["last"]
             for row in rows
         }
+
+
+class Prometheus(Server):
+    """Holds the samples of an OpenMetrics text, and scrapes nothing."""
+
+    def __init__(self, host: Host, samples: str) -> None:
+        folder = host.folder()
+        (port,) = free_ports(1)
+        (folder / "samples").write_text(samples)
+        (folder / "prometheus.yml").touch()
+        load = ["tsdb", "create-blocks-from", "openmetrics", folder / "samples", folder / "data"]
+        host.run(["promtool", *load])
+        argv = [
+            "prometheus",
+            f"--web.listen-address={LOOPBACK}:{port}",
+            f"--config.file={folder}/prometheus.yml",
+            f"--storage.tsdb.path={folder}/data",
+        ]
+        super().__init__(host, port, argv)
+        self.process.stderr.until("Server is ready")
+
+    def query(
+        self, query: str, start: int, end: int | None = None, step: str = "1m"
+    ) -> list[tuple[dict[str, str], list[float]]]:
+        """The labels and the values of each series; without an end, the one value at the start."""
+        period = {"start": start, "end": end or start, "step": step}
+        reply = json.loads(self._http("/api/v1/query_range", None, query=query, **period))
+        return [
+            (series["metric"], [float(value) for _, value in series["values"]])
+            for series in reply["data"]["result"]
+        ]
+
+    def label_values(self, label: str, selector: str) -> list[str]:
+        reply = self._http(f"/api/v1/label/{label}/values", None, **{"match[]": selector})
+        return json.loads(reply)["data"]
 
 
 class NodeExporter(Server):
