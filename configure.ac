@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([collectd-rdma], [0.1.0])
+AC_INIT([collectd-rdma], [0.2.0])
 AC_CONFIG_SRCDIR([src/monitor.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
@@ -37,7 +37,11 @@ AS_CASE([$with_collectd],
   [yes|auto], [
     for dir in /usr/local/include/collectd /usr/include/collectd; do
       AS_IF([test -f "$dir/core/daemon/plugin.h"],
-        [COLLECTD_CPPFLAGS="-isystem $dir -isystem $dir/core"; break])
+        [COLLECTD_CPPFLAGS="-isystem $dir -isystem $dir/core"
+         # Vendors change this length, and only config.h knows.
+         length=$(sed -n 's/^#define DATA_MAX_NAME_LEN  *//p' "$dir/core/config.h" 2>/dev/null)
+         COLLECTD_CPPFLAGS="$COLLECTD_CPPFLAGS${length:+ -DDATA_MAX_NAME_LEN=$length}"
+         break])
     done],
   [
     collectd_tree=$(cd "$with_collectd" 2>/dev/null && pwd)

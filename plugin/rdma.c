@@ -159,11 +159,34 @@ static int read_values(void)
 	return 0;
 }
 
+/*
+ * The daemon's DATA_MAX_NAME_LEN, which shapes every struct that we hand to it. A type's name is
+ * padded with zeros to that length, and the count of its sources follows, which is not 0.
+ */
+static size_t daemons_name_length(void)
+{
+	const char *type = (const char *)plugin_get_ds("gauge");
+	size_t length = strlen("gauge");
+
+	if (!type)
+		return offsetof(data_set_t, ds_num);
+	while (!type[length])
+		length++;
+	return length - length % sizeof(size_t);
+}
+
 /* Threads must start here: those from before the daemon's fork would not survive it. */
 static int start(void)
 {
 	if (monitor)
 		return 0;
+	if (daemons_name_length() != offsetof(data_set_t, ds_num)) {
+		ERROR("rdma plugin: cannot start: this collectd has a DATA_MAX_NAME_LEN of %zu, "
+		      "but the "
+		      "plugin was built for %d. Build it again with this collectd's headers",
+		      daemons_name_length(), DATA_MAX_NAME_LEN);
+		return -EINVAL;
+	}
 	config.interval_ns = CDTIME_T_TO_NS(plugin_get_interval());
 	config_finish(&config, false);
 
@@ -171,6 +194,11 @@ static int start(void)
 
 	if (err)
 		ERROR("rdma plugin: cannot start: %s", error_text(err));
+	else
+		INFO("rdma plugin: version " RDMA_VERSION
+		     " polls every %g s. Only the first LoadPlugin "
+		     "rdma can set that, with Interval in its block",
+		     ns_to_seconds(monitor_config(monitor)->interval_ns));
 	return err;
 }
 

@@ -31,9 +31,31 @@ static int parse_word(struct config *config, void *field, const char *text, char
 				   : 0;
 }
 
-static const struct value_type value_word = {
-	"at most 127 printable ASCII characters, without spaces or any of \" \\ / ;", parse_word
-};
+/* An empty name is most often a variable that a script forgot to set. */
+static int parse_hostname(struct config *config, void *field, const char *text,
+			  char why[MESSAGE_SIZE])
+{
+	if (!*text)
+		complain("--hostname is empty, so this host's own name is used");
+	return parse_word(config, field, text, why);
+}
+
+static int parse_output(struct config *config, void *field, const char *text,
+			char why[MESSAGE_SIZE])
+{
+	if (strcmp(text, "-") != 0)
+		return value_text.parse(config, field, text, why);
+	free(*(char **)field);
+	*(char **)field = NULL;
+	return 0;
+}
+
+#define WORD "at most 127 printable ASCII characters, without spaces or any of \" \\ / ;"
+
+static const struct value_type value_word = { WORD, parse_word };
+static const struct value_type value_hostname = { WORD, parse_hostname };
+static const struct value_type value_output = { "a file's name, or - for standard output",
+						parse_output };
 
 static int parse_convention(struct config *config, void *field, const char *text,
 			    char why[MESSAGE_SIZE])
@@ -52,9 +74,9 @@ static const struct value_type value_convention = { "nagios or drain", parse_con
 static const struct option_row own_options[] = {
 	{ "format", NULL, 'f', FORM_SINGLE, "FORMAT", FIELD(text, format_name),
 	  "how to print each report (default: table)" },
-	{ "output", NULL, 'o', FORM_SINGLE, "FILE", FIELD(text, output),
+	{ "output", NULL, 'o', FORM_SINGLE, "FILE", FIELD(output, output),
 	  "replace FILE atomically with each report" },
-	{ "hostname", NULL, 0, FORM_SINGLE, "NAME", FIELD(word, hostname),
+	{ "hostname", NULL, 0, FORM_SINGLE, "NAME", FIELD(hostname, hostname),
 	  "the host's name in the output" },
 	{ "prefix", NULL, 0, FORM_SINGLE, "TEXT", FIELD(word, prefix),
 	  "put TEXT before graphite paths" },
@@ -193,6 +215,8 @@ static bool choose_format(struct args *args)
 	if (args->format->is_trace && (args->convention || args->since))
 		return complain("--format trace does not go with --%s",
 				args->since ? "since" : "health");
+	if (args->prefix && args->format->write != write_graphite)
+		complain("--prefix has no effect without --format graphite");
 	if (config->check)
 		args->format = &check;
 	if (args->convention && args->format->write == write_table)
@@ -215,10 +239,18 @@ static bool choose_top(struct args *args)
 	return true;
 }
 
+/* Where collectd's exec plugin, or the service, leaves the interval; else NULL. */
+static const char *interval_variable(const struct args *args)
+{
+	if (args->output && getenv("RDMASTAT_INTERVAL"))
+		return "RDMASTAT_INTERVAL";
+	return args->format->write == write_putval ? "COLLECTD_INTERVAL" : NULL;
+}
+
 static bool parse_operands(struct args *args, int count, char **operands)
 {
-	bool is_putval = args->format->write == write_putval;
-	const char *interval = count ? operands[0] : is_putval ? getenv("COLLECTD_INTERVAL") : NULL;
+	const char *variable = interval_variable(args);
+	const char *interval = count ? operands[0] : variable ? getenv(variable) : NULL;
 	char error[MESSAGE_SIZE];
 
 	if (count > 2)
@@ -229,8 +261,8 @@ static bool parse_operands(struct args *args, int count, char **operands)
 				args->convention ? "health" : "since", operands[0],
 				args->convention ? "; write a style as --health=drain" : "");
 	args->count = SIZE_MAX;
-	if ((interval && option_set(&args->config, &interval_operand,
-				    count ? "INTERVAL" : "COLLECTD_INTERVAL", interval, error)) ||
+	if ((interval && option_set(&args->config, &interval_operand, count ? "INTERVAL" : variable,
+				    interval, error)) ||
 	    (count > 1 && option_set(&args->config, &count_operand, "COUNT", operands[1], error)))
 		return complain("%s", error);
 	if (!interval && args->format->is_trace)

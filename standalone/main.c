@@ -161,7 +161,8 @@ static int run(const struct args *args, struct monitor *monitor, struct buffer *
 		if (args->format->shows_rates && !page.snapshot->has_rates && !found_none &&
 		    !args->since)
 			continue;
-		err = found_none && !config->check ? 0 : show(args, &page, text);
+		/* A file is replaced even so, or its old readings would pass for new ones. */
+		err = found_none && !config->check && !args->output ? 0 : show(args, &page, text);
 		/* A report that was not delivered leaves its period to the next. */
 		if (args->since && (!err || err == -EPIPE) &&
 		    !since_file_save(monitor, args->since))

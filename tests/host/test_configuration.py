@@ -1,10 +1,11 @@
 """Flags and plugin keys as people type them: they work, or the message names the cause."""
 
 import json
+import socket
 
 import pytest
 
-from support.product import COLLECTD, PLUGIN, Collectd, rdmastat
+from support.product import COLLECTD, PATIENT, PLUGIN, Collectd, rdmastat
 
 
 @pytest.fixture(autouse=True)
@@ -32,6 +33,7 @@ def ports(tree):
         ("--deadline nan", "--deadline nan"),
         ("--device /(/", "--device /(/"),
         ("--metric /[/", "--metric /[/"),
+        ("--metric /.{1,32767}/", "--metric /.{1,32767}/ large"),
         ("0", "INTERVAL 0"),
         ("0,5", "INTERVAL 0,5 point"),
         ("5parsecs", "INTERVAL 5parsecs"),
@@ -43,6 +45,23 @@ def test_a_wrong_flag_is_explained(host, tree, args, words):
     result = rdmastat(host, "--root", tree.root, *args.split(), check=False)
     assert (result.status, result.stdout) == (2, "")
     assert [word for word in words.split() if word not in result.stderr] == [], result.stderr
+
+
+@pytest.mark.parametrize(
+    "args, words",
+    [
+        (["--peak-interval", 20], "peak interval is longer"),
+        (["--hostname", ""], "--hostname is empty"),
+        (["--prefix", "site."], "--prefix has no effect"),
+        (["--exclude-metric", "frob"], '"frob" matches no metric'),
+        (["--exclude-metric", "frobs", "--preset", "lean", "--peak-interval", 1], None),
+        (["--exclude-metric", "tx_bytes", "--metric", "frobs", "--prefix", ""], None),
+    ],
+)
+def test_a_flag_that_can_do_nothing_is_pointed_out_and_stops_nothing(host, tree, args, words):
+    result = rdmastat(host, "--root", tree.root, *PATIENT, "-f", "json", *args, 10, 1)
+    assert json.loads(result.stdout)["host"] == socket.gethostname()
+    assert [words in line for line in result.stderr.splitlines()] == [True] * bool(words)
 
 
 def test_a_root_that_is_not_there_is_named(host):
@@ -77,6 +96,7 @@ def test_a_count_gives_that_many_reports_and_rates_from_the_second(host, tree):
         ('Deadline "0,5"', "Deadline 0,5 point"),
         ("Deadline -1", "Deadline -1"),
         ('Device "/(/"', "Device /(/"),
+        (r'Metric "/(|)(\\1\\1)*/"', "Metric back-references"),
         ('Device ""', "Device"),
         ('<Device "a0">\nMetric "x"\n</Device>', "Device"),
     ],
@@ -104,7 +124,7 @@ NEXT_BLOCK = "\n</Plugin>\n<Plugin rdma>\n"
         'IgnoreSelected yes\nDevice "a2"\nPreset "lean"\nGroupDevices off\nGPU "no"',
         'IgnoreSelected false\nDevice "a[01]"\nPreset "lean"',
         'ExcludeDevice a2\nPreset lean\nMaxGroups "5"\nQPInterval "0.5"\nDeadline "20s"',
-        'ExcludeDevice a2\nPreset lean\nMaxGroups 100.0\nQPInterval 0.5\nPeakInterval "500ms"',
+        'ExcludeDevice a2\nPreset lean\nMaxGroups 100.0\nQPInterval 0.5\nPeakInterval "20ms"',
     ],
     ids=lambda config: " ".join(config.split()),
 )
@@ -112,7 +132,8 @@ def test_ways_to_ask_for_the_lean_readings_of_two_devices(host, tree, config):
     with Collectd(host, f'Root "{tree.root}"\n{config}', interval=0.05) as collectd:
         values = collectd.next()
     assert [values.under(f"rdma-a{i}-1") for i in range(3)] == [{"tx_bytes": 1}] * 2 + [{}]
-    assert [line for line in collectd.log if "rdma plugin" in line] == []
+    (line,) = [line for line in collectd.log if "rdma plugin" in line]
+    assert "polls every 0.05 s" in line
 
 
 def test_the_plugin_exports_one_symbol(host):
@@ -132,6 +153,7 @@ def test_the_plugin_calls_only_what_collectd_5_8_had(host):
         "hostname_g",
         "plugin_dispatch_notification",
         "plugin_dispatch_values",
+        "plugin_get_ds",
         "plugin_get_interval",
         "plugin_log",
         "plugin_register_complex_config",

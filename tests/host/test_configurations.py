@@ -109,11 +109,10 @@ def test_a_threshold_names_an_adapter_that_does_not_respond(host, tree):
 
 def test_the_plugin_can_have_an_interval_of_its_own(host, tree):
     tree.add_port("mlx5_0")
+    shipped = sample_config("rdma.conf", {"</LoadPlugin>": "Interval 0.3\n</LoadPlugin>"})
     config = f"""{PRINT_VALUES}
         PluginDir "{PLUGIN.parent}"
-        <LoadPlugin rdma>
-          Interval 0.3
-        </LoadPlugin>
+        {shipped}
         <Plugin rdma>
           Root "{tree.root}"
         </Plugin>
@@ -122,6 +121,13 @@ def test_the_plugin_can_have_an_interval_of_its_own(host, tree):
 
     for _ in range(3):
         collectd.stderr.until(r"/gauge-page_bytes interval=0\.300 ")
+    assert "polls every 0.3 s" in collectd.stderr.text
+
+
+def test_the_log_gives_the_interval_in_force_when_a_later_block_is_ignored(host, tree):
+    later = "<LoadPlugin rdma>\nInterval 60\n</LoadPlugin>"
+    collectd = Collectd(host, f'Root "{tree.root}"', interval=0.25, extra=later)
+    collectd.process.stderr.until(r"polls every 0\.25 s\. Only the first LoadPlugin")
 
 
 def test_systemd_rates_the_unit_as_hardened(host):

@@ -114,3 +114,33 @@ def test_a_reader_of_the_output_file_sees_only_whole_reports(host, poller):
     assert process.stop().stdout == ""
     assert os.listdir(path.parent) == [path.name]
     assert path.stat().st_mode & 0o777 == 0o644, "node_exporter runs as another user"
+
+
+def test_a_dash_is_standard_output(host, tree):
+    tree.add_port("mlx5_0")
+    folder = host.folder()
+    result = rdmastat(
+        host, "--root", tree.root, "-f", "json", "-o", "-", under=["env", "-C", folder]
+    )
+    assert '"mlx5_0"' in result.stdout and list(folder.iterdir()) == []
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_single_run_without_an_adapter_leaves_no_old_readings(host, tree, format):
+    path = host.folder() / "report"
+    path.write_text("mlx5_0 responding 1\n")
+    result = rdmastat(host, "--root", tree.root, "-f", format, "-o", path, check=False)
+    assert result.status == 1 and "no RDMA device" in result.stderr
+    assert "mlx5_0" not in path.read_text()
+
+
+def test_the_services_variable_gives_the_interval_unless_an_argument_does(host, tree):
+    tree.add_port("mlx5_0")
+    options = ["--root", tree.root, "-f", "putval", "-o", "/dev/stdout"]
+    env = {"RDMASTAT_INTERVAL": "0.05"}
+    with host.start([RDMASTAT, *options], env=env) as service:
+        for _ in range(3):
+            service.stdout.until(r"gauge-state\W* interval=0\.05")
+    assert " interval=0.07" in rdmastat(host, *options, 0.07, 1, env=env).stdout
+    wrong = rdmastat(host, *options, env={"RDMASTAT_INTERVAL": "soon"}, check=False)
+    assert wrong.status == 2 and "RDMASTAT_INTERVAL" in wrong.stderr
