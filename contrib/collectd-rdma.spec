@@ -1,12 +1,12 @@
 # The plugin needs collectd's own headers. Where no package has them, name a configured source
 # tree of the installed version, or build the poller alone:
-#   rpmbuild -tb collectd-rdma-0.1.0.tar.gz --define 'collectd_source /usr/src/collectd-5.12.0'
-#   rpmbuild -tb collectd-rdma-0.1.0.tar.gz --without plugin
+#   rpmbuild -tb collectd-rdma-0.2.0.tar.gz --define 'collectd_source /usr/src/collectd-5.12.0'
+#   rpmbuild -tb collectd-rdma-0.2.0.tar.gz --without plugin
 %bcond_without plugin
 %{!?_unitdir:%global _unitdir /usr/lib/systemd/system}
 
 Name:           collectd-rdma
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Collectd plugin for RDMA ports and the jobs that use them
 License:        MIT

@@ -8,14 +8,17 @@ import re
 
 import pytest
 
-from support.machine import Host
+from support.machine import Host, eventually
 from support.owners import Verbs
-from support.product import PATIENT, Report
+from support.product import CHECKOUT, PATIENT, Report
 from support.receivers import PRINT_VALUES, stock_collectd
 from support.shipped import RELEASE, build, clone, files_under, unpack
+from support.systemd import Systemd
 
 pytestmark = pytest.mark.kernel("6.1")
 
+LAST_RELEASE = "aa38d11"
+SETTINGS = "/etc/default/rdmastat"
 INSTALLED = {
     "{prefix}/bin/rdmastat",
     "{prefix}/share/bash-completion/completions/rdmastat",
@@ -40,7 +43,7 @@ def cloned(builder):
     return source
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def tarball(cloned):
     return cloned / f"{RELEASE}.tar.gz"
 
@@ -78,25 +81,73 @@ def test_from_the_tarball_into_collectds_own_folder(guest, builder, tarball):
         guest.run(["rm", "-f", *(f"/{name}" for name in files)])
 
 
-def test_from_debian_packages(guest, builder, tarball):
-    source = unpack(builder, tarball)
+def build_packages(builder, source):
+    """Returns the plugin's and the poller's."""
     # Unit tests have their own run.
     options = "unset CFLAGS; export DEB_BUILD_OPTIONS='nocheck noopt noautodbgsym parallel=2'"
     build(builder, source, f"{options}; cp -r contrib/debian . && dpkg-buildpackage -us -uc")
-    lintian = build(builder, source.parent, "lintian --fail-on error,warning *.changes")
-    assert lintian.stdout == ""
+    return sorted(source.parent.glob("*.deb"))
 
-    plugin, poller = sorted(source.parent.glob("*.deb"))
-    for package, needs in (poller, {"libc6", "libmnl0"}), (
-        plugin,
-        {"libc6", "libmnl0", "collectd-core"},
-    ):
+
+@pytest.fixture(scope="module")
+def packages(builder, tarball):
+    return build_packages(builder, unpack(builder, tarball))
+
+
+@pytest.fixture(scope="module")
+def released_packages(builder):
+    source = builder.folder() / "released"
+    source.mkdir()
+    build(builder, source, f"git -C '{CHECKOUT}' archive {LAST_RELEASE} | tar -x")
+    return build_packages(builder, source)
+
+
+@pytest.fixture
+def systemd(guest):
+    with Systemd(guest) as running:
+        yield running
+        running.run("dpkg --purge --no-triggers collectd-rdma rdmastat; rm -f " + SETTINGS)
+
+
+def dpkg(systemd, action, *arguments):
+    systemd.run(f"dpkg --no-triggers --force-unsafe-io {action} {' '.join(map(str, arguments))}")
+
+
+def test_debian_packages_install_and_start_nothing(guest, builder, packages, systemd):
+    plugin, poller = packages
+    lintian = build(builder, plugin.parent, "lintian --fail-on error,warning *.changes")
+    assert lintian.stdout == ""
+    for package, needs in (poller, set()), (plugin, {"collectd-core"}):
         depends = builder.run(["dpkg-deb", "--field", package, "Depends"]).stdout
-        assert set(re.findall(r"(?:^|, )([\w-]+)", depends)) == needs
-    try:
-        guest.run(["dpkg", "--install", "--no-triggers", plugin, poller])
-        run_main_job(guest, "/usr/bin/rdmastat")
-        guest.run("test -f /lib/systemd/system/rdmastat.service")
-        assert guest.run("find /etc/systemd -name rdmastat.service").stdout == "", "not enabled"
-    finally:
-        guest.run(["dpkg", "--purge", "--no-triggers", "collectd-rdma", "rdmastat"])
+        assert set(re.findall(r"(?:^|, )([\w-]+)", depends)) == {"libc6", "libmnl0"} | needs
+
+    dpkg(systemd, "--install", *packages)
+
+    run_main_job(guest, "/usr/bin/rdmastat")
+    assert systemd.run("systemctl is-enabled rdmastat", check=False).stdout == "disabled\n"
+    assert systemd.main_pid("rdmastat") == 0
+
+
+def test_an_upgrade_restarts_the_service_and_a_removal_stops_it(
+    guest, released_packages, packages, systemd
+):
+    def published():
+        return systemd.run("cat /run/rdmastat/rdma.prom", check=False).stdout
+
+    dpkg(systemd, "--install", *released_packages)
+    # The release had the interval among the options.
+    systemd.run(f"echo 'RDMASTAT_OPTIONS=\"-g user --deadline 30 0.2\"' > {SETTINGS}")
+    systemd.run("systemctl enable --now rdmastat")
+    assert "rdma_host_health" not in eventually(published, "the release's readings")
+
+    dpkg(systemd, "--install", *packages)
+
+    eventually(lambda: "rdma_host_health" in published(), "this version's readings")
+    pid = systemd.main_pid("rdmastat")
+    assert systemd.run(f"xargs -0 < /proc/{pid}/cmdline").stdout.endswith("--deadline 30 0.2\n")
+    assert systemd.run("systemctl is-enabled rdmastat").stdout == "enabled\n"
+
+    dpkg(systemd, "--remove", "collectd-rdma", "rdmastat")
+
+    left = f"/proc/{pid} /run/rdmastat /usr/bin/rdmastat /usr/lib/collectd/rdma.so"
+    assert systemd.run(f"ls -d {left}", check=False).stdout == ""

@@ -1,23 +1,19 @@
-"""The shipped unit under real systemd, which runs as the first process of a PID namespace."""
-
-import shutil
+"""The shipped unit under real systemd."""
 
 import pytest
 
 from support.formats import parse_prometheus, series
+from support.gpus import H100, Nvml
 from support.machine import eventually
-from support.product import RDMASTAT
-from support.shipped import CONTRIB
+from support.product import PATIENT, RDMASTAT, rdmastat
+from support.shipped import CONTRIB, code_blocks
 from support.standin import Adapter
+from support.systemd import RUN, Systemd
 
 pytestmark = pytest.mark.kernel("6.1")
 
-UNIT = CONTRIB / "rdmastat.service"
-CGROUP = "/sys/fs/cgroup/service-test"
-RUN = "/tmp/service-run"  # systemd's /run, as the test sees it
 UNITS = {
-    "sysinit.target": "[Unit]\n",
-    "basic.target": "[Unit]\n",
+    "rdmastat.service": (CONTRIB / "rdmastat.service").read_text(),
     "default.target": "[Unit]\nWants=rdmastat.service owner.service\n",
     "owner.service": """
         [Service]
@@ -28,47 +24,65 @@ UNITS = {
 
 
 @pytest.fixture
-def systemd(guest):
-    """Starts systemd with no units but ours."""
-    folder = guest.folder()
-    shutil.copy(UNIT, folder)
-    for name, text in UNITS.items():
-        (folder / name).write_text(text)
-    (folder / "start").write_text(
-        f"""set -e
-        mkdir -p {RUN} && cp -a /run/lab {RUN} && mount --bind {RUN} /run
-        umount /sys/fs/cgroup && mount -t cgroup2 none /sys/fs/cgroup
-        exec env container=test SYSTEMD_UNIT_PATH={folder} SYSTEMD_GENERATOR_PATH=/none \\
-            /lib/systemd/systemd --log-target=null
-        """
-    )
-    process = guest.start(
-        f"""set -e
-        cp {RDMASTAT} /usr/bin/rdmastat
-        echo 'RDMASTAT_OPTIONS="-g user --deadline 30 0.5"' > /etc/default/rdmastat
-        mkdir {CGROUP} && echo $$ > {CGROUP}/cgroup.procs
-        exec unshare --pid --cgroup --mount-proc --kill-child sh {folder}/start
-        """
-    )
-    yield
-    process.__exit__()
-    remove_cgroups = f"find {CGROUP} -depth -type d -exec rmdir {{}} +"
-    eventually(lambda: guest.run(remove_cgroups, check=False).status == 0, "systemd to end")
-    guest.run(["rm", "-r", "/usr/bin/rdmastat", "/etc/default/rdmastat", RUN])
+def install(guest):
+    """Puts the poller in its place, with these options. They do not include the interval."""
+
+    def with_options(options):
+        settings = f'RDMASTAT_OPTIONS="--deadline 30 {options}"\nRDMASTAT_INTERVAL=0.5\n'
+        guest.run(f"cp {RDMASTAT} /usr/bin/rdmastat && cat > /etc/default/rdmastat", stdin=settings)
+
+    yield with_options
+    guest.run(["rm", "/usr/bin/rdmastat", "/etc/default/rdmastat"])
 
 
-def test_the_sandbox_hides_no_reading(guest, standins, systemd):
-    standins.add(Adapter("mlx5_0", pma={"port_xmit_data": 5}, ethtool={"rx_pause_ctrl_phy": 7}))
-    expected = {
-        series("rdma_port_tx_bytes_total", device="mlx5_0", port=1): 20,
-        series("rdma_port_rx_pause_total", device="mlx5_0", port=1): 7,
-        series("rdma_by_user_qp", user="daemon"): 3,
-        series("rdma_by_user_threads", user="daemon"): 1,
-        series("rdma_host_page_bytes"): 4096,
-    }
+def await_readings(guest, expected):
+    """Returns all the readings of a file that has these, and that any user can read."""
 
-    def reported():
+    def published():
         text = guest.run(["cat", f"{RUN}/rdmastat/rdma.prom"], user="nobody", check=False).stdout
-        return text and parse_prometheus(text).items() >= expected.items()
+        readings = parse_prometheus(text) if text else {}
+        return readings.items() >= expected.items() and readings
 
-    eventually(reported, "every reading in a file that any user can read")
+    return eventually(published, f"{expected}")
+
+
+def test_the_sandbox_hides_no_reading_and_the_service_goes_on(guest, standins, install):
+    standins.add(Adapter("mlx5_0", pma={"port_xmit_data": 5}, ethtool={"rx_pause_ctrl_phy": 7}))
+    sent = series("rdma_port_tx_bytes_total", device="mlx5_0", port=1)
+    install("-g user --packet-shares --peak-interval 100ms")
+
+    with Systemd(guest, UNITS):
+        await_readings(guest, {sent: 20})
+        standins.do("mlx5_0:1 pma port_xmit_data 6")
+        expected = {
+            sent: 24,
+            series("rdma_port_rx_pause_total", device="mlx5_0", port=1): 7,
+            series("rdma_port_tx_peak_bps", device="mlx5_0", port=1): 0,
+            series("rdma_port_health", device="mlx5_0", port=1): 0,
+            series("rdma_by_user_qp", user="daemon"): 3,
+            series("rdma_by_user_threads", user="daemon"): 1,
+            series("rdma_host_ports_active"): 2,
+            series("rdma_host_page_bytes"): 4096,
+        }
+        inside = await_readings(guest, expected)
+        outside = rdmastat(guest, "-f", "prometheus", "-g", "none", *PATIENT, user="nobody").stdout
+
+    assert parse_prometheus(outside).keys() - inside.keys() == set()
+
+
+def test_the_manuals_drop_in_lets_it_load_nvml_and_open_devices(guest, install):
+    nvml = Nvml(guest.folder(), H100)
+    # The sandbox hides /tmp.
+    guest.run(f"mkdir -p {RUN} && cp -r {nvml.library.parent} {RUN}/nvml && chmod -R a+rX {RUN}")
+    (drop_in,) = code_blocks("deployment.md", "ini")
+    stand_in = """
+        [Service]
+        Environment=LD_LIBRARY_PATH=/run/nvml NVML_STATE=/run/nvml/state
+        # The real library opens /dev/nvidiactl, which has the same permissions.
+        ExecStartPre=sh -c ': <> /dev/infiniband/uverbs0'
+    """
+    drop_ins = {"rdmastat.service.d/a.conf": drop_in, "rdmastat.service.d/b.conf": stand_in}
+    install("--gpu=nvml")
+
+    with Systemd(guest, UNITS | drop_ins):
+        await_readings(guest, {series("rdma_gpu_busy_percent", gpu=0): 50})
