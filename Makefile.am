@@ -101,6 +101,7 @@ libcore_la_SOURCES = \
 	src/derive/health/tally.c src/derive/health/tally.h \
 	src/derive/link_events.c src/derive/link_events.h \
 	src/derive/members.c src/derive/members.h \
+	src/derive/memlock.c src/derive/memlock.h \
 	src/derive/merge.c src/derive/merge.h \
 	src/derive/owners.c src/derive/owners.h \
 	src/derive/packets.c src/derive/packets.h \
@@ -219,6 +220,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/test_groups.c \
 	tests/unit/test_health.c \
 	tests/unit/test_indexed_table.c \
+	tests/unit/test_memlock.c \
 	tests/unit/test_netlink.c \
 	tests/unit/test_options.c \
 	tests/unit/test_owners.c \

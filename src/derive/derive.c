@@ -108,6 +108,7 @@ int derive(struct derive_state *state, const struct poll_state *poll, uint64_t t
 	for (enum grouping grouping = 0; grouping < GROUPING_COUNT; grouping++)
 		if (config_groups_by(config, grouping))
 			derive_groups(snapshot, config, &usage, grouping, &state->groups[grouping]);
+	derive_memlock(snapshot, config, &state->memlock);
 	derive_qps(snapshot, &usage);
 	derive_health(snapshot, poll, &usage, host, to_epoch_ns, &state->health);
 	derive_retries(snapshot, &usage, &state->retries);
@@ -133,6 +134,7 @@ void derive_free(struct derive_state *state)
 	retry_watches_free(&state->retries);
 	faults_free(&state->faults);
 	health_free(&state->health);
+	memlock_alerts_free(&state->memlock);
 	since_free(&state->handover.from);
 	since_free(&state->handover.to);
 }

@@ -7,6 +7,7 @@
 #include "derive/faults.h"
 #include "derive/groups.h"
 #include "derive/health/health.h"
+#include "derive/memlock.h"
 #include "derive/retries.h"
 
 /* All zeros is the state before the first poll. */
@@ -17,6 +18,7 @@ struct derive_state {
 	struct retry_watches retries;
 	struct faults faults;
 	struct health_state health;
+	struct memlock_alerts memlock;
 	struct handover handover; /* for --since */
 	uint64_t time_ns;	  /* of the last snapshot, on the monotonic clock */
 };

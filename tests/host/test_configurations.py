@@ -1,6 +1,5 @@
 """The shipped configurations, in the programs that read them."""
 
-import os
 import re
 import socket
 
@@ -8,7 +7,7 @@ from support.machine import eventually
 from support.product import COLLECTD, PLUGIN, Collectd, collectd_config
 from support.receivers import LOOPBACK, PRINT_VALUES, Carbon, free_ports, stock_collectd
 from support.shipped import CONTRIB, sample_config
-from support.tree import Tree, write
+from support.tree import Tree
 
 AGENTS = 50
 
@@ -30,7 +29,7 @@ def test_fifty_nodes_reach_graphite_through_one_aggregator(host):
     aggregator.stderr.until("Initialization complete")
 
     aggregator_address = {'"aggregator.example.com" "25826"': f'"{LOOPBACK}" "{port}"'}
-    node = sample_config("node.conf", aggregator_address | {"Interval 60": "Interval 2"})
+    node = sample_config("node.conf", aggregator_address | {" Interval 60": " Interval 2"})
     agents = []
     for number in range(AGENTS):
         tree = Tree(host.folder())
@@ -70,41 +69,6 @@ def test_the_commented_configuration_works_as_it_is_and_with_every_key(host, tre
             host.folder(), f'{config}<Plugin rdma>\nRoot "{tree.root}"\n</Plugin>'
         )
         assert "[error]" not in host.run([COLLECTD, "-T", "-C", path]).stderr
-
-
-def test_thresholds_are_quiet_until_a_link_fails(host, tree):
-    errors = {"symbol_error": 0, "port_rcv_errors": 0, "link_downed": 0}
-    retries = "req_transport_retries_exceeded"
-    port = tree.add_port("mlx5_0", counters=errors, hw_counters={retries: 0})
-    # Timeout: on a busy machine a late poll would count as a missing value.
-    extra = "Timeout 100\n" + sample_config("thresholds.conf")
-    collectd = Collectd(host, f'Root "{tree.root}"', extra=extra)
-
-    def alarms():
-        return {
-            (match[1], alarm.severity)
-            for alarm in collectd.notifications
-            if (match := re.search(r"\(instance (\w+)\): Data source", alarm.message))
-        }
-
-    collectd.next(), collectd.next()
-    assert alarms() == set()
-    write(port, {"state": "1: DOWN", f"hw_counters/{retries}": 1})
-    write(port / "counters", {"symbol_error": 9000, "port_rcv_errors": 9000, "link_downed": 1})
-    write(port / "counters", {"port_rcv_errors": 65535})
-    failures = ["state", "symbol_error", "rx_errors", "retries_exceeded"]
-    expected = {(name, "FAILURE") for name in failures}
-    expected |= {("link_downs", "WARNING"), ("counters_at_ceiling", "WARNING")}
-    eventually(lambda: alarms() >= expected, "every alarm")
-
-
-def test_a_threshold_names_an_adapter_that_does_not_respond(host, tree):
-    # Opening a pipe that nobody writes to blocks as a hung driver does.
-    os.mkfifo(tree.add_port("mlx5_0", counters={"port_rcv_data": 1}) / "counters/port_xmit_data")
-    config = f'Root "{tree.root}"\nDeadline 1'
-    collectd = Collectd(host, config, extra=sample_config("thresholds.conf"))
-
-    collectd.process.stderr.until(r"FAILURE.*mlx5_0.*\(instance responding\): Data source")
 
 
 def test_the_plugin_can_have_an_interval_of_its_own(host, tree):

@@ -22,6 +22,7 @@ int main(void)
 	failed += test_groups();
 	failed += test_health();
 	failed += test_indexed_table();
+	failed += test_memlock();
 	failed += test_netlink();
 	failed += test_options();
 	failed += test_owners();

@@ -200,7 +200,23 @@ TEST(errors_while_a_link_fails_and_trains_do_not_count)
 	assert_notified("FAILURE a2-1 state");
 	cards[2].state = PORT_STATE_ACTIVE;
 	cards[2].damaged += 500;
-	assert_notified("OKAY a2-1 state, WARNING a2-1 health_flapping");
+	assert_notified("OKAY a2-1 state");
+	assert_after(1, "warning flapping a2");
+	polls_close();
+}
+
+TEST(a_link_down_that_was_told_is_not_told_again_as_a_flap)
+{
+	open_healthy_node();
+	cards[2].state = DOWN;
+	cards[2].link_downs++;
+	assert_notified("FAILURE a2-1 state");
+	cards[2].state = PORT_STATE_ACTIVE;
+	assert_notified("OKAY a2-1 state");
+	for (int poll = 0; poll < MINUTES(11); poll++)
+		assert_notified("");
+	cards[2].link_downs++;
+	assert_notified("WARNING a2-1 health_flapping");
 	polls_close();
 }
 
@@ -449,6 +465,7 @@ GROUP(health, CASE(three_link_downs_are_critical_only_within_an_hour),
       CASE(a_steady_trickle_of_errors_is_judged_by_the_hour),
       CASE(a_rise_over_many_hours_counts_by_its_share),
       CASE(errors_while_a_link_fails_and_trains_do_not_count),
+      CASE(a_link_down_that_was_told_is_not_told_again_as_a_flap),
       CASE(a_finding_that_worsens_is_told_again),
       CASE(a_port_that_goes_from_down_to_init_has_not_recovered),
       CASE(a_link_that_is_faster_but_still_slow_has_not_recovered),

@@ -47,6 +47,7 @@ int test_faults(void);
 int test_groups(void);
 int test_health(void);
 int test_indexed_table(void);
+int test_memlock(void);
 int test_netlink(void);
 int test_options(void);
 int test_owners(void);

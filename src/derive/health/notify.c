@@ -80,6 +80,12 @@ static void tell_finding(struct snapshot *snapshot, const struct addressee *to, 
 			arena_printf(&snapshot->arena, "%s. %s", released->text, notice->advice);
 }
 
+/* A link down that a poll saw has had its notification, so only a worse flap gets another. */
+static bool is_old_news(const struct told *told, enum rule_id id, enum health health)
+{
+	return id == RULE_FLAPPING && health == HEALTH_WARNING && told->covers_flap;
+}
+
 void notify_changes(struct snapshot *snapshot, const struct addressee *to, struct told *told,
 		    const struct notice notices[RULE_COUNT])
 {
@@ -87,7 +93,7 @@ void notify_changes(struct snapshot *snapshot, const struct addressee *to, struc
 		enum health health = notices[id].health;
 
 		if (health == HEALTH_UNKNOWN || (!health && !told->of[id]) ||
-		    !rules[id].notified_as)
+		    !rules[id].notified_as || is_old_news(told, id, health))
 			continue;
 		if (health)
 			tell_finding(snapshot, to, id, &notices[id], told->of[id]);
@@ -97,6 +103,8 @@ void notify_changes(struct snapshot *snapshot, const struct addressee *to, struc
 		if (!snapshot->arena.failed)
 			told->of[id] = health ? MAX(health, told->of[id]) : HEALTH_FINE;
 	}
+	told->covers_flap = told->of[RULE_DOWN] || told->of[RULE_INIT] || told->of[RULE_BOND] ||
+			    (told->covers_flap && notices[RULE_FLAPPING].health != HEALTH_FINE);
 }
 
 void notify_unsaturated(struct snapshot *snapshot, const struct addressee *to, unsigned *told,

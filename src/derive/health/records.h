@@ -31,6 +31,7 @@ enum rule_id {
 /* For each rule, the worst that has been notified and has not cleared since. */
 struct told {
 	enum health of[RULE_COUNT];
+	bool covers_flap; /* the link down that `flapping` counts was told while it lasted */
 };
 
 #define ADAPTER_ID_SIZE 64

@@ -1,17 +1,18 @@
-"""Every query of the dashboards and recipes finds the trouble that a guest is given."""
+"""Every query of the recipes finds the trouble that a guest is given."""
 
 import re
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
+from support import fleet, formats
 from support.guest import HOST_LOOPBACK
 from support.machine import Host, eventually
 from support.owners import HookedDevice, Verbs
-from support.product import HOSTNAME, RDMASTAT, Collectd
-from support.queries import expand, panels, recipes, variable
+from support.product import PATIENT, RDMASTAT, Collectd, rdmastat
+from support.queries import recipes
 from support.receivers import Carbon, GraphiteWeb, InfluxDB, write_graphite, write_network
-from support.shipped import sample_config
 from support.standin import Adapter, StandIns
 
 pytestmark = pytest.mark.kernel("6.1")
@@ -60,10 +61,8 @@ def site(booted_guest, tmp_path_factory):
         carbon, influxdb = Carbon(host), InfluxDB(host)
         pauses = troubled_ports(standins)
         job = troubled_job(guest, device)
-        extra = sample_config("thresholds.conf")
-        extra += write_graphite(carbon.port, HOST_LOOPBACK)
+        extra = write_graphite(carbon.port, HOST_LOOPBACK)
         extra += write_network(influxdb.collectd_port, HOST_LOOPBACK)
-        extra += write_network(influxdb.udp_port, HOST_LOOPBACK, "write_influxdb_udp")
         keys = 'GroupBy "name" "job"\nPeakInterval 0.2\nQPInterval 1\nExcludeDevice "rxe0"'
         collectd = Collectd(guest, keys, interval=1, extra=extra)
         collectd.until(lambda values: values["rdma_by_job-4711/gauge-qp"])
@@ -73,8 +72,14 @@ def site(booted_guest, tmp_path_factory):
             collectd.next()
         collectd.fresh()
         collectd.stop()
+        options = "-f", "prometheus", "-g", "job", "--peak-interval", 0.1, *PATIENT
+        published = guest.folder() / "rdma.prom"
+        rdmastat(guest, *options, "-o", published, 0.5, 3)
         yield SimpleNamespace(
-            graphite=GraphiteWeb(host, carbon), influxdb=influxdb, alarms=collectd.notifications
+            graphite=GraphiteWeb(host, carbon),
+            influxdb=influxdb,
+            sent=collectd.history,
+            published=formats.parse_prometheus(published.read_text().replace('"mlx5_1"', '"mlx5_0"')),
         )
     finally:
         host.kill_processes()
@@ -96,32 +101,22 @@ def require_graphite_data(site, query):
     require_data(query, r"\{(.*?)\}", lambda q: map(max, site.graphite.query(q).values()))
 
 
-def require_influxdb_data(site, database, query):
+def require_influxdb_data(site, query):
     def numbers(variant):
-        for row in site.influxdb.query(database, variant):
+        for row in site.influxdb.query("collectd", variant):
             yield from (v for k, v in row.items() if k != "time" and not isinstance(v, str))
 
     require_data(query, r"\(([\w.*]+\|[\w.*|]+)\)", numbers)
 
 
-@pytest.mark.parametrize("query", panels("graphite", "target"))
-def test_graphite_panel(site, query):
-    for group, hosts in ("name", variable("graphite", "host")["allValue"]), ("job", HOSTNAME):
-        require_graphite_data(site, expand(query, group=group, host=hosts))
-
-
-@pytest.mark.parametrize("query", panels("influxdb", "query"))
-def test_influxdb_panel(site, query):
-    for database in "collectd", "udp":
-        for group, hosts in ("name", variable("influxdb", "host")["allValue"]), ("job", HOSTNAME):
-            require_influxdb_data(site, database, expand(query, group=group, host=hosts))
-
-
-def test_both_dashboards_list_the_hosts(site):
-    assert site.graphite.find(expand(variable("graphite", "host")["query"])) == [HOSTNAME]
-    for database in "collectd", "udp":
-        rows = site.influxdb.query(database, variable("influxdb", "host")["query"])
-        assert [row["value"] for row in rows] == [HOSTNAME]
+def test_the_made_up_fleet_of_the_dashboards_tests_has_the_products_names(site):
+    """Which of the ports has a reading does not matter here."""
+    sent = {name.replace("mlx5_1", "mlx5_0") for poll in site.sent for name in poll}
+    # tests/host/test_health_rules.py has the temperature, which a stand-in lacks.
+    wanted = [s for s in fleet.series_of(fleet.SAMPLE) if s.name != "temperature_celsius"]
+    for series in (replace(s, key=s.key.replace("mlx5_1", "mlx5_0")) for s in wanted):
+        assert series.identifier in sent
+        assert formats.series(series.family, **series.labels) in site.published
 
 
 @pytest.mark.parametrize("query", recipes("graphite", "\n"))
@@ -131,15 +126,10 @@ def test_graphite_recipe(site, query):
 
 @pytest.mark.parametrize("query", recipes("sql", ";"))
 def test_influxdb_recipe(site, query):
-    require_influxdb_data(site, "collectd", query)
+    require_influxdb_data(site, query)
 
 
 @pytest.mark.parametrize("command", recipes("sh", "\n"))
 def test_poller_recipe(site, guest, command):
     output = guest.run(command.replace("rdmastat", str(RDMASTAT), 1)).stdout
     assert re.search(r"mlx5_[01]|4711|verbs", output)
-
-
-def test_the_memlock_threshold_names_the_job(site):
-    found = {(a.plugin, a.plugin_instance) for a in site.alarms if "memlock_percent" in a.message}
-    assert found == {("rdma_by_job", "4711"), ("rdma_by_name", "verbs")}

@@ -1,0 +1,62 @@
+"""A node and its aggregator, both real collectd with the shipped configurations."""
+
+import re
+import socket
+
+from support.machine import Host, Machine, Process, eventually
+from support.product import DEADLINE, PLUGIN
+from support.receivers import LOOPBACK, PRINT_VALUES, free_ports, stock_collectd
+from support.shipped import sample_config
+
+LOG = 'LoadPlugin logfile\n<Plugin logfile>\nFile "stderr"\n</Plugin>\n'
+
+
+class Aggregator:
+    """It logs what it is notified of. A node may miss `timeout` polls before it counts as silent."""
+
+    def __init__(self, host: Host, timeout: int = 10000) -> None:
+        (self.port,) = free_ports(1, socket.SOCK_DGRAM)
+        listen = {'"0.0.0.0" "25826"': f'"{LOOPBACK}" "{self.port}"'}
+        config = sample_config("aggregator.conf", listen | {"LoadPlugin write_graphite": ""})
+        config = config[: config.index("<Plugin write_graphite>")]
+        config += sample_config("thresholds.conf")
+        self.process = stock_collectd(host, f"Timeout {timeout}\n{LOG}{PRINT_VALUES}{config}")
+        self.process.stderr.until("Initialization complete")
+        self._seen = 0
+
+    def add_node(
+        self, machine: Machine, keys: str, interval: float, address: str = LOOPBACK
+    ) -> Process:
+        """`keys` are further lines for <Plugin rdma>."""
+        site = {
+            "<LoadPlugin rdma>": f'PluginDir "{PLUGIN.parent}"\n<LoadPlugin rdma>',
+            "<LoadPlugin network>": 'PluginDir "/usr/lib/collectd"\n<LoadPlugin network>',
+            " Interval 60": f" Interval {interval}",
+            "FlushInterval 10": f"FlushInterval {interval / 2}",
+            '"aggregator.example.com" "25826"': f'"{address}" "{self.port}"',
+        }
+        more = f"<Plugin rdma>\nDeadline {DEADLINE}\n{keys}\n</Plugin>\n"
+        return stock_collectd(machine, sample_config("node.conf", site) + more)
+
+    def await_value(self, identifier: str, value: str = "", times: int = 1) -> None:
+        """Wait for it to come that many more times. Both are regular expressions."""
+        self.process.stderr.skip()
+        for _ in range(times):
+            self.process.stderr.until(rf"PUTVAL \w+/{identifier} \S+ [\d.]+:{value}")
+
+    def _notifications(self) -> list[str]:
+        found = []
+        for head in re.findall(r"Notification: (.*?), message = ", self.process.stderr.text):
+            fields = dict(re.findall(r"(\w+) = ([^,]*)", head))
+            subject = fields.get("plugin_instance", "host")
+            found.append(f"{fields['severity']} {subject} {fields['type_instance']}")
+        return found
+
+    def expect(self, *notifications: str, polls: int = 4) -> None:
+        """Just these, such as "OKAY mlx5_0-1 state", come since the last call and within `polls`."""
+        due = self._seen + len(notifications)
+        eventually(lambda: len(self._notifications()) >= due, f"{notifications}")
+        self.await_value("rdma_host/gauge-health", times=polls)
+        news = self._notifications()[self._seen :]
+        assert news == list(notifications), f"{news} came"
+        self._seen = due
