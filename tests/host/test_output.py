@@ -9,7 +9,7 @@ import termios
 import pytest
 
 from support.machine import eventually
-from support.product import RDMASTAT, rdmastat
+from support.product import PATIENT, RDMASTAT, rdmastat
 
 FORMATS = ["table", "json", "putval", "graphite", "influx", "prometheus"]
 PIPE_BYTES = 4096
@@ -144,3 +144,11 @@ def test_the_services_variable_gives_the_interval_unless_an_argument_does(host, 
     assert " interval=0.07" in rdmastat(host, *options, 0.07, 1, env=env).stdout
     wrong = rdmastat(host, *options, env={"RDMASTAT_INTERVAL": "soon"}, check=False)
     assert wrong.status == 2 and "RDMASTAT_INTERVAL" in wrong.stderr
+
+
+def test_prometheus_help_gives_each_metrics_meaning(host, tree):
+    tree.add_port("mlx5_0", counters={"port_xmit_data": 1}, hw_counters={"frobs": 2})
+    lines = rdmastat(host, "--root", tree.root, *PATIENT, "-f", "prometheus").stdout.splitlines()
+    assert "# HELP rdma_port_tx_bytes_total Traffic sent (bytes)" in lines
+    assert "# HELP rdma_port_health 0 fine, 1 warning, 2 critical, 3 unknown" in lines
+    assert "# HELP rdma_port_frobs_total The driver's own reading of this name" in lines

@@ -7,6 +7,7 @@ import pytest
 from support.machine import Host
 from support.queries import recipes
 from support.receivers import InfluxDB
+from support.shipped import code_blocks
 
 HOSTS = "n1", "n2"
 PER_SECOND, POLL_SECONDS, POLLS = 100, 10, 30
@@ -48,3 +49,9 @@ def hosts_added_up(query):
 def test_a_recipe_does_not_count_a_restart(influxdb, query):
     rise = (POLLS - 2) * POLL_SECONDS * PER_SECOND
     assert figures(influxdb, query) == {rise * hosts_added_up(query)}
+
+
+def test_the_manual_quotes_a_tag_that_is_a_keyword(influxdb):
+    influxdb.write("rdma_by_user,host=n1,user=alice qp=3\n")
+    (query,) = code_blocks("deployment.md", "sql")
+    assert [(row["user"], row["last"]) for row in influxdb.query("native", query)] == [("alice", 3)]

@@ -27,15 +27,15 @@ def test_jobs_and_stray_timeouts_are_silent_and_their_faults_are_not(host, guest
     for user in "daemon", "nobody":
         owner = job(guest, user, MEMLOCK // 2)
         aggregator.await_value(f"rdma_by_user-{user}/gauge-memlock_percent", "5")
-        guest.kill_processes(keep=[p for p in guest.processes if p.pid != owner.pid])
-        aggregator.await_value(f"rdma_by_user-{user}/gauge-qp", "0")
+        owner.exit()
+        aggregator.expect()
     standins.do("mlx5_0:1 hw local_ack_timeout_err 52")
     aggregator.await_value("rdma-mlx5_0-1/derive-timeouts", "52")
     aggregator.expect()
 
     owner = job(guest, "nobody", MEMLOCK * 7 // 8)
     aggregator.expect("WARNING nobody memlock_percent")
-    guest.kill_processes(keep=[p for p in guest.processes if p.pid != owner.pid])
+    owner.exit()
     aggregator.expect("OKAY nobody memlock_percent")
 
     standins.do("mlx5_0:1 hw local_ack_timeout_err 60")

@@ -79,7 +79,9 @@ def site(booted_guest, tmp_path_factory):
             graphite=GraphiteWeb(host, carbon),
             influxdb=influxdb,
             sent=collectd.history,
-            published=formats.parse_prometheus(published.read_text().replace('"mlx5_1"', '"mlx5_0"')),
+            published=formats.parse_prometheus(
+                published.read_text().replace('"mlx5_1"', '"mlx5_0"')
+            ),
         )
     finally:
         host.kill_processes()
