@@ -131,7 +131,7 @@ def test_sixteen_nodes_with_100_qps_each_have_1600(dashboard):
 
 
 def host_lines(dashboard):
-    """The legend and the last value of each line below the last row's title, as the store has it."""
+    """The legend and the last value of each line in the last row of panels."""
     panels = dashboard.document["panels"]
     first = max(number for number, panel in enumerate(panels) if panel["type"] == "row") + 1
     found = {}

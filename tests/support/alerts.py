@@ -12,7 +12,7 @@ LOG = 'LoadPlugin logfile\n<Plugin logfile>\nFile "stderr"\n</Plugin>\n'
 
 
 class Aggregator:
-    """It logs what it is notified of. A node may miss `timeout` polls before it counts as silent."""
+    """It logs its notifications. A node counts as silent when it has missed `timeout` polls."""
 
     def __init__(self, host: Host, timeout: int = 10000) -> None:
         (self.port,) = free_ports(1, socket.SOCK_DGRAM)
@@ -53,7 +53,7 @@ class Aggregator:
         return found
 
     def expect(self, *notifications: str, polls: int = 4) -> None:
-        """Just these, such as "OKAY mlx5_0-1 state", come since the last call and within `polls`."""
+        """These come, as "OKAY mlx5_0-1 state", and no others for a further number of polls."""
         due = self._seen + len(notifications)
         eventually(lambda: len(self._notifications()) >= due, f"{notifications}")
         self.await_value("rdma_host/gauge-health", times=polls)

@@ -53,7 +53,7 @@ class Dashboard(ABC):
     def rows(self, title: str) -> Rows:
         panel, minutes = self._panel(title)
         (sort,) = (t["options"]["sort"][0] for t in panel["transformations"] if t["id"] == "sortBy")
-        rows = self._rows(*panel["targets"], minutes=minutes)
+        rows = self._rows(panel["targets"][0], minutes)
         return sorted(rows, key=lambda row: row[1], reverse=sort["desc"])
 
     def choices(self, name: str) -> list[str]:
@@ -123,7 +123,7 @@ class PrometheusDashboard(Dashboard):
         query = self._expand(target["expr"], **{"__rate_interval": window})
         start = self.now if target.get("instant") else self.now - 60 * minutes
         return {
-            re.sub(r"\{\{(\w+)\}\}", lambda m: labels.get(m[1], ""), target["legendFormat"]): values
+            _legend(target["legendFormat"], labels): values
             for labels, values in self.server.query(query, start, self.now, step)
         }
 
@@ -138,6 +138,10 @@ class PrometheusDashboard(Dashboard):
             return self.server.label_values(match[2], match[1])
         names = self.server.label_values("__name__", '{__name__!=""}')
         return [name for name in names if re.search(query.removeprefix("metrics(")[:-1], name)]
+
+
+def _legend(template: str, labels: dict[str, str]) -> str:
+    return re.sub(r"\{\{(\w+)\}\}", lambda match: labels.get(match[1], ""), template)
 
 
 def subject(labels: dict[str, str]) -> str:

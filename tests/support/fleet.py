@@ -69,11 +69,10 @@ class Series:
     @property
     def labels(self) -> dict[str, str]:
         return {
-            "host": {},
             "device": {"device": self.key},
             "port": {"device": self.key, "port": "1"},
             "job": {"slurm_job": self.key},
-        }[self.scope]
+        }.get(self.scope, {})
 
 
 def job_of(node: int) -> str:

@@ -1,4 +1,4 @@
-"""Real systemd in the guest, as the first process of a PID namespace, with no units but a test's."""
+"""Real systemd in the guest, as the first process of a PID namespace, with only a test's units."""
 
 from support.guest import Guest
 from support.machine import Result, eventually
@@ -8,7 +8,7 @@ RUN = "/tmp/service-run"  # systemd's /run, as the rest of the guest sees it
 
 
 class Systemd:
-    """Runs to the end of the `with` block. `units` are texts, by their path in a folder of units."""
+    """Runs to the end of the `with` block. `units` are texts, by their relative path."""
 
     def __init__(self, guest: Guest, units: dict[str, str] = {}) -> None:
         self._guest = guest

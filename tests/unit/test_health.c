@@ -238,7 +238,7 @@ TEST(a_port_that_goes_from_down_to_init_has_not_recovered)
 	cards[2].state = DOWN;
 	assert_notified("FAILURE a2-1 state");
 	cards[2].state = PORT_STATE_INIT;
-	assert_notified("FAILURE a2-1 state");
+	assert_notified("");
 	cards[2].state = PORT_STATE_ACTIVE;
 	assert_notified("OKAY a2-1 state");
 	polls_close();

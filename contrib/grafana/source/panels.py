@@ -109,13 +109,13 @@ ROWS: dict[str, list[Panel]] = {
         Ranking(
             "Ports with the most timeouts",
             "cps",
-            *rates("timeouts"),
+            Metric("port", "timeouts", is_counter=True),
             "These are victims: the fault may lie with the peer or the fabric.",
         ),
         Ranking(
             "Ports that pause their switch",
             "pps",
-            *rates("tx_pause"),
+            Metric("port", "tx_pause", is_counter=True),
             "On RoCE, these slow the others down.",
         ),
     ],
@@ -123,13 +123,13 @@ ROWS: dict[str, list[Panel]] = {
         Ranking(
             "Sent, exclusive",
             "bps",
-            *bits("group", "exclusive_tx_bytes"),
+            Metric("group", "exclusive_tx_bytes", is_counter=True, scale=8),
             "Sent by the adapters that the job has to itself, on all its nodes.",
         ),
         Ranking(
             "Sent, shared",
             "bps",
-            *bits("group", "shared_tx_bytes"),
+            Metric("group", "shared_tx_bytes", is_counter=True, scale=8),
             "Sent by the adapters that the job shares. Any part of this may be the job's.",
         ),
         Ranking("Queue pairs", "none", Metric("group", "qp"), "On all the job's nodes."),

@@ -180,7 +180,7 @@ class Prometheus(Store):
     step = total_step = "1m"
 
     # A group has only the label of its grouping.
-    LABELS = {
+    LABELS: dict[str, list[str]] = {
         "host": [],
         "device": ["device"],
         "port": ["device", "port"],

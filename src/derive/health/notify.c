@@ -57,6 +57,17 @@ static bool identifier_is_taken(const struct notice notices[RULE_COUNT], enum ru
 	return false;
 }
 
+/* Nor is it a new fault: every InfiniBand link passes through init on its way back. */
+static enum health worst_told(const struct told *told, enum rule_id id)
+{
+	enum health worst = HEALTH_FINE;
+
+	for (enum rule_id other = 0; other < RULE_COUNT; other++)
+		if (rules[other].notified_as == rules[id].notified_as)
+			worst = MAX(worst, told->of[other]);
+	return worst;
+}
+
 static void tell_finding(struct snapshot *snapshot, const struct addressee *to, enum rule_id id,
 			 const struct notice *notice, enum health told)
 {
@@ -89,6 +100,8 @@ static bool is_old_news(const struct told *told, enum rule_id id, enum health he
 void notify_changes(struct snapshot *snapshot, const struct addressee *to, struct told *told,
 		    const struct notice notices[RULE_COUNT])
 {
+	const struct told before = *told;
+
 	for (enum rule_id id = 0; id < RULE_COUNT; id++) {
 		enum health health = notices[id].health;
 
@@ -96,7 +109,7 @@ void notify_changes(struct snapshot *snapshot, const struct addressee *to, struc
 		    !rules[id].notified_as || is_old_news(told, id, health))
 			continue;
 		if (health)
-			tell_finding(snapshot, to, id, &notices[id], told->of[id]);
+			tell_finding(snapshot, to, id, &notices[id], worst_told(&before, id));
 		else if (!released_event(snapshot, to, &rules[id]) &&
 			 !identifier_is_taken(notices, id))
 			add_okay(snapshot, to, id, rules[id].notified_as);
