@@ -19,6 +19,8 @@ pytestmark = pytest.mark.kernel("6.1")
 
 LAST_RELEASE = "aa38d11"
 SETTINGS = "/etc/default/rdmastat"
+# An empty one for dpkg, which would take long to read the host's under emulation.
+DATABASE = "/run/dpkg"
 INSTALLED = {
     "{prefix}/bin/rdmastat",
     "{prefix}/share/bash-completion/completions/rdmastat",
@@ -105,12 +107,15 @@ def released_packages(builder):
 @pytest.fixture
 def systemd(guest):
     with Systemd(guest) as running:
+        running.run(f"mkdir {DATABASE} {DATABASE}/updates && touch {DATABASE}/status")
         yield running
-        running.run("dpkg --purge --no-triggers collectd-rdma rdmastat; rm -f " + SETTINGS)
+        dpkg(running, "--purge", "collectd-rdma", "rdmastat")
+        running.run(f"rm -f {SETTINGS}")
 
 
 def dpkg(systemd, action, *arguments):
-    systemd.run(f"dpkg --no-triggers --force-unsafe-io {action} {' '.join(map(str, arguments))}")
+    options = f"--admindir={DATABASE} --force-depends --force-unsafe-io"
+    systemd.run(f"dpkg {options} {action} {' '.join(map(str, arguments))}")
 
 
 def test_debian_packages_install_and_start_nothing(guest, builder, packages, systemd):

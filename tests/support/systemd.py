@@ -4,7 +4,8 @@ from support.guest import Guest
 from support.machine import Result, eventually
 
 CGROUP = "/sys/fs/cgroup/service-test"
-RUN = "/tmp/service-run"  # systemd's /run, as the rest of the guest sees it
+# systemd's /run, as the rest of the guest sees it. Only on a tmpfs does it clean up after a unit.
+RUN = "/run/service-test"
 
 
 class Systemd:
