@@ -20,18 +20,20 @@ struct occupant {
 	bool has_qps_in_error; /* in this poll */
 };
 
-/* The first rise of a storm, until it has been told. */
+/* The rise that makes a storm a fault. */
 struct alarm {
-	uint64_t poll; /* 0 for none */
+	uint64_t poll; /* 0 for none, and once it has been told */
 	uint64_t time_ns, rise;
 	const struct metric *metric;
+	char device[DEVICE_NAME_SIZE];
 	char port[NUMBER_SIZE]; /* empty for a counter of the whole device */
 };
 
 struct retry_watch {
 	uint64_t device, poll;
-	uint64_t last_rise_ns, last_rise_poll;
+	uint64_t last_rise_ns, last_rise_poll, storm_rise;
 	struct alarm alarm;
+	bool awaits_okay;
 	TABLE(struct occupant) occupants;
 	const struct res_dump_batch *earlier_dump; /* held, from the poll before any alarm */
 };
@@ -83,6 +85,13 @@ static void see_occupants(const struct watcher *self)
 			see_occupant(self, holding);
 }
 
+/* Where polls are far apart, a storm is over only once one of them has seen no rise. */
+static bool storm_goes_on(const struct retry_watch *watch, uint64_t now_ns)
+{
+	return watch->last_rise_poll && (now_ns < watch->last_rise_ns + STORM_CALM_NS ||
+					 watch->poll <= watch->last_rise_poll + 1);
+}
+
 static void see_counter(const struct watcher *self, const struct entity *entity)
 {
 	struct retry_watch *watch = self->watch;
@@ -92,17 +101,18 @@ static void see_counter(const struct watcher *self, const struct entity *entity)
 	if (!counter || !counter->rise || watch->poll == 1)
 		return;
 
-	/* Where polls are far apart, a storm is over only once one of them has seen no rise. */
-	bool is_same_storm =
-		watch->last_rise_poll && (counter->time_ns < watch->last_rise_ns + STORM_CALM_NS ||
-					  watch->poll <= watch->last_rise_poll + 1);
+	uint64_t earlier_rise = storm_goes_on(watch, counter->time_ns) ? watch->storm_rise : 0;
+	uint64_t to_fail = retries_to_fail(counter);
 
+	watch->storm_rise = earlier_rise + counter->rise;
 	watch->last_rise_ns = counter->time_ns;
 	watch->last_rise_poll = watch->poll;
-	if (is_same_storm || watch->alarm.poll)
+	if (earlier_rise >= to_fail || watch->storm_rise < to_fail || watch->alarm.poll ||
+	    watch->awaits_okay)
 		return;
-	watch->alarm = (struct alarm){ watch->poll, counter->time_ns, counter->rise,
+	watch->alarm = (struct alarm){ watch->poll, counter->time_ns, watch->storm_rise,
 				       .metric = counter->metric };
+	text_copy(watch->alarm.device, sizeof(watch->alarm.device), entity->keys[0]);
 	text_copy(watch->alarm.port, sizeof(watch->alarm.port),
 		  entity->keys[1] ? entity->keys[1] : "");
 }
@@ -251,6 +261,23 @@ static void tell(const struct watcher *self)
 		  (struct event){ SEVERITY_WARNING, entity, alarm->metric, .text = text });
 }
 
+/* The device may have left the snapshot, so the event gets an entity that only names it. */
+static void tell_okay(struct snapshot *snapshot, struct retry_watch *watch)
+{
+	const struct alarm *alarm = &watch->alarm;
+	struct arena *arena = &snapshot->arena;
+	struct entity entity = { .kind = *alarm->port ? ENTITY_PORT : ENTITY_DEVICE,
+				 .keys = { arena_text(arena, alarm->device),
+					   *alarm->port ? arena_text(arena, alarm->port) : NULL } };
+	const char *text = arena_printf(arena, "%s%s%s: cleared: %s", alarm->device,
+					*alarm->port ? ":" : "", alarm->port, alarm->metric->name);
+
+	arena_add(arena, &snapshot->events,
+		  (struct event){ SEVERITY_OKAY, arena_copy(arena, &entity, sizeof(entity)),
+				  alarm->metric, .text = text });
+	watch->awaits_okay = arena->failed;
+}
+
 /* The dump that the rise has set off may outlast this poll. */
 static bool awaits_dump(const struct watcher *self)
 {
@@ -265,6 +292,8 @@ static void watch_device(const struct watcher *self)
 {
 	struct retry_watch *watch = self->watch;
 
+	if (watch->awaits_okay && !storm_goes_on(watch, self->usage->began_ns))
+		tell_okay(self->snapshot, watch);
 	see_occupants(self);
 	vec_each(port, &self->device->view->ports)
 		see_counter(self, *port);
@@ -276,6 +305,7 @@ static void watch_device(const struct watcher *self)
 	/* A snapshot that is lost takes its events with it, so the alarm stays due. */
 	if (self->snapshot->arena.failed)
 		return;
+	watch->awaits_okay |= watch->alarm.poll != 0;
 	watch->alarm.poll = 0;
 	table_drop(&watch->occupants, occupant, occupant->last_poll != watch->poll);
 
@@ -309,7 +339,11 @@ void derive_retries(struct snapshot *snapshot, const struct usage *usage,
 		watch->poll = watches->poll;
 		watch_device(&(struct watcher){ snapshot, usage, device, watch });
 	}
-	table_drop(&watches->devices, watch, watch->poll != watches->poll, free_watch(watch));
+	vec_each(watch, &watches->devices)
+		if (watch->poll != watches->poll && watch->awaits_okay)
+			tell_okay(snapshot, watch);
+	table_drop(&watches->devices, watch, watch->poll != watches->poll && !watch->awaits_okay,
+		   free_watch(watch));
 }
 
 void retry_watches_free(struct retry_watches *watches)

@@ -68,18 +68,49 @@ TEST(a_virtual_functions_trouble_is_not_laid_on_the_jobs_of_its_parent)
 	polls_close();
 }
 
-TEST(a_storm_ends_after_a_calm_minute)
+TEST(stray_timeouts_are_no_fault_until_they_add_up_to_seven)
 {
-	uint64_t total = 0;
+	open_device();
+	told_at(TIMEOUTS, 0);
+	for (int poll = 0; poll <= 61; poll++)
+		assert_string_equal(told_at(TIMEOUTS, 6), "");
+	for (uint64_t total = 7; total < 13; total++)
+		assert_string_equal(told_at(TIMEOUTS, total), "");
+	assert_string_equal(told_at(TIMEOUTS, 13), "a:1: timeouts +7");
+	assert_string_equal(told_at(TIMEOUTS, 99), "");
+	polls_close();
+}
+
+TEST(a_storm_clears_after_a_calm_minute)
+{
+	open_device();
+	told_at(RETRIES_EXCEEDED, 0);
+	assert_string_equal(told_at(RETRIES_EXCEEDED, 1), "a:1: retries_exceeded +1");
+	for (int poll = 1; poll < 59; poll++)
+		assert_string_equal(told_at(RETRIES_EXCEEDED, 1), "");
+	for (int poll = 0; poll < 60; poll++)
+		assert_string_equal(told_at(RETRIES_EXCEEDED, 2), "");
+	assert_string_equal(told_at(RETRIES_EXCEEDED, 2), "a:1: cleared: retries_exceeded");
+	assert_string_equal(told_at(RETRIES_EXCEEDED, 2), "");
+	assert_string_equal(told_at(RETRIES_EXCEEDED, 3), "a:1: retries_exceeded +1");
+	polls_close();
+}
+
+TEST(a_storm_clears_when_its_device_goes)
+{
+	size_t okays = 0;
 
 	open_device();
-	told_at(RETRIES_EXCEEDED, total);
-	assert_string_not_equal(told_at(RETRIES_EXCEEDED, ++total), "");
-	for (int seconds = 58; seconds <= 60; seconds++) {
-		for (int poll = 1; poll < seconds; poll++)
-			assert_string_equal(told_at(RETRIES_EXCEEDED, total), "");
-		assert_int_equal(*told_at(RETRIES_EXCEEDED, ++total) != '\0', seconds == 60);
+	told_at(RETRIES_EXCEEDED, 0);
+	told_at(RETRIES_EXCEEDED, 1);
+	poll_remove(PER_DEVICE, 1);
+	for (int poll = 0; poll < 2; poll++) {
+		const struct snapshot *snapshot = poll_derive();
+
+		vec_each(event, &snapshot->events)
+			okays += strcmp(event->text, "a:1: cleared: retries_exceeded") == 0;
 	}
+	assert_int_equal(okays, 1);
 	polls_close();
 }
 
@@ -154,7 +185,8 @@ TEST(of_many_jobs_and_peers_those_in_error_come_first_and_all_fits_collectd)
 
 GROUP(retries, CASE(timeouts_stand_in_only_where_the_driver_counts_nothing_nearer),
       CASE(a_virtual_functions_trouble_is_not_laid_on_the_jobs_of_its_parent),
-      CASE(a_storm_ends_after_a_calm_minute),
+      CASE(stray_timeouts_are_no_fault_until_they_add_up_to_seven),
+      CASE(a_storm_clears_after_a_calm_minute), CASE(a_storm_clears_when_its_device_goes),
       CASE(it_waits_for_a_slow_dump_and_still_names_who_was_there),
       CASE(a_dump_that_hangs_delays_it_by_30_s_and_gives_no_count),
       CASE(of_many_jobs_and_peers_those_in_error_come_first_and_all_fits_collectd))

@@ -32,16 +32,22 @@ const struct reading *retries_counter(const struct entity *entity)
 	return exceeded ? exceeded : entity_reading(entity, TIMEOUTS);
 }
 
-bool sum_retries(const struct entities *ports, uint64_t *out)
+uint64_t retries_to_fail(const struct reading *counter)
 {
-	bool has_any = false;
+	/* Seven is the highest retry count, and the one that MPI libraries and NCCL ask for. */
+	return counter->metric == &metrics[TIMEOUTS] ? 7 : 1;
+}
+
+uint64_t sum_retries(const struct entities *ports, uint64_t *out)
+{
+	uint64_t to_fail = 0;
 
 	*out = 0;
 	vec_each(port, ports) {
 		const struct reading *retries = retries_counter(*port);
 
 		*out += retries ? retries->total : 0;
-		has_any |= retries != NULL;
+		to_fail = retries ? retries_to_fail(retries) : to_fail;
 	}
-	return has_any;
+	return to_fail;
 }

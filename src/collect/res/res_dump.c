@@ -6,7 +6,8 @@
 struct dump_state {
 	struct port_set ports; /* for PacketShares */
 	bool knows_retries;
-	uint64_t retries, retries_rose_ns, storm_began_ns;
+	uint64_t retries, retries_rose_ns, storm_rise;
+	uint64_t look_due_ns; /* when a rise last came that derive/ may tell of */
 };
 
 static bool wants_qps(const struct config *config)
@@ -42,14 +43,17 @@ static void dump_qps(struct dump_state *self, const struct input *in,
 /* Half the calm, so that there is a look for whatever derive/ takes for a new storm. */
 static void watch_retries(struct dump_state *self, const struct batch *ports)
 {
-	uint64_t retries;
+	uint64_t retries, to_fail = sum_retries(&ports->entities, &retries);
 
-	if (!sum_retries(&ports->entities, &retries))
+	if (!to_fail)
 		return;
 	if (self->knows_retries && retries > self->retries) {
 		if (!self->retries_rose_ns ||
 		    ports->finished_ns >= self->retries_rose_ns + STORM_CALM_NS / 2)
-			self->storm_began_ns = ports->finished_ns;
+			self->storm_rise = 0;
+		if (self->storm_rise < to_fail)
+			self->look_due_ns = ports->finished_ns;
+		self->storm_rise += retries - self->retries;
 		self->retries_rose_ns = ports->finished_ns;
 	}
 	self->knows_retries = true;
@@ -64,7 +68,7 @@ static struct port_signals read_signals(struct dump_state *self, const struct in
 		return (struct port_signals){ 0 };
 	watch_retries(self, in->consulted);
 	return (struct port_signals){
-		.retries_rose = self->storm_began_ns > previous->batch.started_ns,
+		.retries_rose = self->look_due_ns > previous->batch.started_ns,
 		.packets_moved = config_wants_packet_shares(in->config) &&
 				 sum_packets(&in->consulted->entities, &batch->ports_packets) &&
 				 batch->ports_packets != previous->ports_packets,
