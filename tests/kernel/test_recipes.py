@@ -79,9 +79,7 @@ def site(booted_guest, tmp_path_factory):
             graphite=GraphiteWeb(host, carbon),
             influxdb=influxdb,
             sent=collectd.history,
-            published=formats.parse_prometheus(
-                published.read_text().replace('"mlx5_1"', '"mlx5_0"')
-            ),
+            published=formats.parse_prometheus(published.read_text()),
         )
     finally:
         host.kill_processes()
@@ -112,11 +110,12 @@ def require_influxdb_data(site, query):
 
 
 def test_the_made_up_fleet_of_the_dashboards_tests_has_the_products_names(site):
-    """Which of the ports has a reading does not matter here."""
-    sent = {name.replace("mlx5_1", "mlx5_0") for poll in site.sent for name in poll}
-    # tests/host/test_health_rules.py has the temperature, which a stand-in lacks.
-    wanted = [s for s in fleet.series_of(fleet.SAMPLE) if s.name != "temperature_celsius"]
-    for series in (replace(s, key=s.key.replace("mlx5_1", "mlx5_0")) for s in wanted):
+    sent = set().union(*site.sent)
+    for series in fleet.series_of(fleet.SAMPLE):
+        # A stand-in has no sensor, and only the second has pause counters.
+        if series.name == "temperature_celsius":
+            continue
+        series = replace(series, key="mlx5_1") if "pause" in series.name else series
         assert series.identifier in sent
         assert formats.series(series.family, **series.labels) in site.published
 

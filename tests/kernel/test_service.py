@@ -35,15 +35,15 @@ def install(guest):
     guest.run(["rm", "/usr/bin/rdmastat", "/etc/default/rdmastat"])
 
 
-def await_readings(guest, expected):
-    """Returns all the readings of a file that has these, and that any user can read."""
+def await_readings(guest, expected, names=set()):
+    """Wait for a file that any user can read, with these readings and any value of those names."""
 
     def published():
         text = guest.run(["cat", f"{RUN}/rdmastat/rdma.prom"], user="nobody", check=False).stdout
         readings = parse_prometheus(text) if text else {}
-        return readings.items() >= expected.items() and readings
+        return readings.items() >= expected.items() and readings.keys() >= names
 
-    return eventually(published, f"{expected}")
+    eventually(published, f"{expected} and {names}")
 
 
 def test_the_sandbox_hides_no_reading_and_the_service_goes_on(guest, standins, install):
@@ -64,10 +64,8 @@ def test_the_sandbox_hides_no_reading_and_the_service_goes_on(guest, standins, i
             series("rdma_host_ports_active"): 2,
             series("rdma_host_page_bytes"): 4096,
         }
-        inside = await_readings(guest, expected)
         outside = rdmastat(guest, "-f", "prometheus", "-g", "none", *PATIENT, user="nobody").stdout
-
-    assert parse_prometheus(outside).keys() - inside.keys() == set()
+        await_readings(guest, expected, parse_prometheus(outside).keys())
 
 
 def test_the_manuals_drop_in_lets_it_load_nvml_and_open_devices(guest, install):

@@ -88,7 +88,7 @@ TEST(a_storm_clears_after_a_calm_minute)
 	assert_string_equal(told_at(RETRIES_EXCEEDED, 1), "a:1: retries_exceeded +1");
 	for (int poll = 1; poll < 59; poll++)
 		assert_string_equal(told_at(RETRIES_EXCEEDED, 1), "");
-	for (int poll = 0; poll < 60; poll++)
+	for (int poll = 0; poll <= 60; poll++)
 		assert_string_equal(told_at(RETRIES_EXCEEDED, 2), "");
 	assert_string_equal(told_at(RETRIES_EXCEEDED, 2), "a:1: cleared: retries_exceeded");
 	assert_string_equal(told_at(RETRIES_EXCEEDED, 2), "");
