@@ -49,11 +49,10 @@ def test_a_healthy_node_is_silent_and_each_fault_comes_and_goes_once(host, tree,
 
 
 def test_a_node_that_falls_silent_is_told_once(host, tree):
-    """Its values are too few to fill a packet, and must not be held back until they do."""
-    tree.add_port("mlx5_0")
-    aggregator = Aggregator(host, timeout=15)
-    node = aggregator.add_node(host, f'Root "{tree.root}"\nPreset all\nMetric health', interval=0.2)
-    aggregator.expect(polls=20)
+    """Its one value a poll would take some 50 polls to fill a packet, and must not wait for it."""
+    aggregator = Aggregator(host, timeout=30)
+    node = aggregator.add_node(host, f'Root "{tree.root}"\nPreset all\nMetric health', interval=0.1)
+    aggregator.expect(polls=60)
 
     node.stop()
 
