@@ -101,14 +101,12 @@ static void see_counter(const struct watcher *self, const struct entity *entity)
 	if (!counter || !counter->rise || watch->poll == 1)
 		return;
 
-	uint64_t earlier_rise = storm_goes_on(watch, counter->time_ns) ? watch->storm_rise : 0;
-	uint64_t to_fail = retries_to_fail(counter);
-
-	watch->storm_rise = earlier_rise + counter->rise;
+	if (!storm_goes_on(watch, counter->time_ns))
+		watch->storm_rise = 0;
+	watch->storm_rise += counter->rise;
 	watch->last_rise_ns = counter->time_ns;
 	watch->last_rise_poll = watch->poll;
-	if (earlier_rise >= to_fail || watch->storm_rise < to_fail || watch->alarm.poll ||
-	    watch->awaits_okay)
+	if (watch->storm_rise < retries_to_fail(counter) || watch->alarm.poll || watch->awaits_okay)
 		return;
 	watch->alarm = (struct alarm){ watch->poll, counter->time_ns, watch->storm_rise,
 				       .metric = counter->metric };
