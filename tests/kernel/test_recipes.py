@@ -22,7 +22,7 @@ MEMLOCK = 4 << 20
 # mlx5's, and two common names that it lacks.
 ERRORS = """
     retransmits rx_drops local_ack_timeout_err req_transport_retries_exceeded out_of_sequence
-    rnr_nak_retry_err np_ecn_marked_roce_packets np_cnp_sent rp_cnp_handled
+    rnr_nak_retry_err np_ecn_marked_roce_packets np_cnp_sent rp_cnp_handled req_cqe_error
 """.split()
 STANDARD = """
     port_xmit_data port_rcv_data port_xmit_wait port_xmit_discards symbol_error port_rcv_errors
@@ -71,6 +71,11 @@ def site(booted_guest, tmp_path_factory):
             device.count(job.pid, sent_bytes=10**6, rcvd_bytes=10**6, retry_exceeded_err=1)
             collectd.next()
         collectd.fresh()
+        Verbs(guest, f"open {device.name}", "qp 1 rts")
+        for _ in range(3):
+            device.count(sent_bytes=10**6)
+            collectd.next()
+        collectd.fresh()
         collectd.stop()
         options = "-f", "prometheus", "-g", "job", "--peak-interval", 0.1, *PATIENT
         published = guest.folder() / "rdma.prom"
@@ -93,6 +98,8 @@ def require_data(query, alternatives, run):
     """Also for each name in a list of alternatives, where a wrong one would go unnoticed."""
     match = re.search(alternatives, query)
     names = re.split("[,|]", match[1]) if match else []
+    if "by_job" in query:  # Soft-RoCE's counter sets have no timeouts
+        names = [name for name in names if name != "timeouts"]
     for variant in [query, *(query.replace(match[0], name) for name in names)]:
         eventually(lambda: any(n > 0 for n in run(variant)), f"data from {variant}", timeout=30)
 

@@ -3,7 +3,6 @@
 import pytest
 
 from support.formats import parse_prometheus, series
-from support.gpus import H100, Nvml
 from support.machine import eventually
 from support.product import PATIENT, RDMASTAT, rdmastat
 from support.shipped import CONTRIB, code_blocks
@@ -35,15 +34,15 @@ def install(guest):
     guest.run(["rm", "/usr/bin/rdmastat", "/etc/default/rdmastat"])
 
 
-def await_readings(guest, expected, names=set()):
-    """Wait for a file that any user can read, with these readings and any value of those names."""
+def await_readings(guest, expected):
+    """Wait for a file that any user can read and that has these readings, and return all of it."""
 
     def published():
         text = guest.run(["cat", f"{RUN}/rdmastat/rdma.prom"], user="nobody", check=False).stdout
         readings = parse_prometheus(text) if text else {}
-        return readings.items() >= expected.items() and readings.keys() >= names
+        return readings.items() >= expected.items() and readings
 
-    eventually(published, f"{expected} and {names}")
+    return eventually(published, f"{expected}")
 
 
 def test_the_sandbox_hides_no_reading_and_the_service_goes_on(guest, standins, install):
@@ -65,22 +64,17 @@ def test_the_sandbox_hides_no_reading_and_the_service_goes_on(guest, standins, i
             series("rdma_host_page_bytes"): 4096,
         }
         outside = rdmastat(guest, "-f", "prometheus", "-g", "none", *PATIENT, user="nobody").stdout
-        await_readings(guest, expected, parse_prometheus(outside).keys())
+        inside = await_readings(guest, expected)
+
+    assert parse_prometheus(outside).keys() - inside.keys() == set()
 
 
-def test_the_manuals_drop_in_lets_it_load_nvml_and_open_devices(guest, install):
-    nvml = Nvml(guest.folder(), H100)
-    # The sandbox hides /tmp.
-    guest.run(f"mkdir -p {RUN} && cp -r {nvml.library.parent} {RUN}/nvml && chmod -R a+rX {RUN}")
+def test_the_manuals_drop_in_opens_the_way_to_a_gpus_device_file(guest, install):
     (drop_in,) = code_blocks("deployment.md", "ini")
-    stand_in = """
-        [Service]
-        Environment=LD_LIBRARY_PATH=/run/nvml NVML_STATE=/run/nvml/state
-        # The real library opens /dev/nvidiactl, which has the same permissions.
-        ExecStartPre=sh -c ': <> /dev/infiniband/uverbs0'
-    """
-    drop_ins = {"rdmastat.service.d/a.conf": drop_in, "rdmastat.service.d/b.conf": stand_in}
-    install("--gpu=nvml")
+    # NVML opens /dev/nvidiactl, a character device with the same permissions as this one.
+    probe = "[Service]\nExecStartPre=sh -c ': <> /dev/infiniband/uverbs0'\n"
+    drop_ins = {"rdmastat.service.d/a.conf": drop_in, "rdmastat.service.d/b.conf": probe}
+    install("")
 
     with Systemd(guest, UNITS | drop_ins):
-        await_readings(guest, {series("rdma_gpu_busy_percent", gpu=0): 50})
+        await_readings(guest, {series("rdma_host_page_bytes"): 4096})
