@@ -1,7 +1,6 @@
 #include "config/regex_cost.h"
 
 #include <stdbool.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -51,22 +50,36 @@ static const char *skip_brackets(const char *at)
 	return at + (*at == ']');
 }
 
+static unsigned long read_count(const char **at)
+{
+	unsigned long count = 0;
+
+	for (; **at >= '0' && **at <= '9'; ++*at)
+		count = MIN(10 * count + (unsigned long)(**at - '0'), MOST_ATOMS);
+	return count;
+}
+
 /* Reads one of * + ? {n} {n,} {n,m} {,m}, and returns how many copies it takes. */
 static unsigned long read_repeat(const char **at, bool *is_optional)
 {
-	char sign = *(*at)++, *end;
+	char sign = *(*at)++;
 
 	*is_optional = sign != '+';
 	if (sign != '{')
 		return sign == '+' ? 2 : 1;
 
-	unsigned long least = strtoul(*at, &end, 10);
-	unsigned long most = *end == ',' ? strtoul(end + 1, &end, 10) : least;
+	unsigned long least = read_count(at), most = least;
 
+	if (**at == ',') {
+		++*at;
+		most = read_count(at);
+	}
 	/* glibc reads "\," as a comma, so any other text in the braces counts as the worst. */
-	*at = end + (*end == '}');
+	if (**at != '}')
+		return MOST_ATOMS;
+	++*at;
 	*is_optional = !least;
-	return *end == '}' ? MIN(MAX(least, most), MOST_ATOMS) + !most : MOST_ATOMS;
+	return MAX(least, most) + !most;
 }
 
 static const char *read_repeats(const char **at, struct cost *piece)
