@@ -17,16 +17,9 @@ def test_a_shortage_while_reading_owners(guest, hook0):
     with owner.thread("leave"):
         owner.do("qp 1 rts")
     hook0.count(owner.pid, completer_retry_err=7)
-
-    fail_each_call_in_turn(guest, OWNERS)
-
-
-@pytest.mark.kernel("6.12")
-def test_a_shortage_while_reading_peers_and_sequence_numbers(guest, hook0):
     ConnectedPair(guest)
-    selection = ["Metric", "/^(qp|.q_pkts|retries_exceeded)$/", "PacketShares", "true"]
 
-    fail_each_call_in_turn(guest, ["Device", "hook0", *selection])
+    fail_each_call_in_turn(guest, [*OWNERS, "PacketShares", "true"])
 
 
 @pytest.mark.kernel("6.12")
