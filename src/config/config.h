@@ -43,10 +43,10 @@ struct config {
 
 	unsigned groupings; /* a bit for each enum grouping */
 	bool groupings_said;
+	bool packet_shares;
 	enum choice group_devices;
 	size_t max_groups;
 	struct patterns ignored_owners;
-	bool packet_shares;
 
 	uint64_t interval_ns; /* the front end's, which it sets itself */
 	uint64_t deadline_ns;

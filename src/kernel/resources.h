@@ -35,8 +35,8 @@ struct resource {
 	uint32_t id;	 /* a QP's is its LQPN, and a cm_id's that of its QP */
 	uint32_t parent; /* the PD of a QP or MR, the context of a PD or CQ */
 	uint32_t tid;	 /* the thread that made it; 0 once that has left, or if we can't see it */
-	const char *kernel_name; /* NULL for an object of user space */
 	uint32_t port;
+	const char *kernel_name; /* NULL for an object of user space */
 
 	uint64_t length; /* MR */
 	uint64_t users;	 /* PD: the QPs, MRs, SRQs and address handles on it */
