@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.owners import ConnectedPair, Verbs
+from support.owners import ConnectedPair, Verbs, in_job
 from support.product import fail_each_call_in_turn
 from support.standin import Adapter
 
@@ -17,7 +17,7 @@ def test_a_shortage_while_reading_owners(guest, hook0):
     with owner.thread("leave"):
         owner.do("qp 1 rts")
     hook0.count(owner.pid, completer_retry_err=7)
-    ConnectedPair(guest)
+    ConnectedPair(guest, under=in_job(guest, 13, "nobody"))
 
     fail_each_call_in_turn(guest, [*OWNERS, "PacketShares", "true"])
 
