@@ -31,7 +31,9 @@ def test_a_name_service_that_hangs_costs_only_the_names(guest):
     with Poller(guest, *options, under=with_passwd("mkfifo")) as poller:
         poller.until(lambda single: single.process(owner.pid))
         single = poller.fresh()
-        eventually(lambda: any("uid 54321: reading its name" in line for line in poller.log), "the message")
+        eventually(
+            lambda: any("uid 54321: reading its name" in line for line in poller.log), "the message"
+        )
 
     assert "sent_pkts" in single.port("rxe0")["counters"]
     assert single.process(owner.pid)["uid"] == 54321 and "user" not in single.process(owner.pid)

@@ -278,7 +278,10 @@ def test_a_reply_too_large_for_netlink_comes_from_sysfs(guest, standins):
     hw = {"TxWords": 5} | {f"RcvHdrOvr{i},32": i for i in range(150)}
     standins.add(Adapter("a0", hw=hw))
     assert "too long" in guest.run("rdma statistic show link a0/1", check=False).stderr
-    assert report(guest).port("a0")["counters"] == hw | {"tx_bytes": 20, "rx_drops": sum(range(150))}
+    assert report(guest).port("a0")["counters"] == hw | {
+        "tx_bytes": 20,
+        "rx_drops": sum(range(150)),
+    }
 
 
 def test_another_network_namespace_has_counters_through_netlink_only(guest, standins):
