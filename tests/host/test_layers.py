@@ -201,8 +201,9 @@ def without_times(value):
         return [without_times(item) for item in value]
     if isinstance(value, dict):
         return {
-            key: key == "time" or key.endswith("_seconds") or without_times(item)
+            key: key.endswith("_seconds") or without_times(item)
             for key, item in value.items()
+            if key != "time"
         }
     return value
 

@@ -228,7 +228,6 @@ def test_the_name_of_a_device_changes_nothing(host, tree):
         tree.add_port(name, counters={"port_xmit_data": 5}, hw_counters={"np_cnp_sent": 6})
     ports = report(host, "--root", tree.root)["ports"]
     assert [port.pop("device") for port in ports] == names
-    ports = [port | {"time": None} for port in ports]
     assert all(port == ports[0] for port in ports) and ports[0]["counters"]["cnp_sent"] == 6
     with Collectd(host, f'Root "{tree.root}"', interval=0.05) as collectd:
         values = collectd.next()

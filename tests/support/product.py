@@ -71,8 +71,10 @@ def rdmastat(
 
 
 def report(machine: Machine, *args: object, **options: Any) -> Report:
-    """A single JSON report."""
-    return Report(json.loads(rdmastat(machine, "-f", "json", *PATIENT, *args, **options).stdout))
+    """A single JSON report. Entities lose their own times, which only a busy machine adds."""
+    text = rdmastat(machine, "-f", "json", *PATIENT, *args, **options).stdout
+    single = json.loads(text, object_hook=lambda e: {k: v for k, v in e.items() if k != "time"})
+    return Report(single | {"time": json.loads(text)["time"]})
 
 
 def fail_each_call_in_turn(machine: Machine, lines: Sequence[object], **options: Any) -> None:
