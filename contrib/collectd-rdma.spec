@@ -69,9 +69,8 @@ install -Dpm 644 contrib/collectd/rdma.conf %{buildroot}%{_sysconfdir}/collectd.
 
 %files -n rdmastat
 %license LICENSE
-%doc README.md docs/metrics.md docs/hardware-check.md contrib/hardware-check
-%doc docs/health.md docs/jobs.md docs/slurm.md contrib/slurm
-%doc docs/alerts.md docs/deployment.md contrib/grafana/prometheus.json contrib/prometheus
+%doc README.md docs contrib/hardware-check contrib/slurm
+%doc contrib/grafana/prometheus.json contrib/prometheus
 %{_bindir}/rdmastat
 %{_datadir}/bash-completion/completions/rdmastat
 %{_mandir}/man1/rdmastat.1*

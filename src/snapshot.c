@@ -30,6 +30,13 @@ struct reading *entity_reading(const struct entity *entity, enum metric_id id)
 	return NULL;
 }
 
+bool entity_has_role(const struct entity *port, enum port_role role)
+{
+	const struct label *label = entity_label(port, "role");
+
+	return label && strcmp(label->text, port_role_name(role)) == 0;
+}
+
 double entity_value(const struct entity *entity, enum metric_id id)
 {
 	const struct reading *reading = entity_reading(entity, id);

@@ -14,6 +14,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "config/config.h"
+#include "tables/states.h"
 
 enum entity_kind {
 	ENTITY_PORT,
@@ -57,6 +58,15 @@ struct reading {
 	bool is_slow;	/* it comes once in the slow interval, not in every snapshot */
 	bool is_alias;	/* a common name, computed from the kernel's counters */
 	bool is_hidden; /* not selected, and read only because another reading needs it */
+};
+
+/*
+ * The .origin of a link speed. On Ethernet the port's own rate is a rounded figure or a default, so
+ * it must not be compared with a speed that the netdev gave.
+ */
+enum speed_origin {
+	SPEED_FROM_PORT,
+	SPEED_FROM_NETDEV
 };
 
 struct entity {
@@ -175,6 +185,7 @@ bool reading_feeds(const struct reading *source, const struct reading *common);
 /* Both return NULL for what the entity lacks. */
 const struct label *entity_label(const struct entity *entity, const char *name);
 struct reading *entity_reading(const struct entity *entity, enum metric_id id);
+bool entity_has_role(const struct entity *port, enum port_role role);
 /* A gauge, or a counter's rate where that can be believed; else NAN. */
 double entity_value(const struct entity *entity, enum metric_id id);
 

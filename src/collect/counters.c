@@ -61,20 +61,19 @@ int counters_take(void *context, const struct nldev_counter *from)
 {
 	struct counters *counters = context;
 	/* A driver's counters come in the same order in each reply, which saves looking them up. */
-	struct counter *last = counters->last_taken < counters->all.count
-				       ? &counters->all.at[counters->last_taken]
-				       : NULL;
-	struct counter *counter = last ? &counters->all.at[last->next_taken] : NULL;
+	struct counter *all = counters->all.at;
+	struct counter *counter =
+		all && counters->all.count ? &all[all[counters->last_taken].next_taken] : NULL;
 
 	if (!counter || strcmp(counter->metric->name, from->name) != 0) {
 		int err = counters_add(counters, from->name, FROM_DRIVER, &counter);
 
-		if (err || !counter)
+		all = counters->all.at;
+		if (err || !counter || !all)
 			return err;
-		counters->all.at[counters->last_taken].next_taken =
-			(size_t)(counter - counters->all.at);
+		all[counters->last_taken].next_taken = (size_t)(counter - all);
 	}
-	counters->last_taken = (size_t)(counter - counters->all.at);
+	counters->last_taken = (size_t)(counter - all);
 	if (counter->origin != FROM_DRIVER)
 		return 0;
 	counter->optional |= from->optional;
@@ -350,5 +349,6 @@ void counters_free(struct counters *counters)
 	vec_each(counter, &counters->all)
 		kept_close(&counter->file);
 	table_free(&counters->all);
+	counters->last_taken = 0;
 	forget_sources(counters);
 }

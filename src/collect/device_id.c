@@ -14,6 +14,8 @@ static int add_port_dir(void *ports, const char *name)
 int device_list_ports(const struct device_id *device, const struct config *config, int dir,
 		      struct keys *out)
 {
+	*out = (struct keys){ 0 };
+
 	int err = device->has_netlink ? 0 : dir_list(dir, "ports", add_port_dir, out);
 	size_t kept = 0;
 

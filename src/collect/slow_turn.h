@@ -14,6 +14,13 @@ struct slow_turn {
 	bool is_now; /* this poll is that turn */
 };
 
+/* Makes this poll a turn, and leaves the next one where it was. */
+static inline void slow_turn_insert(struct slow_turn *turn)
+{
+	turn->number++;
+	turn->is_now = true;
+}
+
 /* Call it once a poll. @place counts the ports that had their first turn before this one. */
 static inline void slow_turn_advance(struct slow_turn *turn, const struct config *config,
 				     uint64_t place, uint64_t now_ns)

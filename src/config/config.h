@@ -37,9 +37,9 @@ enum gpu_source {
 
 struct config {
 	struct patterns devices, excluded_devices;
-	bool ignore_selected;
 	struct patterns metrics, excluded_metrics;
-	bool lean;
+	bool ignore_selected; /* of the devices */
+	bool lean;	      /* the preset of metrics */
 
 	unsigned groupings; /* a bit for each enum grouping */
 	bool groupings_said;
@@ -57,10 +57,11 @@ struct config {
 
 	enum choice gpu;
 	enum gpu_source gpu_source;
-	bool gpu_source_said;
 	char *gpu_address;
-	char *root; /* NULL is "/" */
+	bool gpu_source_said;
+
 	bool sysfs_only;
+	char *root; /* NULL is "/" */
 
 	struct expectations expected;
 	struct patterns ignored_findings;
@@ -73,8 +74,7 @@ struct config {
 
 	/* Set by config_finish(). */
 	bool detailed;
-	bool has_slow_counters; /* the user has given a slow interval, and it is longer than a poll
-				 */
+	bool has_slow_counters; /* a slow interval was given, and is longer than a poll */
 	bool wants_owners;	/* something needs the lists of resources */
 	bool wants_qp_counters; /* the selection may match a counter of a QP counter set */
 	bool wanted[METRIC_COUNT];

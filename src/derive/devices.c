@@ -19,24 +19,18 @@ static enum answer answer_of(const struct result *result, const struct config *c
 	return result->took_ns > config->deadline_ns ? ANSWER_BARELY : ANSWER_IN_TIME;
 }
 
-static bool is_uplink(const struct entity *port)
-{
-	const struct label *role = entity_label(port, "role");
-
-	return role && strcmp(role->text, port_role_name(ROLE_UPLINK)) == 0;
-}
-
 /* One uplink counts the traffic of all that its card has. The card's entities start at @first. */
 static double capacity_bps(const struct snapshot *snapshot, size_t first, const struct entity *port)
 {
 	double sum_bps = 0;
 
-	if (!is_uplink(port) || entity_reading(port, PORT_BOND_LINKS))
+	if (!entity_has_role(port, ROLE_UPLINK) || entity_reading(port, PORT_BOND_LINKS))
 		return entity_value(port, PORT_LINK_SPEED_BPS);
 	for (size_t i = first; i < snapshot->entities.count; i++) {
-		double bps = entity_value(snapshot->entities.at[i], PORT_LINK_SPEED_BPS);
+		const struct entity *other = snapshot->entities.at[i];
+		double bps = entity_value(other, PORT_LINK_SPEED_BPS);
 
-		sum_bps += is_uplink(snapshot->entities.at[i]) && bps > 0 ? bps : 0;
+		sum_bps += entity_has_role(other, ROLE_UPLINK) && bps > 0 ? bps : 0;
 	}
 	return sum_bps > 0 ? sum_bps : NAN;
 }

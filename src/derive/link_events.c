@@ -39,10 +39,19 @@ static void tell_state(struct snapshot *snapshot, const struct entity *port, str
 
 static void tell_speed(struct snapshot *snapshot, const struct entity *port, struct prev_link *prev)
 {
-	double speed_bps = entity_value(port, PORT_LINK_SPEED_BPS);
+	const struct reading *speed = entity_reading(port, PORT_LINK_SPEED_BPS);
 	char now[NUMBER_SIZE], before[NUMBER_SIZE];
 
-	if (isnan(speed_bps) || speed_bps == prev->speed_bps)
+	if (!speed || (prev->has_netdev_speed && speed->origin != SPEED_FROM_NETDEV))
+		return;
+	if (!prev->has_netdev_speed && speed->origin == SPEED_FROM_NETDEV) {
+		prev->has_netdev_speed = true;
+		prev->speed_bps = 0;
+	}
+
+	double speed_bps = speed->value;
+
+	if (speed_bps == prev->speed_bps)
 		return;
 	text_put_real(now, speed_bps / 1e9);
 	text_put_real(before, prev->speed_bps / 1e9);
@@ -55,12 +64,8 @@ static void tell_speed(struct snapshot *snapshot, const struct entity *port, str
 
 void link_events(struct snapshot *snapshot, const struct entity *port, struct prev_link *prev)
 {
-	const struct label *role = entity_label(port, "role");
-
-	/* A representor goes down with its pod or guest, and a plane with the port that tells of
-	 * it. */
-	if (role && (strcmp(role->text, port_role_name(ROLE_REPRESENTOR)) == 0 ||
-		     strcmp(role->text, port_role_name(ROLE_PLANE)) == 0))
+	/* A representor goes down with its pod or guest, and a plane with its parent's port. */
+	if (entity_has_role(port, ROLE_REPRESENTOR) || entity_has_role(port, ROLE_PLANE))
 		return;
 	vec_each(reading, &port->readings)
 		/* port_xmit_wait gets there on healthy hosts. */

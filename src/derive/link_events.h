@@ -11,7 +11,8 @@ struct prev_link {
 		LINK_DOWN,
 		LINK_UP
 	} state;
-	double speed_bps; /* the last that it had while active */
+	bool has_netdev_speed; /* ever; see enum speed_origin */
+	double speed_bps;      /* the last that it had while active */
 };
 
 /* Tells of a link that went down, came back or changed its speed, and of saturated counters. */

@@ -196,14 +196,14 @@ def test_unused_second_ports_and_spare_cards_are_no_fault(tree, cards, judge):
 
 def test_a_slow_management_adapter_is_not_held_to_the_fabric_s_speed(tree, cards, judge):
     management = Card(tree, "management", 9, board="MSF0010110035", ethernet=True)
-    management.set(rate(40))
-    assert judge("--expect", "4x400G") == judge("--expect", "4x400G", "--expect", "1x40G") == FINE
+    management.set(rate(25))
+    assert judge("--expect", "4x400G") == judge("--expect", "4x400G", "--expect", "1x25G") == FINE
     assert judge("--expect", "5x400G") == {"critical missing host"}
     assert "4 ports active at 400G, expected 5" in judge.text
     assert judge("--expect", "4x400G", "--expect", 2) == {"critical missing host"}
 
     cards[1].set(rate(200))
-    assert judge("--expect", "4x400G", "--expect", "1x40G") == {"critical slow mlx5_1:1"}
+    assert judge("--expect", "4x400G", "--expect", "1x25G") == {"critical slow mlx5_1:1"}
 
 
 def test_a_virtual_function_does_not_stand_in_for_an_expected_adapter(tree, judge):
@@ -222,6 +222,14 @@ def test_slow(card, judge):
     card.set(rate(200))
     assert judge() == {"critical slow mlx5_2:1"}
     assert judge.text.startswith("mlx5_2:1 runs at 200G, was 400G. ")
+
+
+def test_the_rate_that_mlx5_gives_for_an_unknown_ethernet_mode_is_not_slow(tree, judge):
+    card = add_cards(tree, ethernet=True)[2]
+    card.set(rate(40))
+    assert judge() == judge("--expect", "4x400G") == FINE
+    card.set(rate(100))
+    assert judge() == {"warning slow mlx5_2:1"}
 
 
 def test_like_ports_that_disagree_on_their_speed_say_nothing(cards, judge):
@@ -245,6 +253,21 @@ def test_flaps_before_a_link_first_comes_up_do_not_count(tree, judge):
     card.set(ACTIVE)
     card.count(link_downed=6, symbol_error=900, link_error_recovery=2)
     assert judge() == judge() == FINE
+
+
+def test_the_errors_of_a_link_that_bounced_between_two_runs_do_not_count(card, judge):
+    judge()
+    card.count(link_downed=1, symbol_error=5000, link_error_recovery=1)
+    assert judge() == {"warning flapping mlx5_2:1"}
+    card.count(symbol_error=5200)
+    assert judge() == {"warning flapping mlx5_2:1", "critical link_errors mlx5_2:1"}
+
+
+def test_infiniband_s_error_files_say_nothing_of_an_ethernet_link(tree, judge):
+    card = Card(tree, "mlx5_0", 0, ethernet=True)
+    judge()
+    card.count(symbol_error=65535, port_rcv_errors=5000, link_error_recovery=3)
+    assert judge() == FINE
 
 
 @pytest.mark.parametrize("counter", ["symbol_error", "port_rcv_errors"])

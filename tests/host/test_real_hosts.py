@@ -152,6 +152,24 @@ def test_a_bond_that_the_card_does_not_span(host, tree, named, second):
     assert has(port, link_speed_bps=100 * GIGA, link_downs=3) and "bond_links" not in port
 
 
+def test_two_ports_of_one_device_in_a_bond_keep_their_own_wires(host, tree):
+    """mlx4 has both netdevs on one PCI function."""
+    for port in 1, 2:
+        tree.add_port("mlx4_0", port, **ETHERNET)
+    function = add_function(tree, "0000:06:00.0", "mlx4_0", driver="mlx4_core")
+    bond = add_netdev(tree, None, "bond0", speed=80_000, **{"bonding/slaves": "p1 p2"})
+    for port in 1, 2:
+        files = {"dev_port": port - 1, "carrier_down_count": port, "speed": 40_000}
+        link(add_netdev(tree, function, f"p{port}", **files) / "master", bond)
+
+    result = report(host, "--root", tree.root)
+
+    for number in 1, 2:
+        port = result.port("mlx4_0", number)
+        assert port["counters"]["link_downs"] == number
+        assert port["gauges"]["link_speed_bps"] == 40 * GIGA and "bond_links" not in port["gauges"]
+
+
 @pytest.mark.parametrize("metric", ["*", "tx_bytes"])
 @pytest.mark.parametrize("has_joined", [False, True])
 def test_a_second_port_repeats_the_first_until_its_function_joins(host, tree, has_joined, metric):

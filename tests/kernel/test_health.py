@@ -92,7 +92,9 @@ def test_a_bond_that_loses_a_member_is_a_warning_unless_its_speed_is_expected(gu
 
 @pytest.mark.kernel("6.12")
 def test_single_runs_judge_the_pauses_and_errors_of_roce(guest, standins):
-    standins.add(*(Roce(f"r{n}", f"eth{n}r", address=f"0000:0{n}:00.0") for n in (1, 2, 3)))
+    long_ago = {"tx_prio5_pause_duration": 90 * 10**9}
+    for n in 1, 2, 3:
+        standins.add(Roce(f"r{n}", f"eth{n}r", address=f"0000:0{n}:00.0", ethtool=long_ago))
     standins.do("r1:1 rate rx_prio3_pause_duration 900000")
     standins.do("r1:1 rate tx_prio3_pause_duration 200000")
     standins.do("r2:1 rate tx_prio3_pause_duration 900000")

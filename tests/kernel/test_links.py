@@ -42,11 +42,11 @@ def test_state_and_speed_are_read_afresh(guest, standins, source):
 
 def test_each_change_gives_one_notification(guest, standins):
     standins.add(Adapter("a0", pma={"symbol_error": 65534}))
-    with Collectd(guest, ONLY_A0) as collectd:
+    with Collectd(guest, ONLY_A0 + '\nIgnoreFinding "link_errors"') as collectd:
 
-        def after(command):
+        def after(*commands):
             seen = len(collectd.notifications)
-            standins.do(command)
+            standins.do(*commands)
             collectd.fresh()
             collectd.next()
             (notification,) = collectd.notifications[seen:]
@@ -58,7 +58,7 @@ def test_each_change_gives_one_notification(guest, standins):
         down = after(f"a0:1 state {DOWN}")
         assert down.severity == "FAILURE" and "DOWN" in down.message.upper()
         assert after(f"a0:1 state {ACTIVE}").severity == "OKAY"
-        slower = after(f"a0:1 speed {GBPS[40]}")
+        slower = after(f"a0:1 speed {GBPS[40]}", "a0:1 pma link_error_recovery 1")
         assert slower.severity == "WARNING" and "100" in slower.message and "40" in slower.message
         full = after("a0:1 pma port_xmit_constraint_errors 255")
         assert full.severity == "WARNING" and "port_xmit_constraint_errors" in full.message

@@ -18,7 +18,7 @@ static struct card {
 	unsigned state, gbps, bond_links, bond_links_up;
 	uint64_t link_downs, damaged, pause_storms;
 	double tx_paused_percent;
-	bool is_hung, is_awaited;
+	bool is_hung, is_awaited, has_netdev;
 } cards[CARDS];
 
 static const struct snapshot *snapshot;
@@ -68,7 +68,11 @@ static void read_card(const struct card *card)
 	entity_add_text(port, "role", card->role);
 	entity_add_gauge(port, PORT_STATE, card->state);
 	if (card->state == PORT_STATE_ACTIVE)
-		entity_add_gauge(port, PORT_LINK_SPEED_BPS, card->gbps * 1e9);
+		entity_add_reading(
+			port, (struct reading){ &metrics[PORT_LINK_SPEED_BPS], card->gbps * 1e9,
+						.origin = card->has_netdev || card->bond_links
+								  ? SPEED_FROM_NETDEV
+								  : SPEED_FROM_PORT });
 	if (card->bond_links) {
 		entity_add_gauge(port, PORT_BOND_LINKS, card->bond_links);
 		entity_add_gauge(port, PORT_BOND_LINKS_UP, card->bond_links_up);
@@ -357,8 +361,57 @@ TEST(functions_that_merge_into_a_bond_are_not_missing)
 	plug(&cards[0]);
 	plug(&cards[1]);
 	cards[0].bond_links = 0;
+	cards[0].has_netdev = true;
 	cards[0].gbps = 400;
 	assert_after(1, "");
+	polls_close();
+}
+
+TEST(a_bond_that_leaves_is_missing_though_its_card_has_another)
+{
+	open_node(NO_LINES);
+	text_copy(cards[1].pci, sizeof(cards[1].pci), "0000:00:00.2");
+	for (int i = 0; i < 2; i++)
+		cards[i].bond_links = cards[i].bond_links_up = 2;
+	after(1);
+	unplug(&cards[1]);
+	assert_after(1, "critical missing a1");
+	polls_close();
+}
+
+TEST(a_port_that_leaves_its_bond_is_judged_by_its_own_speed)
+{
+	open_node(NO_LINES);
+	cards[2].bond_links = 2;
+	cards[2].bond_links_up = 1;
+	cards[2].gbps = 800;
+	assert_after(1, "warning bond a2");
+	cards[2].bond_links = 0;
+	cards[2].has_netdev = true;
+	cards[2].gbps = 400;
+	assert_after(1, "");
+	cards[2].gbps = 200;
+	assert_after(1, "critical slow a2");
+	polls_close();
+}
+
+TEST(a_netdev_s_speed_is_not_compared_with_the_port_s_own_rate)
+{
+	open_node(NO_LINES);
+	for (int i = 0; i < CARDS; i++)
+		cards[i].gbps = 100;
+	after(1);
+	for (int i = 0; i < CARDS; i++) {
+		cards[i].has_netdev = true;
+		cards[i].gbps = 50;
+	}
+	assert_notified("");
+	cards[2].has_netdev = false;
+	cards[2].gbps = 25;
+	assert_notified("");
+	assert_int_equal(snapshot->health, HEALTH_FINE);
+	cards[2].has_netdev = true;
+	assert_notified("WARNING a2-1 link_speed_bps");
 	polls_close();
 }
 
@@ -476,6 +529,9 @@ GROUP(health, CASE(three_link_downs_are_critical_only_within_an_hour),
       CASE(a_hung_adapter_accounts_for_an_expected_port),
       CASE(a_bond_that_loses_a_member_is_a_warning),
       CASE(functions_that_merge_into_a_bond_are_not_missing),
+      CASE(a_bond_that_leaves_is_missing_though_its_card_has_another),
+      CASE(a_port_that_leaves_its_bond_is_judged_by_its_own_speed),
+      CASE(a_netdev_s_speed_is_not_compared_with_the_port_s_own_rate),
       CASE(pausing_the_switch_for_over_half_the_time_and_storms_are_warnings),
       CASE(representors_planes_and_virtual_functions_raise_nothing),
       CASE(a_finding_names_each_job_once_even_after_the_adapter_has_left),

@@ -23,7 +23,8 @@ struct known_port {
 	uint64_t number;
 	uint64_t fingerprint; /* of its wires */
 	uint64_t turn;	      /* the number of its latest slow turn */
-	uint64_t speed_bps;   /* the netdev's; 0 if it gave none */
+	uint64_t speed_bps;   /* 0 if it must be read again */
+	enum speed_origin speed_origin;
 };
 
 struct netdev_batch {
@@ -65,19 +66,24 @@ static void add_speed(const struct netdev_reader *self, struct known_port *known
 	uint64_t mbps;
 
 	/* A wire changes its speed with its link, but LACP can take a member out without that. */
-	if (last && last->speed_bps && self->in->device.is_live)
-		known->speed_bps = last->speed_bps;
-	else if (self->wires.count &&
-		 !netdev_read(self->in, &self->out->batch, self->wires.top, "speed", text,
-			      sizeof(text)) &&
-		 text_to_u64(text, &mbps) && mbps < INT32_MAX)
+	if (last && last->speed_bps && self->in->device.is_live) {
+		*known = *last;
+	} else if (self->wires.count &&
+		   !netdev_read(self->in, &self->out->batch, self->wires.top, "speed", text,
+				sizeof(text)) &&
+		   text_to_u64(text, &mbps) && mbps && mbps < INT32_MAX) {
 		known->speed_bps = mbps * 1000000;
-	else if (self->in->config->has_slow_counters)
+		known->speed_origin = SPEED_FROM_NETDEV;
+	} else if (self->in->config->has_slow_counters) {
 		known->speed_bps = read_rate_file(self);
+	}
 
 	uint64_t bps = known->speed_bps ? known->speed_bps : read_rate_file(self);
 
-	entity_add_gauge(self->port, PORT_LINK_SPEED_BPS, bps ? (double)bps : NAN);
+	if (bps)
+		entity_add_reading(self->port,
+				   (struct reading){ &metrics[PORT_LINK_SPEED_BPS], (double)bps,
+						     .origin = known->speed_origin });
 }
 
 static bool is_needed(const struct netdev_reader *self, const struct metric *metric)
@@ -113,7 +119,8 @@ static bool needs_values(const struct netdev_reader *self, const struct statisti
 }
 
 /* Returns true if the statistics count the link downs. */
-static bool add_statistics(const struct netdev_reader *self, const struct statistics *statistics)
+static bool add_statistics(const struct netdev_reader *self, const char *netdev,
+			   const struct statistics *statistics)
 {
 	const struct config *config = self->in->config;
 	bool has_link_downs = false;
@@ -127,12 +134,9 @@ static bool add_statistics(const struct netdev_reader *self, const struct statis
 			continue;
 		has_link_downs |= metric->id == LINK_DOWNS;
 		if (metric->kind == METRIC_GAUGE && self->in->config->remembers)
-			paused_time_add(
-				self->port, metric->id,
-				(struct reading){ .total = statistic->value,
-						  .time_ns = statistics->read_ns,
-						  .origin = hash_mix(statistics->netdev_hash,
-								     hash_text(statistic->name)) });
+			paused_time_add(self->port, metric->id, netdev, statistic->name,
+					(struct reading){ .total = statistic->value,
+							  .time_ns = statistics->read_ns });
 		if (metric->kind == METRIC_GAUGE) /* Priorities are paused at the same time. */
 			entity_raise_gauge(
 				self->port, metric->id,
@@ -213,7 +217,8 @@ static void add_counters(const struct netdev_reader *self)
 			self->port->readings.count = before;
 			return;
 		}
-		if (add_statistics(self, &statistics) || !is_needed(self, &metrics[LINK_DOWNS]))
+		if (add_statistics(self, wire->netdev, &statistics) ||
+		    !is_needed(self, &metrics[LINK_DOWNS]))
 			continue;
 		has_all_downs &= wire->has_downs;
 		add_to_sum(self->port,
@@ -236,6 +241,14 @@ static bool is_in_sysfs(const struct netdev_reader *self)
 	return is_there;
 }
 
+/* Where each wire has a port of its own, as on mlx4, no port speaks for another's wire. */
+static bool may_span_bond(const struct input *in, const struct link *link)
+{
+	const struct ports_batch *ports = (const void *)in->after;
+
+	return link->role == ROLE_UPLINK || (in->device.last_port <= 1 && ports->links.count == 1);
+}
+
 static void read_port(const struct input *in, struct batch *out, const struct link *link)
 {
 	const struct netdev_batch *previous = (const void *)in->previous;
@@ -245,7 +258,7 @@ static void read_port(const struct input *in, struct batch *out, const struct li
 							     link->port) };
 
 	if (is_in_sysfs(&self))
-		wires_read(&self.wires, in, out, link->netdev);
+		wires_read(&self.wires, in, out, link->netdev, may_span_bond(in, link));
 	self.unchanged = last && last->fingerprint == self.wires.fingerprint &&
 					 last->turn == link->turn.number
 				 ? last

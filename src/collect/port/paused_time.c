@@ -2,47 +2,38 @@
 
 #include <sys/param.h>
 
-#define HIDDEN_COUNTER(name)                                                                       \
-	{                                                                                          \
-		(name), (name), sizeof(name) - 1, .id = METRIC_COUNT                               \
-	}
-
-static const struct {
-	enum metric_id gauge;
-	struct metric counter;
-} ways[DIRECTIONS] = {
-	{ TX_PAUSED_PERCENT, HIDDEN_COUNTER("tx_paused_us") },
-	{ RX_PAUSED_PERCENT, HIDDEN_COUNTER("rx_paused_us") },
-};
-
-static struct reading *find_counter(const struct entity *port, const struct metric *counter)
+/* A counter is named after its gauge and its source: "tx_paused_percent eth0 tx_prio3_pause...". */
+void paused_time_add(struct entity *port, enum metric_id gauge, const char *netdev,
+		     const char *statistic, struct reading microseconds)
 {
-	vec_each(reading, &port->readings)
-		if (reading->metric == counter)
-			return reading;
-	return NULL;
-}
+	const char *name =
+		arena_printf(port->arena, "%s %s %s", metrics[gauge].name, netdev, statistic);
+	struct metric counter = { name, name, strlen(name), .id = METRIC_COUNT };
 
-void paused_time_add(struct entity *port, enum metric_id gauge, struct reading microseconds)
-{
-	microseconds.metric = &ways[gauge == ways[0].gauge ? 0 : 1].counter;
+	microseconds.metric = arena_copy(port->arena, &counter, sizeof(counter));
 	microseconds.value = NAN;
 	microseconds.is_hidden = true;
-
-	struct reading *longest = find_counter(port, microseconds.metric);
-
-	if (!longest)
+	if (microseconds.metric)
 		entity_add_reading(port, microseconds);
-	else if (microseconds.total > longest->total)
-		*longest = microseconds;
+}
+
+static void report(struct entity *port, enum metric_id gauge)
+{
+	double most_us = -1;
+
+	vec_each(reading, &port->readings) {
+		const char *name = reading->metric->name;
+
+		if (reading->is_hidden && text_take(&name, metrics[gauge].name) && *name == ' ' &&
+		    reading_has_rise(reading))
+			most_us = MAX(most_us, reading->value);
+	}
+	if (most_us >= 0)
+		entity_add_gauge(port, gauge, MIN(most_us / 1e4, 100));
 }
 
 void paused_time_report(struct entity *port)
 {
-	for (size_t i = 0; i < DIRECTIONS; i++) {
-		const struct reading *counter = find_counter(port, &ways[i].counter);
-
-		if (counter && reading_has_rise(counter))
-			entity_add_gauge(port, ways[i].gauge, MIN(counter->value / 1e4, 100));
-	}
+	report(port, TX_PAUSED_PERCENT);
+	report(port, RX_PAUSED_PERCENT);
 }

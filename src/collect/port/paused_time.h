@@ -1,12 +1,13 @@
 /*
  * A port's time in pause is a rate between two reads, and a single run has only one. With --since
- * it hands on the microseconds behind that gauge, as a counter that no report shows.
+ * it hands on the microseconds behind that gauge, as counters that no report shows.
  */
 #pragma once
 
 #include "snapshot.h"
 
-/* Adds a priority's total behind @gauge. Of several, the one that was paused longest is kept. */
-void paused_time_add(struct entity *port, enum metric_id gauge, struct reading microseconds);
-/* Adds the gauges for those that have got a rate. */
+/* Adds the total of one netdev's statistic behind @gauge. Each priority has its own. */
+void paused_time_add(struct entity *port, enum metric_id gauge, const char *netdev,
+		     const char *statistic, struct reading microseconds);
+/* Adds the gauges, each for the priority that was paused longest since the last run. */
 void paused_time_report(struct entity *port);

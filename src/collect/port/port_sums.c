@@ -1,7 +1,5 @@
 #include "collect/port/port_sums.h"
 
-#include "tables/states.h"
-
 bool sum_packets(const struct entities *ports, uint64_t *out)
 {
 	bool has_any = false;
@@ -24,10 +22,9 @@ bool sum_packets(const struct entities *ports, uint64_t *out)
 const struct reading *retries_counter(const struct entity *entity)
 {
 	const struct reading *exceeded = entity_reading(entity, RETRIES_EXCEEDED);
-	const struct label *role = entity_label(entity, "role");
 
 	/* A representor counts for a virtual function, whose owners are not this device's. */
-	if (role && strcmp(role->text, port_role_name(ROLE_REPRESENTOR)) == 0)
+	if (entity_has_role(entity, ROLE_REPRESENTOR))
 		return NULL;
 	return exceeded ? exceeded : entity_reading(entity, TIMEOUTS);
 }

@@ -73,12 +73,16 @@ static void read_port(struct port_set *set, struct port *port, struct ports_batc
 	struct entity *entity = batch_numbered(&batch->batch, ENTITY_PORT, "port", port->number);
 	struct slow_turn *turn = &port->link.now.turn;
 	struct env *env = set->reader.env;
+	uint32_t last_state = port->link.now.state;
 	size_t saturated = 0;
 	uint64_t retrains;
 
 	slow_turn_advance(turn, &env->config, turn->number ? 0 : env->ports_seen++,
 			  batch->batch.started_ns);
 	link_read(&port->link, &set->reader, !port->scanned);
+	/* What a link counts while it fails or trains must not be dated to when it is up again. */
+	if (port->link.now.state != last_state)
+		slow_turn_insert(turn);
 	port_read_counters(set, port, entity);
 	link_read_rate(&port->link, &set->reader,
 		       count_retrains(port, &retrains) ? &retrains : NULL);

@@ -41,11 +41,11 @@ static struct member look_at_member(const struct input *in, struct batch *out, c
  * a driver of its own, the bond is the network stack's alone, and ours has only its own wire.
  */
 static void drop_bond_unless_spanned(struct wires *wires, const struct input *in, struct batch *out,
-				     const char *named)
+				     const char *named, bool may_span)
 {
 	struct member first = look_at_member(in, out, wires->at[0].netdev);
 	const char *own = NULL;
-	bool has_foreign = false;
+	bool has_foreign = !may_span;
 
 	vec_each(wire, wires) {
 		struct member member =
@@ -65,7 +65,7 @@ static void drop_bond_unless_spanned(struct wires *wires, const struct input *in
 }
 
 static void find_bond(struct wires *wires, const struct input *in, struct batch *out,
-		      const char *named)
+		      const char *named, bool may_span)
 {
 	char members[MOST_WIRES * NETDEV_NAME_SIZE], *rest = NULL;
 	int dir = batch_check(out, env_open_netdev(in->env, named));
@@ -81,15 +81,16 @@ static void find_bond(struct wires *wires, const struct input *in, struct batch 
 	     name = strtok_r(NULL, " ", &rest))
 		text_copy(wires->at[wires->count++].netdev, NETDEV_NAME_SIZE, name);
 	if (wires->count)
-		drop_bond_unless_spanned(wires, in, out, named);
+		drop_bond_unless_spanned(wires, in, out, named, may_span);
 }
 
-void wires_read(struct wires *wires, const struct input *in, struct batch *out, const char *netdev)
+void wires_read(struct wires *wires, const struct input *in, struct batch *out, const char *netdev,
+		bool may_span_bond)
 {
 	char text[NUMBER_SIZE];
 
 	*wires = (struct wires){ 0 };
-	find_bond(wires, in, out, netdev);
+	find_bond(wires, in, out, netdev, may_span_bond);
 	if (!wires->is_bond) {
 		wires->count = 1;
 		text_copy(wires->at[0].netdev, NETDEV_NAME_SIZE, *wires->top ? wires->top : netdev);

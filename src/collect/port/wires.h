@@ -21,7 +21,8 @@ struct wires {
 };
 
 /* @netdev is the one that the kernel names for the port: the bond, or any member. */
-void wires_read(struct wires *wires, const struct input *in, struct batch *out, const char *netdev);
+void wires_read(struct wires *wires, const struct input *in, struct batch *out, const char *netdev,
+		bool may_span_bond);
 /* Reads the first line of one of a netdev's files. Returns as file_read_line(). */
 int netdev_read(const struct input *in, struct batch *out, const char *netdev, const char *file,
 		char *text, size_t size);

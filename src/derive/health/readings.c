@@ -7,6 +7,10 @@
 /* A port must pause its switch for this long, so that a burst in a short interval is no finding. */
 #define SHORTEST_PAUSING_NS SECOND_NS
 
+/* mlx5 gives this rate for an Ethernet mode that it does not know, and for a link that is failing.
+ */
+#define DEFAULT_RATE_BPS 40e9
+
 /* What the rules use of a port's readings; NULL for what was not read. */
 struct port_readings {
 	const struct reading *state, *phys_state, *speed, *bond_links, *bond_links_up;
@@ -14,7 +18,7 @@ struct port_readings {
 	const struct reading *link_errors[LINK_ERRORS];
 };
 
-static struct port_readings pick_readings(const struct entity *port)
+static struct port_readings pick_readings(const struct entity *port, bool is_ethernet)
 {
 	struct port_readings found = { 0 };
 
@@ -50,10 +54,31 @@ static struct port_readings pick_readings(const struct entity *port)
 			found.tx_paused = reading;
 			break;
 		default:
-			found.link_errors[reading->metric->link_error] = reading;
+			/* On Ethernet, drivers fill InfiniBand's error files with other things. */
+			if (!is_ethernet)
+				found.link_errors[reading->metric->link_error] = reading;
 		}
 	}
 	return found;
+}
+
+static void take_speed(struct port_record *port, const struct port_readings *read)
+{
+	if (read->speed->origin == SPEED_FROM_NETDEV) {
+		bool has_left_bond = port->is_bond && !read->bond_links;
+
+		if (has_left_bond) {
+			port->is_bond = false;
+			port->bond_links = port->bond_links_up = 0;
+		}
+		if (has_left_bond || !port->has_netdev_speed)
+			port->best_bps = 0;
+		port->has_netdev_speed = true;
+	} else if (port->has_netdev_speed ||
+		   (port->is_ethernet && read->speed->value == DEFAULT_RATE_BPS)) {
+		return;
+	}
+	port->speed_bps = (uint64_t)read->speed->value;
 }
 
 static void take_link(struct port_record *port, const struct port_readings *read)
@@ -74,8 +99,8 @@ static void take_link(struct port_record *port, const struct port_readings *read
 	port->previous_best_bps = 0;
 	if (!port_is_up(port))
 		port->speed_bps = 0;
-	else if (read->speed && (!port->is_bond || read->bond_links))
-		port->speed_bps = (uint64_t)read->speed->value;
+	else if (read->speed)
+		take_speed(port, read);
 	if (port->speed_bps > port->best_bps) {
 		port->previous_best_bps = port->best_bps;
 		port->best_bps = port->speed_bps;
@@ -102,14 +127,15 @@ static void take_pauses(struct port_record *port, const struct reading *percent,
 
 static void take_port(struct port_record *port, uint64_t now_ns, uint64_t interval_ns)
 {
-	struct port_readings read = pick_readings(port->entity);
+	struct port_readings read = pick_readings(port->entity, port->is_ethernet);
 	/* A link may flap until it first comes up, and counts errors while it trains or fails. */
 	bool had_been_up = port->was_up;
 	bool stayed_up = port->was_up && !port->was_down;
 
 	if (read.state)
 		take_link(port, &read);
-	stayed_up &= port_is_up(port);
+	stayed_up &= port_is_up(port) &&
+		     !(read.link_downs && tally_rises(&port->link_downs, read.link_downs));
 	take(&port->link_downs, read.link_downs, now_ns, had_been_up);
 	take(&port->symbol_errors, read.link_errors[LINK_SYMBOL_ERROR], now_ns, stayed_up);
 	take(&port->damaged, read.damaged ? read.damaged : read.link_errors[LINK_RCV_ERRORS],
@@ -138,20 +164,13 @@ static void take_gid(struct port_record *port, const struct port_gid *gid)
 	port->first_gid_index = gid->index;
 }
 
-static bool has_role(const struct entity *port, enum port_role role)
-{
-	const struct label *label = entity_label(port, "role");
-
-	return label && strcmp(label->text, port_role_name(role)) == 0;
-}
-
 /* Representors and planes repeat another port's faults, so they get no record. */
 static void find_port(struct adapter_record *adapter, struct entity *entity)
 {
-	bool is_plane = has_role(entity, ROLE_PLANE);
+	bool is_plane = entity_has_role(entity, ROLE_PLANE);
 
-	adapter->is_virtual |= is_plane || has_role(entity, ROLE_VF);
-	if (is_plane || has_role(entity, ROLE_REPRESENTOR))
+	adapter->is_virtual |= is_plane || entity_has_role(entity, ROLE_VF);
+	if (is_plane || entity_has_role(entity, ROLE_REPRESENTOR))
 		return;
 
 	struct port_record *port = table_get(&adapter->ports, entity_label(entity, "port")->number);
@@ -166,7 +185,7 @@ static void find_port(struct adapter_record *adapter, struct entity *entity)
 					      .told = port->told,
 					      .told_saturated = port->told_saturated };
 	port->entity = entity;
-	port->is_uplink = has_role(entity, ROLE_UPLINK);
+	port->is_uplink = entity_has_role(entity, ROLE_UPLINK);
 }
 
 static bool lists_job(const char *jobs, const char *job)
@@ -219,11 +238,17 @@ void record_readings(struct adapter_record *adapter, const struct device_usage *
 		find_port(adapter, *entity);
 
 	bool has_all_ports = view->ports.count && !view->is_awaited && !view->is_sick;
+	size_t wires = 0;
 
 	vec_each(port, &adapter->ports) {
 		port->is_forgotten = has_all_ports && !port->entity;
 		if (port->entity)
 			take_port(port, now_ns, poll->config->interval_ns);
 		take_gid(port, gids ? find_keyed(&gids->ports, port->number) : NULL);
+		wires += port->is_bond ? 2 : port->is_uplink;
 	}
+	if (has_all_ports && wires <= 1)
+		adapter->spanning_ns = 0;
+	else if (wires > 1 && !adapter->spanning_ns)
+		adapter->spanning_ns = now_ns;
 }

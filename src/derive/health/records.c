@@ -162,16 +162,10 @@ static const struct pci_function *find_function(const struct update *update, con
 /* A card's functions become one device when their ports form a bond, or share a switch. */
 static bool has_merged(const struct records *records, const struct adapter_record *gone)
 {
-	vec_each(other, &records->adapters) {
-		size_t links = 0;
-
-		if (!other->view || strncmp(other->id, gone->id, strlen(gone->id) - 1) != 0)
-			continue;
-		vec_each(port, &other->ports)
-			links += port->is_bond ? 2 : port->is_uplink;
-		if (links > 1)
+	vec_each(other, &records->adapters)
+		if (other->view && other->spanning_ns > gone->seen_ns &&
+		    strncmp(other->id, gone->id, strlen(gone->id) - 1) == 0)
 			return true;
-	}
 	return false;
 }
 

@@ -41,7 +41,7 @@ struct port_record {
 	uint64_t number;
 
 	/* Its past, which --since keeps. */
-	bool is_ethernet, is_bond;
+	bool is_ethernet, is_bond, has_netdev_speed;
 	bool was_up, was_down;		      /* ever; and when it was last read */
 	uint64_t best_bps, previous_best_bps; /* the second only in the poll after the first rose */
 	struct tally link_downs, symbol_errors, damaged, recoveries, pause_storms;
@@ -87,6 +87,7 @@ struct adapter_record {
 	uint64_t registration;	   /* the device's key */
 	uint64_t model;		   /* a hash of its board_id and its driver */
 	uint64_t seen_ns, gone_ns; /* when it was last listed, and first missed */
+	uint64_t spanning_ns;	   /* since when it has had several wires, or 0 */
 	char jobs[JOBS_SIZE];	   /* those on it when it was last listed */
 	struct tally correctable, uncorrectable;
 	TABLE(struct port_record) ports;

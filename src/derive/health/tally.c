@@ -30,10 +30,14 @@ static uint64_t add_step(struct tally *tally, uint64_t rise, uint64_t now_ns)
 	return sum;
 }
 
+bool tally_rises(const struct tally *tally, const struct reading *reading)
+{
+	return tally->read_ns && reading->origin == tally->origin && reading->total > tally->total;
+}
+
 void tally_take(struct tally *tally, const struct reading *reading, uint64_t now_ns, bool counts)
 {
-	if (counts && tally->read_ns && reading->origin == tally->origin &&
-	    reading->total > tally->total) {
+	if (counts && tally_rises(tally, reading)) {
 		uint64_t rise = reading->total - tally->total;
 		uint64_t hours = (now_ns - tally->read_ns + HOUR_NS - 1) / HOUR_NS;
 

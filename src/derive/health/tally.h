@@ -18,6 +18,8 @@ struct tally {
 	uint64_t step_from_ns[TALLY_STEPS], step_rise[TALLY_STEPS];
 };
 
+/* Is @reading above the total that was last taken? */
+bool tally_rises(const struct tally *tally, const struct reading *reading);
 /* Takes a new reading. Its rise is passed over unless it @counts. */
 void tally_take(struct tally *tally, const struct reading *reading, uint64_t now_ns, bool counts);
 /* The most that it rose within an hour, while that stands; else 0. */

@@ -90,7 +90,20 @@ def test_with_a_slow_interval_a_state_shows_at_once_and_a_retrain_by_the_next_re
 
     assert speeds(polls)[5:] == [40 * GIGA, None, 200 * GIGA]
     downs = [poll.get("rdma-a0-1/derive-link_downs") for poll in polls]
-    assert downs == [0, None, None, None, None, 1, None, None]
+    assert downs == [0, None, None, None, None, 1, 1, 1]
+
+
+def test_with_a_slow_interval_the_errors_of_training_are_no_finding(guest, standins):
+    standins.add(InfiniBand("a0"))
+    script = f"""
+        sleep 1.5; printf 'a0:1 state {DOWN}\\na0:1 pma link_downed 1\\n' > /proc/standin
+        sleep 1; printf 'a0:1 pma symbol_error 900\\na0:1 state {ACTIVE}\\n' > /proc/standin; sleep 4
+    """
+
+    _, polls, _ = play("poller", guest, script, slow_interval=5)
+
+    assert polls[5]["rdma-a0-1/derive-symbol_error"] == 900
+    assert [poll["rdma_port-a0-1/gauge-health"] for poll in polls] == [0, 0, 2, 1, 1, 1, 1]
 
 
 @pytest.mark.parametrize("options", [{}, {"slow_interval": 60}], ids=["default", "slow"])
