@@ -83,7 +83,7 @@ void grid_add_remark(struct grid *grid, const char *text)
 
 void grid_alert(struct grid *grid, enum severity severity, const char *text)
 {
-	add_remark(grid, (struct remark){ text, .is_alert = true });
+	add_remark(grid, (struct remark){ arena_text(&grid->arena, text), .is_alert = true });
 	if (!grid->arena.failed && severity > vec_last(&grid->rows)->severity)
 		vec_last(&grid->rows)->severity = severity;
 }

@@ -106,7 +106,8 @@ def test_an_mpi_job_and_a_perftest_job_of_two_users(guest, slurm):
     assert alone["exclusive_tx_bytes"] == packets_alone * PACKET_BYTES
     listing = report(guest, "--qps", "-d", "hook0")["qps"]
     peers = [qp.get("peer_addr") for qp in listing if has(qp, name="mpi_ping", state="RTS")]
-    assert peers == [ConnectedPair.CLIENT] * 2
+    # Each rank may listen on either of the device's addresses.
+    assert len(peers) == 2 and set(peers) <= {ConnectedPair.CLIENT, ConnectedPair.SERVER}
     table = rdmastat(guest, "-g", "job", "--deadline", 30).stdout
     assert re.search(rf"^{mpi} .*\n +memlock limit only 256M$", table, re.M)
 
