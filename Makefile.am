@@ -91,6 +91,7 @@ libcore_la_SOURCES = \
 	src/derive/group_row.c src/derive/group_row.h \
 	src/derive/grouper.c src/derive/grouper.h \
 	src/derive/groups.c src/derive/groups.h \
+	src/derive/health/error_history.c src/derive/health/error_history.h \
 	src/derive/health/expect.c src/derive/health/expect.h \
 	src/derive/health/health.c src/derive/health/health.h \
 	src/derive/health/likes.c src/derive/health/likes.h \
@@ -98,7 +99,6 @@ libcore_la_SOURCES = \
 	src/derive/health/readings.c \
 	src/derive/health/records.c src/derive/health/records.h \
 	src/derive/health/rules.c src/derive/health/rules.h \
-	src/derive/health/tally.c src/derive/health/tally.h \
 	src/derive/link_events.c src/derive/link_events.h \
 	src/derive/members.c src/derive/members.h \
 	src/derive/memlock.c src/derive/memlock.h \

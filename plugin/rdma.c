@@ -182,8 +182,8 @@ static int start(void)
 		return 0;
 	if (daemons_name_length() != offsetof(data_set_t, ds_num)) {
 		ERROR("rdma plugin: cannot start: this collectd has a DATA_MAX_NAME_LEN of %zu, "
-		      "but the "
-		      "plugin was built for %d. Build it again with this collectd's headers",
+		      "but the plugin was built for %d. Build it again with this "
+		      "collectd's headers",
 		      daemons_name_length(), DATA_MAX_NAME_LEN);
 		return -EINVAL;
 	}

@@ -30,6 +30,12 @@ struct reading *entity_reading(const struct entity *entity, enum metric_id id)
 	return NULL;
 }
 
+const char *entity_name(struct arena *arena, const struct entity *entity)
+{
+	return entity->keys[1] ? arena_printf(arena, "%s:%s", entity->keys[0], entity->keys[1])
+			       : entity->keys[0];
+}
+
 bool entity_has_role(const struct entity *port, enum port_role role)
 {
 	const struct label *label = entity_label(port, "role");

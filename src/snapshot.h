@@ -182,9 +182,11 @@ static inline bool reading_has_rise(const struct reading *counter)
 /* Is @source among the counters that feed the common name @common, on any vendor? */
 bool reading_feeds(const struct reading *source, const struct reading *common);
 
-/* Both return NULL for what the entity lacks. */
+/* These two return NULL for what the entity lacks. */
 const struct label *entity_label(const struct entity *entity, const char *name);
 struct reading *entity_reading(const struct entity *entity, enum metric_id id);
+/* Of a port, "mlx5_0:1"; of a device, its name. */
+const char *entity_name(struct arena *arena, const struct entity *entity);
 bool entity_has_role(const struct entity *port, enum port_role role);
 /* A gauge, or a counter's rate where that can be believed; else NAN. */
 double entity_value(const struct entity *entity, enum metric_id id);

@@ -230,8 +230,7 @@ static bool choose_top(struct args *args)
 		return true;
 	if (args->format->write != write_table || args->output || args->since)
 		return complain("--top redraws the table, and does not go with --format, --output, "
-				"--check, "
-				"--health or --since");
+				"--check, --health or --since");
 	if (!screen_measure().columns)
 		return complain("--top needs a terminal; for a pipe or a file, give an INTERVAL "
 				"instead");

@@ -39,7 +39,7 @@ void write_verdict(struct buffer *out, const struct page *page);
 /* The part of the table that --since adds. */
 void put_totals(struct buffer *out, const struct page *page);
 /* With --since: each port's errors and congestion, and the line that says who was at fault. */
-void put_trouble(struct buffer *out, const struct page *page);
+void put_errors_and_congestion(struct buffer *out, const struct page *page);
 void put_blame(struct buffer *out, const struct page *page);
 /* What --check prints in place of a report. */
 void write_check(struct buffer *out, const struct page *page);

@@ -43,9 +43,7 @@ static void add_row(struct grid *grid, const struct entity *entity,
 	if (!has_any)
 		return;
 	grid_row(grid);
-	grid_text(grid, entity->keys[1] ? arena_printf(&grid->arena, "%s:%s", entity->keys[0],
-						       entity->keys[1])
-					: entity->keys[0]);
+	grid_text(grid, entity_name(&grid->arena, entity));
 	for (size_t i = 0; i + 1 < grid->count; i++) {
 		char text[NUMBER_SIZE];
 
@@ -71,7 +69,7 @@ static void put_rises(struct buffer *out, const struct page *page,
 	grid_free(&grid);
 }
 
-void put_trouble(struct buffer *out, const struct page *page)
+void put_errors_and_congestion(struct buffer *out, const struct page *page)
 {
 	if (!page->snapshot->since_ns)
 		return;

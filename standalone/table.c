@@ -477,7 +477,7 @@ void write_table(struct buffer *out, const struct page *page)
 	for (size_t i = 0; i < SECTION_COUNT; i++) {
 		if (i == SECTION_OWNERS && !page->config->metrics.count) {
 			put_totals(out, page);
-			put_trouble(out, page);
+			put_errors_and_congestion(out, page);
 		}
 		if (i == SECTION_GPUS && !page->config->metrics.count)
 			table_put_uncounted(out, page);

@@ -52,9 +52,7 @@ void put_totals(struct buffer *out, const struct page *page)
 		    (entity->kind != ENTITY_DEVICE || !entity_reading(entity, TX_PKTS)))
 			continue;
 		grid_row(&grid);
-		grid_text(&grid, entity->keys[1] ? arena_printf(&grid.arena, "%s:%s",
-								entity->keys[0], entity->keys[1])
-						 : entity->keys[0]);
+		grid_text(&grid, entity_name(&grid.arena, entity));
 		for (const struct direction *way = directions; way < directions + DIRECTIONS;
 		     way++) {
 			cell_rise(&grid, entity, way->bytes);

@@ -28,12 +28,6 @@ static const char *own_fault(const struct snapshot *snapshot)
 	return NULL;
 }
 
-static const char *name_of(struct arena *arena, const struct entity *entity)
-{
-	return entity->keys[1] ? arena_printf(arena, "%s:%s", entity->keys[0], entity->keys[1])
-			       : entity->keys[0];
-}
-
 /* The gravest sign, where it rose the most. */
 static const char *sign_of_a_victim(struct snapshot *snapshot)
 {
@@ -52,7 +46,7 @@ static const char *sign_of_a_victim(struct snapshot *snapshot)
 		}
 		if (worst)
 			return arena_printf(&snapshot->arena, "%s %s +%" PRIu64,
-					    name_of(&snapshot->arena, worst),
+					    entity_name(&snapshot->arena, worst),
 					    metrics[signs_of_a_victim[i]].name, most);
 	}
 	return NULL;
@@ -71,7 +65,7 @@ static const char *port_without_a_past(struct snapshot *snapshot)
 		}
 		if ((*port)->kind == ENTITY_PORT && has_counters && !has_rises)
 			return arena_printf(&snapshot->arena, "%s is new, or has been reset",
-					    name_of(&snapshot->arena, *port));
+					    entity_name(&snapshot->arena, *port));
 	}
 	return NULL;
 }

@@ -95,12 +95,12 @@ static void form_groups(struct grouper *self)
 			enlist(self, owner);
 	}
 	vec_each(device, &usage->devices) {
-		vec_each(holding, &device->holdings) {
-			struct group *group = table_find(
-				&groups->all, membership_of(self, holding->owner)->key_hash);
+		vec_each(res, &device->resources) {
+			struct group *group =
+				table_find(&groups->all, membership_of(self, res->owner)->key_hash);
 
-			if (group && holding->count->kind == RES_QP)
-				group->qps += holding->count->objects;
+			if (group && res->count->kind == RES_QP)
+				group->qps += res->count->objects;
 		}
 	}
 	if (!self->arena->failed)
@@ -144,23 +144,23 @@ static void credit_qp_counters(const struct grouper *self, const struct device_u
 	}
 }
 
-static void add_holding(struct group_row *row, const struct device_usage *device,
-			const struct holding *holding)
+static void add_owner_res(struct group_row *row, const struct device_usage *device,
+			  const struct owner_res *res)
 {
 	row->is_present = true;
 	row->qp_counters_lag |= device->qp_counters && device->qp_counters->totals.count &&
 				!device->qp_counters_are_fresh;
-	member_add_objects(&row->entity, holding->count);
+	member_add_objects(&row->entity, res->count);
 }
 
 static void add_device(const struct grouper *self, const struct device_usage *device)
 {
-	vec_each(holding, &device->holdings) {
-		struct group *group = membership_of(self, holding->owner)->shown;
+	vec_each(res, &device->resources) {
+		struct group *group = membership_of(self, res->owner)->shown;
 
 		if (group)
 			each_row(row, self, group, device)
-				add_holding(row, device, holding);
+				add_owner_res(row, device, res);
 	}
 	if (device->qp_counters)
 		credit_qp_counters(self, device);

@@ -10,10 +10,8 @@
 static void add_event(struct snapshot *snapshot, enum severity severity,
 		      const struct entity *entity, const struct metric *metric, const char *text)
 {
-	const char *port = entity->keys[1];
-
-	text = arena_printf(&snapshot->arena, "%s%s%s: %s", entity->keys[0], port ? ":" : "",
-			    port ? port : "", text);
+	text = arena_printf(&snapshot->arena, "%s: %s", entity_name(&snapshot->arena, entity),
+			    text);
 	arena_add(&snapshot->arena, &snapshot->events,
 		  (struct event){ severity, entity, metric, .text = text });
 }

@@ -91,14 +91,14 @@ static struct owner *present_owner(const struct join *join, owner_id owner, owne
 	return NULL;
 }
 
-static void add_holding(const struct join *join, const struct res_count *count)
+static void add_owner_res(const struct join *join, const struct res_count *count)
 {
 	struct owner *owner = present_owner(join, count->owner, count->holder);
 
 	if (!owner)
 		return;
 	owner->holds_objects = true;
-	arena_add(join->arena, &join->device->holdings, (struct holding){ owner, count });
+	arena_add(join->arena, &join->device->resources, (struct owner_res){ owner, count });
 }
 
 /* Lowers *oldest_ns to when the list was last complete, if it ever was. */
@@ -110,7 +110,7 @@ static void add_list(const struct join *join, const struct res_list *list, uint6
 	if (list->error && join->poll->ended_ns > list->completed_ns + LONGEST_STAND_IN_NS)
 		return;
 	vec_each(count, &list->counts)
-		add_holding(join, count);
+		add_owner_res(join, count);
 }
 
 /* Returns when the oldest list was last complete, or UINT64_MAX if none ever was. */
@@ -152,7 +152,7 @@ static void join_device(struct join *join)
 	uint64_t oldest_ns = add_dumps(join, dump);
 
 	vec_each(count, &join->pds->pds.counts) {
-		add_holding(join, count);
+		add_owner_res(join, count);
 		view->entity->is_counting |=
 			dumps && owner_pid(count->owner) &&
 			!(dump &&

@@ -17,22 +17,23 @@ struct owner {
 	bool is_ignored; /* a daemon that neither gets a device's bytes nor shares them */
 };
 
-struct holding {
+/* An owner's resources of one kind on one device. */
+struct owner_res {
 	struct owner *owner;
 	const struct res_count *count;
 };
 
 /* Can these objects move packets? A PD with nothing on it cannot, nor can a CQ. */
-static inline bool holding_can_move(const struct holding *holding)
+static inline bool res_can_move_packets(const struct owner_res *res)
 {
-	const struct res_count *count = holding->count;
+	const struct res_count *count = res->count;
 
 	return count->kind == RES_PD ? count->pd_users : count->kind != RES_CQ && count->objects;
 }
 
 struct device_usage {
 	const struct device_view *view;
-	VEC(struct holding) holdings;
+	VEC(struct owner_res) resources;
 	bool is_certain;		   /* these are all who were on the device in this poll */
 	const struct res_dump_batch *dump; /* may be NULL */
 	const struct qp_counters_batch *qp_counters; /* may be NULL */

@@ -46,9 +46,9 @@ struct watcher {
 	struct retry_watch *watch;
 };
 
-static void see_occupant(const struct watcher *self, const struct holding *holding)
+static void see_occupant(const struct watcher *self, const struct owner_res *res)
 {
-	const struct owner *owner = holding->owner;
+	const struct owner *owner = res->owner;
 	const struct process_batch *process = owner->process;
 	const char *job = process ? process->job : "";
 	const char *name = process ? process->stat.name : member_key(owner, BY_NAME, NULL);
@@ -70,7 +70,7 @@ static void see_occupant(const struct watcher *self, const struct holding *holdi
 	if (owner->user && occupant->last_poll != self->watch->poll)
 		text_copy(occupant->user, sizeof(occupant->user), owner->user);
 	occupant->last_poll = self->watch->poll;
-	occupant->has_qps_in_error |= holding->count->qps_error != 0;
+	occupant->has_qps_in_error |= res->count->qps_error != 0;
 }
 
 /* The kernel and the daemons are always there, so they are named only for their QPs in error. */
@@ -78,11 +78,11 @@ static void see_occupants(const struct watcher *self)
 {
 	vec_each(occupant, &self->watch->occupants)
 		occupant->has_qps_in_error = false;
-	vec_each(holding, &self->device->holdings)
-		if (holding->owner->id == OWNER_KERNEL || holding->owner->is_ignored
-			    ? holding->count->qps_error != 0
-			    : holding_can_move(holding))
-			see_occupant(self, holding);
+	vec_each(res, &self->device->resources)
+		if (res->owner->id == OWNER_KERNEL || res->owner->is_ignored
+			    ? res->count->qps_error != 0
+			    : res_can_move_packets(res))
+			see_occupant(self, res);
 }
 
 /* Where polls are far apart, a storm is over only once one of them has seen no rise. */

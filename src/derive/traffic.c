@@ -83,15 +83,15 @@ static void see_parties(const struct grouper *self, const struct device_usage *d
 {
 	bool is_in_doubt = !device->is_certain || device->view->is_sick;
 
-	vec_each(holding, &device->holdings) {
-		const struct owner *owner = holding->owner;
+	vec_each(res, &device->resources) {
+		const struct owner *owner = res->owner;
 		const struct membership *member = membership_of(self, owner);
 
 		if (owner->id == OWNER_KERNEL || owner->is_ignored)
 			continue;
 		if (member->shown)
 			open_series(self, member->shown, device);
-		if (!holding_can_move(holding))
+		if (!res_can_move_packets(res))
 			continue;
 		is_in_doubt |= !owner->process || !member->shown;
 		if (member->shown)

@@ -25,7 +25,7 @@ struct field {
 		name, FIELD_##type, offsetof(OF, member), sizeof(((OF *)NULL)->member)             \
 	}
 /* NOLINTBEGIN(bugprone-macro-parentheses): a member's name cannot stand in them */
-#define TALLY(name, member)                                                                        \
+#define HISTORY(name, member)                                                                      \
 	FIELD(name ".read", U64, member.read_ns), FIELD(name ".total", U64, member.total),         \
 		FIELD(name ".origin", U64, member.origin),                                         \
 		FIELD(name ".rose", U64, member.rose_ns),                                          \
@@ -57,8 +57,8 @@ static const struct field adapter_fields[] = {
 	FIELD("gone", U64, gone_ns),
 	FIELD("spanning", U64, spanning_ns),
 	FIELD("jobs", TEXT, jobs),
-	TALLY("correctable", correctable),
-	TALLY("uncorrectable", uncorrectable),
+	HISTORY("correctable", correctable),
+	HISTORY("uncorrectable", uncorrectable),
 	{ 0 },
 };
 #undef OF
@@ -77,11 +77,11 @@ static const struct field port_fields[] = {
 	FIELD("has_gid", BOOL, has_first_gid),
 	FIELD("gid_is_ipv4", BOOL, first_gid_is_ipv4),
 	FIELD("gid_index", U32, first_gid_index),
-	TALLY("link_downs", link_downs),
-	TALLY("symbol_errors", symbol_errors),
-	TALLY("damaged", damaged),
-	TALLY("recoveries", recoveries),
-	TALLY("pause_storms", pause_storms),
+	HISTORY("link_downs", link_downs),
+	HISTORY("symbol_errors", symbol_errors),
+	HISTORY("damaged", damaged),
+	HISTORY("recoveries", recoveries),
+	HISTORY("pause_storms", pause_storms),
 	{ 0 },
 };
 #undef OF

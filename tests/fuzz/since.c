@@ -21,8 +21,8 @@ static char *rewrite(const char *text)
 	require(written != NULL);
 	vec_each(adapter, &records.adapters)
 		vec_each(port, &adapter->ports)
-			tally_take(&port->damaged, &(struct reading){ .total = UINT64_MAX },
-				   since.time_ns, true);
+			history_take(&port->damaged, &(struct reading){ .total = UINT64_MAX },
+				     since.time_ns, true);
 	since_free(&since);
 	records_free(&records);
 	return written;

@@ -76,19 +76,19 @@ void link_read_rate(struct link_reader *self, struct dev_reader *reader, const u
 {
 	const struct config *config = &reader->env->config;
 	struct link *link = &self->now;
-	uint64_t witness = hash_mix(hash_mix(link->state, link->lid), retrains ? *retrains : 0);
+	uint64_t fingerprint = hash_mix(hash_mix(link->state, link->lid), retrains ? *retrains : 0);
 	char text[64];
 
 	if (!link_wants_speed(config) || !link_has_speed(link) || link_has_wire(link)) {
 		link->speed_bps = 0;
 		return;
 	}
-	if (link->speed_bps && witness == self->rate_witness && !link->turn.is_now &&
+	if (link->speed_bps && fingerprint == self->rate_fingerprint && !link->turn.is_now &&
 	    reader->device.is_live && (retrains || config->has_slow_counters))
 		return;
 	link->speed_bps = 0;
 	link->rate_error =
 		dev_read(reader, link->port, ".", "rate", &self->rate_file, text, sizeof(text));
 	sysfs_parse_rate(text, &link->speed_bps);
-	self->rate_witness = witness;
+	self->rate_fingerprint = fingerprint;
 }

@@ -24,8 +24,8 @@ struct link {
 struct link_reader {
 	struct link now;
 	struct kept_file rate_file;
-	uint64_t rate_witness; /* what was true of the link when its rate was last read */
-	bool needs_state;      /* whatever is selected */
+	uint64_t rate_fingerprint; /* what was true of the link when its rate was last read */
+	bool needs_state;	   /* whatever is selected */
 	unsigned reads;
 };
 

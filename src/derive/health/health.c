@@ -102,7 +102,7 @@ static enum health judge(const struct hearing *hearing, struct adapter_record *a
 {
 	static const struct likes no_likes;
 	const struct likes *likes =
-		table_find(&hearing->state->census.likes, like_key(adapter, port));
+		table_find(&hearing->state->all_likes.likes, like_key(adapter, port));
 	struct addressee to = address(adapter, adapter->name, port);
 	struct evidence evidence = hearing->evidence;
 	struct notice notices[RULE_COUNT] = { 0 };
@@ -255,7 +255,7 @@ static void judge_all(struct hearing *hearing, const struct shortfall *shortfall
 	struct records *records = &hearing->state->records;
 
 	snapshot->arena.failed |=
-		census_take(&hearing->state->census, records, hearing->evidence.uverbs) != 0;
+		likes_count(&hearing->state->all_likes, records, hearing->evidence.uverbs) != 0;
 	if (snapshot->arena.failed)
 		return;
 	/* Another adapter may have taken the name, so its alerts must come after these. */
@@ -306,5 +306,5 @@ void derive_health(struct snapshot *snapshot, const struct poll_state *poll,
 void health_free(struct health_state *state)
 {
 	records_free(&state->records);
-	table_free(&state->census.likes);
+	table_free(&state->all_likes.likes);
 }

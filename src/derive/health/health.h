@@ -6,7 +6,7 @@
 /* All zeros is a start without a past. */
 struct health_state {
 	struct records records;
-	struct census census;
+	struct likes_table all_likes;
 	struct told host_told;
 	int64_t utc_offset_s; /* of the local time, in which findings are worded; the owner sets it
 			       */

@@ -27,17 +27,17 @@ static void count_port(struct likes *likes, const struct port_record *port)
 		likes->at_speed--;
 }
 
-static int count_adapter(struct census *census, const struct adapter_record *adapter,
+static int count_adapter(struct likes_table *all_likes, const struct adapter_record *adapter,
 			 const struct uverbs_batch *uverbs)
 {
-	struct likes *likes = table_get(&census->likes, like_key(adapter, NULL));
+	struct likes *likes = table_get(&all_likes->likes, like_key(adapter, NULL));
 
 	if (!likes)
 		return -ENOMEM;
 	likes->count++;
 	likes->with_uverbs += uverbs && find_keyed(&uverbs->devices, hash_text(adapter->name));
 	vec_each(port, &adapter->ports) {
-		likes = table_get(&census->likes, like_key(adapter, port));
+		likes = table_get(&all_likes->likes, like_key(adapter, port));
 		if (!likes)
 			return -ENOMEM;
 		count_port(likes, port);
@@ -45,21 +45,22 @@ static int count_adapter(struct census *census, const struct adapter_record *ada
 	return 0;
 }
 
-int census_take(struct census *census, const struct records *records,
+int likes_count(struct likes_table *all_likes, const struct records *records,
 		const struct uverbs_batch *uverbs)
 {
-	table_drop(&census->likes, likes, !likes->count);
-	vec_each(likes, &census->likes)
+	table_drop(&all_likes->likes, likes, !likes->count);
+	vec_each(likes, &all_likes->likes)
 		*likes = (struct likes){ .key = likes->key };
 	vec_each(adapter, &records->adapters)
-		if (is_counted(adapter) && count_adapter(census, adapter, uverbs))
+		if (is_counted(adapter) && count_adapter(all_likes, adapter, uverbs))
 			return -ENOMEM;
-	vec_each(likes, &census->likes)
+	vec_each(likes, &all_likes->likes)
 		likes->at_speed = 0;
 	vec_each(adapter, &records->adapters) {
 		for (size_t i = 0; is_counted(adapter) && i < adapter->ports.count; i++) {
 			const struct port_record *port = &adapter->ports.at[i];
-			struct likes *likes = table_find(&census->likes, like_key(adapter, port));
+			struct likes *likes =
+				table_find(&all_likes->likes, like_key(adapter, port));
 
 			likes->at_speed += port->speed_bps == likes->speed_bps;
 		}

@@ -15,14 +15,14 @@ struct likes {
 };
 
 /* All zeros is an empty one. */
-struct census {
+struct likes_table {
 	TABLE(struct likes) likes;
 };
 
 /* With a NULL @port, that of like devices. */
 uint64_t like_key(const struct adapter_record *adapter, const struct port_record *port);
 /* Counts afresh. @uverbs may be NULL. Returns 0 or -ENOMEM. */
-int census_take(struct census *census, const struct records *records,
+int likes_count(struct likes_table *all_likes, const struct records *records,
 		const struct uverbs_batch *uverbs);
 
 /* Likes speak only when there are three or more, and most agree. */

@@ -107,10 +107,11 @@ static void take_link(struct port_record *port, const struct port_readings *read
 	}
 }
 
-static void take(struct tally *tally, const struct reading *reading, uint64_t now_ns, bool counts)
+static void take(struct error_history *history, const struct reading *reading, uint64_t now_ns,
+		 bool counts)
 {
 	if (reading)
-		tally_take(tally, reading, now_ns, counts);
+		history_take(history, reading, now_ns, counts);
 }
 
 static void take_pauses(struct port_record *port, const struct reading *percent, uint64_t now_ns,
@@ -135,7 +136,7 @@ static void take_port(struct port_record *port, uint64_t now_ns, uint64_t interv
 	if (read.state)
 		take_link(port, &read);
 	stayed_up &= port_is_up(port) &&
-		     !(read.link_downs && tally_rises(&port->link_downs, read.link_downs));
+		     !(read.link_downs && history_rises(&port->link_downs, read.link_downs));
 	take(&port->link_downs, read.link_downs, now_ns, had_been_up);
 	take(&port->symbol_errors, read.link_errors[LINK_SYMBOL_ERROR], now_ns, stayed_up);
 	take(&port->damaged, read.damaged ? read.damaged : read.link_errors[LINK_RCV_ERRORS],
@@ -203,8 +204,8 @@ static void take_jobs(char jobs[JOBS_SIZE], const struct device_usage *device)
 	static const char more[] = ", and more";
 
 	jobs[0] = '\0';
-	vec_each(holding, &device->holdings) {
-		const char *job = holding->owner->process ? holding->owner->process->job : "";
+	vec_each(res, &device->resources) {
+		const char *job = res->owner->process ? res->owner->process->job : "";
 
 		if (!*job || lists_job(jobs, job))
 			continue;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "collect/hardware/hardware.h"
-#include "derive/health/tally.h"
+#include "derive/health/error_history.h"
 #include "derive/owners.h"
 #include "tables/states.h"
 
@@ -44,7 +44,7 @@ struct port_record {
 	bool is_ethernet, is_bond, has_netdev_speed;
 	bool was_up, was_down;		      /* ever; and when it was last read */
 	uint64_t best_bps, previous_best_bps; /* the second only in the poll after the first rose */
-	struct tally link_downs, symbol_errors, damaged, recoveries, pause_storms;
+	struct error_history link_downs, symbol_errors, damaged, recoveries, pause_storms;
 	uint64_t pausing_ns; /* when it last paused its switch for over half the time */
 	bool has_first_gid, first_gid_is_ipv4;
 	uint32_t first_gid_index;
@@ -89,7 +89,7 @@ struct adapter_record {
 	uint64_t seen_ns, gone_ns; /* when it was last listed, and first missed */
 	uint64_t spanning_ns;	   /* since when it has had several wires, or 0 */
 	char jobs[JOBS_SIZE];	   /* those on it when it was last listed */
-	struct tally correctable, uncorrectable;
+	struct error_history correctable, uncorrectable;
 	TABLE(struct port_record) ports;
 
 	/* As it was last read. */

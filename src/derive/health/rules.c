@@ -150,7 +150,7 @@ static struct ruling slow(const struct evidence *it)
 
 static struct ruling flapping(const struct evidence *it)
 {
-	uint64_t downs = tally_standing(&it->port->link_downs, it->now_ns);
+	uint64_t downs = history_standing(&it->port->link_downs, it->now_ns);
 
 	if (!downs)
 		return FINE;
@@ -168,9 +168,9 @@ static struct ruling flapping(const struct evidence *it)
 
 static struct ruling link_errors(const struct evidence *it)
 {
-	uint64_t symbols = tally_standing(&it->port->symbol_errors, it->now_ns);
-	uint64_t damaged = tally_standing(&it->port->damaged, it->now_ns);
-	uint64_t recoveries = tally_standing(&it->port->recoveries, it->now_ns);
+	uint64_t symbols = history_standing(&it->port->symbol_errors, it->now_ns);
+	uint64_t damaged = history_standing(&it->port->damaged, it->now_ns);
+	uint64_t recoveries = history_standing(&it->port->recoveries, it->now_ns);
 	uint64_t errors = MAX(symbols, damaged);
 	bool has_too_many = errors > TOLERATED_LINK_ERRORS;
 
@@ -231,8 +231,8 @@ static struct ruling pcie_link(const struct evidence *it)
 
 static struct ruling pcie_errors(const struct evidence *it)
 {
-	uint64_t uncorrectable = tally_standing(&it->adapter->uncorrectable, it->now_ns);
-	uint64_t correctable = tally_standing(&it->adapter->correctable, it->now_ns);
+	uint64_t uncorrectable = history_standing(&it->adapter->uncorrectable, it->now_ns);
+	uint64_t correctable = history_standing(&it->adapter->correctable, it->now_ns);
 
 	if (!uncorrectable && correctable <= TOLERATED_CORRECTABLE_ERRORS)
 		return FINE;
@@ -297,7 +297,7 @@ static struct ruling bond(const struct evidence *it)
 static struct ruling pauses(const struct evidence *it)
 {
 	static const char advice[] = "The host does not keep up: check its PCIe link and its load";
-	uint64_t storms = tally_standing(&it->port->pause_storms, it->now_ns);
+	uint64_t storms = history_standing(&it->port->pause_storms, it->now_ns);
 
 	if (storms)
 		return (struct ruling){ HEALTH_WARNING, "pause storm",

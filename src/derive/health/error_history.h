@@ -6,21 +6,22 @@
 #define HOUR_NS (3600 * SECOND_NS)
 /* A finding on a counter stands this long after its last rise. */
 #define FINDING_STANDS_NS (600 * SECOND_NS)
-#define TALLY_STEPS 16
+#define HISTORY_STEPS 16
 
 /* All zeros is a counter that has not been read. */
-struct tally {
+struct error_history {
 	uint64_t read_ns; /* 0 while there is no total to compare with */
 	uint64_t total, origin;
 	uint64_t rose_ns;    /* when it was last found to have risen, */
 	uint64_t in_an_hour; /* and by how much it certainly had within an hour */
 	/* The last hour's rises, oldest first, each with the earliest time that it may have. */
-	uint64_t step_from_ns[TALLY_STEPS], step_rise[TALLY_STEPS];
+	uint64_t step_from_ns[HISTORY_STEPS], step_rise[HISTORY_STEPS];
 };
 
 /* Is @reading above the total that was last taken? */
-bool tally_rises(const struct tally *tally, const struct reading *reading);
+bool history_rises(const struct error_history *history, const struct reading *reading);
 /* Takes a new reading. Its rise is passed over unless it @counts. */
-void tally_take(struct tally *tally, const struct reading *reading, uint64_t now_ns, bool counts);
+void history_take(struct error_history *history, const struct reading *reading, uint64_t now_ns,
+		  bool counts);
 /* The most that it rose within an hour, while that stands; else 0. */
-uint64_t tally_standing(const struct tally *tally, uint64_t now_ns);
+uint64_t history_standing(const struct error_history *history, uint64_t now_ns);
