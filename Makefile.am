@@ -5,11 +5,11 @@ ARFLAGS = cr
 DEFS = -D_GNU_SOURCE -DRDMA_VERSION='"$(PACKAGE_VERSION)"'
 AM_CPPFLAGS = -I$(srcdir)/src -I$(srcdir)/standalone
 # Hidden, or collectd's own symbols could take the place of ours.
-AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -Wall -Wextra -Wconversion -Wshadow $(WERROR)
+AM_CFLAGS = -std=gnu11 -pthread -fPIC -fvisibility=hidden -Wall -Wextra -Wconversion -Wshadow $(WERROR)
 
-noinst_LTLIBRARIES = libcore.la
-libcore_la_LIBADD = -lmnl
-libcore_la_SOURCES = \
+# A plain archive, since libtool would take twice as long over each file as the compiler does.
+noinst_LIBRARIES = libcore.a
+libcore_a_SOURCES = \
 	src/base/address.c src/base/address.h \
 	src/base/arena.c src/base/arena.h \
 	src/base/clock.h \
@@ -143,7 +143,7 @@ libcore_la_SOURCES = \
 	src/tables/states.c src/tables/states.h \
 	src/tables/traits.c src/tables/traits.h
 
-noinst_LIBRARIES = libpoller.a
+noinst_LIBRARIES += libpoller.a
 libpoller_a_SOURCES = \
 	standalone/args.c standalone/args.h \
 	standalone/buffer.c standalone/buffer.h \
@@ -175,7 +175,7 @@ libpoller_a_SOURCES = \
 
 bin_PROGRAMS = rdmastat
 rdmastat_SOURCES = standalone/main.c
-rdmastat_LDADD = libpoller.a libcore.la
+rdmastat_LDADD = libpoller.a libcore.a -lmnl
 dist_man_MANS = standalone/rdmastat.1
 
 completiondir = $(datadir)/bash-completion/completions
@@ -188,7 +188,9 @@ if HAVE_COLLECTD
 plugin_LTLIBRARIES = rdma.la
 rdma_la_SOURCES = plugin/rdma.c
 rdma_la_CPPFLAGS = $(AM_CPPFLAGS) $(COLLECTD_CPPFLAGS)
-rdma_la_LIBADD = libcore.la
+# Given the archive by its path, libtool would warn that it cannot know it to be position-independent.
+rdma_la_LIBADD = -L. -l:libcore.a -lmnl
+EXTRA_rdma_la_DEPENDENCIES = libcore.a
 # nodelete: a thread that is stuck in the kernel needs its code when it returns.
 rdma_la_LDFLAGS = -module -avoid-version -export-symbols-regex '^module_register$$' -Wl,-z,nodelete
 dist_man_MANS += plugin/collectd-rdma.5
@@ -238,12 +240,12 @@ tests_unit_unit_SOURCES = \
 	tests/unit/test_trace.c \
 	tests/unit/test_traffic.c \
 	tests/unit/unit.h
-tests_unit_unit_LDADD = libpoller.a libcore.la -lcmocka
+tests_unit_unit_LDADD = libpoller.a libcore.a -lmnl -lcmocka
 tests_unit_unit_LDFLAGS = -Wl,--wrap=sysconf
 
 # It takes the place of these calls, to fail each in turn.
 tests_unit_shortage_SOURCES = tests/unit/shortage.c tests/unit/scarcity.c tests/unit/scarcity.h
-tests_unit_shortage_LDADD = libpoller.a libcore.la -lcmocka
+tests_unit_shortage_LDADD = libpoller.a libcore.a -lmnl -lcmocka
 tests_unit_shortage_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup,--wrap=free \
 	-Wl,--wrap=openat,--wrap=scandirat,--wrap=socket,--wrap=mnl_socket_open2,--wrap=mmap \
 	-Wl,--wrap=pthread_create

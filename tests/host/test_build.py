@@ -74,7 +74,7 @@ def test_old_kernel_headers_will_do(host, tarball):
     source = unpack(host, tarball)
     build(host, source, f"./configure --enable-werror CPPFLAGS=-I{include} && make check")
 
-    assert str(include / name) in (source / "src/kernel/.deps/nldev.Plo").read_text()
+    assert str(include / name) in (source / "src/kernel/.deps/nldev.Po").read_text()
 
 
 def collectd_source_tree(folder):

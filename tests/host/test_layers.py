@@ -129,8 +129,7 @@ def symbols(object_file, *options):
 
 
 def object_of(source):
-    relative = source.relative_to(CHECKOUT).with_suffix(".o")
-    return BUILD / relative.parent / ".libs" / relative.name
+    return BUILD / source.relative_to(CHECKOUT).with_suffix(".o")
 
 
 def impure_symbols(objects):

@@ -30,7 +30,7 @@ def test_a_plugin_for_another_length_says_so_and_collectd_carries_on(host, tree,
     folder = host.folder()
     flags = f"-D_GNU_SOURCE -DRDMA_VERSION='\"0\"' -DDATA_MAX_NAME_LEN={length} -shared -fPIC"
     flags += f" -I'{CHECKOUT}/src' -I{HEADERS} -I{HEADERS}/core"
-    sources = f"'{CHECKOUT}/plugin/rdma.c' '{BUILD}/.libs/libcore.a'"
+    sources = f"'{CHECKOUT}/plugin/rdma.c' '{BUILD}/libcore.a'"
     # The library may have been built for coverage.
     build(host, folder, f"cc {flags} {sources} -lmnl -lgcov -o rdma.so")
     config = f"""{PRINT_VALUES}

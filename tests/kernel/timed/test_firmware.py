@@ -97,7 +97,8 @@ def test_with_a_slow_interval_the_errors_of_training_are_no_finding(guest, stand
     standins.add(InfiniBand("a0"))
     script = f"""
         sleep 1.5; printf 'a0:1 state {DOWN}\\na0:1 pma link_downed 1\\n' > /proc/standin
-        sleep 1; printf 'a0:1 pma symbol_error 900\\na0:1 state {ACTIVE}\\n' > /proc/standin; sleep 4
+        sleep 1; printf 'a0:1 pma symbol_error 900\\na0:1 state {ACTIVE}\\n' > /proc/standin
+        sleep 4
     """
 
     _, polls, _ = play("poller", guest, script, slow_interval=5)
