@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 
 #include "base/clock.h"
 
@@ -159,7 +161,7 @@ static void *work(void *argument)
 
 	pthread_setname_np(pthread_self(), "rdma worker");
 	pthread_mutex_lock(&pool->lock);
-	while (!pool->stopping && pool->workers <= pool->most) {
+	while (!pool->stopping) {
 		struct task *task = next_task(pool);
 
 		if (task)
@@ -207,9 +209,6 @@ static int add_workers(struct pool *pool, size_t count)
 		pool->idle += !err;
 	}
 	pool->kept = pool->workers > pool->kept ? pool->workers : pool->kept;
-	/* The stacks may have taken all the memory that we may have, so give half of it back. */
-	if (err && pool->workers > IDLE_THREADS)
-		pool->most = pool->kept = (pool->workers + IDLE_THREADS) / 2;
 	return err;
 }
 
@@ -244,6 +243,16 @@ static void *tick(void *argument)
 	return NULL;
 }
 
+/* glibc keeps the stacks of threads that have ended, so they get a quarter of `ulimit -v` at most.
+ */
+static size_t most_workers(void)
+{
+	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+
+	getrlimit(RLIMIT_AS, &limit);
+	return MAX(IDLE_THREADS, MIN(POOL_MOST_THREADS, limit.rlim_cur / 4 / STACK_BYTES));
+}
+
 int pool_new(size_t lanes, uint64_t tick_ns, void (*release)(void *shared), void *shared,
 	     struct pool **out)
 {
@@ -253,7 +262,7 @@ int pool_new(size_t lanes, uint64_t tick_ns, void (*release)(void *shared), void
 	if (!pool)
 		return -ENOMEM;
 	*pool = (struct pool){ .tick_ns = tick_ns,
-			       .most = POOL_MOST_THREADS,
+			       .most = most_workers(),
 			       .holders = 1,
 			       .round = 1,
 			       .lane_count = lanes };
@@ -314,8 +323,6 @@ void pool_begin_round(struct pool *pool)
 	pool->kept = needed + pool->workers - pool->idle;
 	if (pool->workers > pool->kept)
 		pthread_cond_signal(&pool->has_work);
-	if (pool->kept < pool->most / 2)
-		pool->most = POOL_MOST_THREADS;
 	pool->load_ns[++pool->round % ROUNDS_OF_MEMORY] = 0;
 	pool->awaited = 0;
 	pthread_mutex_unlock(&pool->lock);

@@ -197,4 +197,4 @@ def test_readings_lost_to_a_shortage_are_told_once(guest, standins, front_end, l
     assert [k for poll in polls for k, value in wanted.items() if poll.get(k, value) != value] == []
     is_whole = len(polls) >= 6 and all(wanted.keys() <= poll.keys() for poll in polls)
     messages = logged(watcher, "out of memory or file descriptors")
-    assert len(messages) == 1 or (is_whole and not messages)
+    assert len(messages) == 1 or (is_whole and not messages), logged(watcher, "rdma")
