@@ -192,6 +192,15 @@ void put_wrapped(struct buffer *out, const char *text, size_t indent)
 	end_line(&pen);
 }
 
+void put_sentence(struct buffer *out, const struct screen *screen, const char *text)
+{
+	struct pen pen = { out, .columns = screen->columns ? screen->columns : SIZE_MAX };
+
+	put_char(out, '\n');
+	put_words(&pen, text);
+	end_line(&pen);
+}
+
 void put_line(struct buffer *out, const struct screen *screen, enum severity severity,
 	      const char *text)
 {

@@ -53,6 +53,8 @@ void grid_free(struct grid *grid);
  * needed.
  */
 void put_wrapped(struct buffer *out, const char *text, size_t indent);
+/* After an empty line. It is wrapped on a terminal, and is one line for a script to find. */
+void put_sentence(struct buffer *out, const struct screen *screen, const char *text);
 /* One line, cut to the page, in the colour of its severity. */
 void put_line(struct buffer *out, const struct screen *screen, enum severity severity,
 	      const char *text);

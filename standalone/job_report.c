@@ -1,5 +1,6 @@
 /* The table's part for --since that makes it a job's report: what went wrong, and whose fault. */
-#include "escape.h"
+#include <stdio.h>
+
 #include "format.h"
 #include "grid.h"
 
@@ -80,16 +81,17 @@ void put_errors_and_congestion(struct buffer *out, const struct page *page)
 void put_blame(struct buffer *out, const struct page *page)
 {
 	static const char *const openings[] = {
-		[BLAME_NEITHER] = "\nThis node saw no fault of its own, and was no victim",
-		[BLAME_VICTIM] = "\nThis node was a victim: ",
-		[BLAME_OWN_FAULT] = "\nThis node saw a fault of its own: ",
-		[BLAME_UNKNOWN] = "\nThis node cannot tell: ",
+		[BLAME_NEITHER] = "This node saw no fault of its own, and was no victim",
+		[BLAME_VICTIM] = "This node was a victim: ",
+		[BLAME_OWN_FAULT] = "This node saw a fault of its own: ",
+		[BLAME_UNKNOWN] = "This node cannot tell: ",
 	};
 	const struct blame *blame = &page->snapshot->blame;
+	char text[MESSAGE_SIZE];
 
 	if (!page->snapshot->since_ns)
 		return;
-	put(out, openings[blame->verdict]);
-	put_printable(out, blame->evidence ? blame->evidence : "", SIZE_MAX);
-	put(out, ".\n");
+	snprintf(text, sizeof(text), "%s%s.", openings[blame->verdict],
+		 blame->evidence ? blame->evidence : "");
+	put_sentence(out, &page->screen, text);
 }

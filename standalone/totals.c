@@ -14,16 +14,15 @@ static void cell_rise(struct grid *grid, const struct entity *entity, enum metri
 	grid_text(grid, counter && reading_has_rise(counter) ? text : NULL);
 }
 
-static void put_period(struct buffer *out, const struct snapshot *snapshot)
+static void put_period(struct buffer *out, const struct page *page)
 {
-	char when[LOCAL_TIME_SIZE], seconds[NUMBER_SIZE];
+	char when[LOCAL_TIME_SIZE], text[MESSAGE_SIZE];
 
-	snprintf(seconds, sizeof(seconds), "%.1f", ns_to_seconds(snapshot->period_ns));
-	put(out, "\nRates are means, and these are totals, of the ");
-	put(out, seconds);
-	put(out, " s since ");
-	put(out, local_time(when, snapshot->since_ns));
-	put(out, ".\n");
+	snprintf(text, sizeof(text),
+		 "Rates are means, and these are totals, of the %.1f s since %s.",
+		 ns_to_seconds(page->snapshot->period_ns),
+		 local_time(when, page->snapshot->since_ns));
+	put_sentence(out, &page->screen, text);
 }
 
 void put_totals(struct buffer *out, const struct page *page)
@@ -40,10 +39,11 @@ void put_totals(struct buffer *out, const struct page *page)
 	if (!page->config->remembers)
 		return;
 	if (!page->snapshot->since_ns) {
-		put(out, "\nThe record starts now, so there are no rates or totals yet.\n");
+		put_sentence(out, &page->screen,
+			     "The record starts now, so there are no rates or totals yet.");
 		return;
 	}
-	put_period(out, page->snapshot);
+	put_period(out, page);
 	grid_begin(&grid, "ports", columns, LENGTH(columns));
 	vec_each(each, &page->snapshot->entities) {
 		const struct entity *entity = *each;

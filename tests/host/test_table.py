@@ -62,6 +62,20 @@ def test_on_a_terminal_it_fits_the_width(host, tree, columns):
     assert bool(re.search(f"{name}:1 +ACTIVE", table)) == (columns > 80)
 
 
+def test_the_sentences_of_a_period_fit_a_terminal_and_are_one_line_in_a_log(host, tree):
+    name = "rdmap149s0f0np0-with-a-long-name"
+    args = "--root", tree.root, "--since", host.folder() / "record"
+    ending = f"This node was a victim: {name}:1 timeouts +1000000000000."
+    texts = []
+    for run in range(3):
+        tree.add_port(name, hw_counters={"local_ack_timeout_err": run * 10**12})
+        log = run < 2
+        texts.append(rdmastat(host, *args).stdout if log else on_terminal(host, *args, columns=80))
+
+    assert ending in texts[1].splitlines() and len(ending) > 80
+    assert max(map(len, texts[2].splitlines())) <= 80 and ending in " ".join(texts[2].split())
+
+
 def test_a_finding_is_marked_everywhere_and_coloured_only_on_a_terminal(host, tree):
     tree.add_port("a0", state="2: INIT")
     tree.add_port("a1")
