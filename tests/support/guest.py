@@ -98,8 +98,9 @@ class Guest(Machine):
         options += ["-virtfs", f"{export},mount_tag=host,path=/,readonly=on"]
         options += ["-virtfs", f"{export},mount_tag=shared,path={self.shared}"]
         options += ["-kernel", str(self.kernel.image), "-initrd", str(initramfs)]
-        # The timer check fails when the host is busy.
-        options += ["-append", "console=ttyS0 quiet panic=-1 oops=panic no_timer_check"]
+        # The timer check fails when the host is busy. At random addresses, the emulator would
+        # translate each program anew whenever it starts, which costs a third of its time.
+        options += ["-append", "console=ttyS0 quiet panic=-1 oops=panic no_timer_check norandmaps"]
         limits = ["setpriv", "--pdeathsig=TERM", "timeout", "--kill-after=5", str(lifetime)]
         with far_end, self._console.open("w") as console:
             self._qemu = subprocess.Popen(
