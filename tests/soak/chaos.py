@@ -8,7 +8,7 @@ from typing import Callable, Iterator
 from support.gpud import Gpu, Gpud, Use
 from support.guest import HOST_LOOPBACK, Guest
 from support.owners import HookedDevice, Verbs
-from support.standin import ACTIVE, DOWN, Adapter, StandIns
+from support.standin import ACTIVE, DOWN, Adapter, Roce, StandIns
 
 MOST_ADAPTERS = 4
 MOST_OWNERS = 4
@@ -24,6 +24,7 @@ class Chaos:
         self._standins = StandIns(guest)
         self._adapters: dict[str, str] = {}  # from the name at creation to the name now
         self._owners: list[Verbs] = []
+        self._card: Roce | None = None  # it never hangs, since it would keep the RTNL lock
         self._rxe = self._add_rxe()
         self._gpud = Gpud("127.0.0.1:0", [Gpu("00000000:1A:00.0")])
         self.gpu_address = self._gpud.address.replace("127.0.0.1", HOST_LOOPBACK)
@@ -35,6 +36,8 @@ class Chaos:
             *[self.rename_adapter, self.hang_adapter, self.heal_adapter] * 2,
             self.break_adapter,
             self.flap_link,
+            self.replace_card,
+            self.upset_card,
             self.count_traffic,
             self.upset_dumps,
             self.replace_rxe,
@@ -50,6 +53,7 @@ class Chaos:
         """Back to the state in which it began."""
         self._standins.remove_all()
         self._adapters.clear()
+        self._card = None
         self._end_owners(keep=0)
 
     def close(self) -> None:
@@ -94,6 +98,23 @@ class Chaos:
     def flap_link(self) -> None:
         self._standins.do(f"{self._any_adapter()}:1 state {self._rng.choice([ACTIVE, DOWN])}")
 
+    def replace_card(self) -> None:
+        if self._card:
+            self._standins.do(f"{self._card.name} remove")
+        serial = next(self._serials)
+        self._card = Roce(f"card{serial}", f"eth{serial}", address=f"{serial:04x}:03:00.0")
+        *before, register = self._card.commands()
+        self._standins.do(*before, f"{self._card.name} sensors", register)
+        self._standins.ip(f"link set {self._card.netdev} up")
+
+    def upset_card(self) -> None:
+        if not self._card:
+            self.replace_card()
+        assert self._card
+        for counter in "rx_crc_errors_phy", "link_down_events_phy", "tx_prio3_pause_duration":
+            self._standins.do(f"{self._card.name}:1 rate {counter} {self._rng.randrange(10**6)}")
+        self._standins.ip(*(f"link set {self._card.netdev} carrier {to}" for to in ("off", "on")))
+
     def _end_owners(self, keep: int) -> None:
         self._rxe.set(hold_from=0, fail_from=0)
         while len(self._owners) > keep:
@@ -116,7 +137,9 @@ class Chaos:
         self._gpud.gpus[0].uses = [Use(each.pid) for each in self._owners]
 
     def count_traffic(self) -> None:
-        self._rxe.count(sent_bytes=self._rng.randrange(1 << 32))
+        self._rxe.count(
+            sent_bytes=self._rng.randrange(1 << 32), retry_exceeded_err=next(self._serials)
+        )
 
     def upset_dumps(self) -> None:
         self._rxe.set(**{self._rng.choice(["hold_from", "fail_from"]): 1})

@@ -36,7 +36,7 @@ LoadPlugin match_regex
 <Chain "PostCache">
   <Rule>
     <Match "regex">
-      TypeInstance "^(page_bytes|responding|processes|busy_percent)$"
+      TypeInstance "^(page_bytes|responding|processes|busy_percent|health|temperature_celsius)$"
     </Match>
     Target "write"
   </Rule>
@@ -48,6 +48,7 @@ LoadPlugin match_regex
 LONG_RUN_METRICS = """
 Metric "tx_bytes" "only_on_*" "commands" "state" "tx_peak_bps" "responding" "page_bytes"
 Metric "qp" "processes" "exclusive_tx_bytes" "gpu_percent" "busy_percent"
+Metric "health" "temperature_celsius" "rx_drops" "retries_exceeded" "sq_pkts" "memlock_percent"
 """
 
 
@@ -134,6 +135,8 @@ def unseen(collectd: Collectd) -> list[str]:
         "a new adapter": r"rdma_device-come\d+/gauge-responding=1",
         "a renamed adapter": r"rdma_device-renamed\d+/",
         "a hung adapter": r"rdma_device-(come|renamed)\d+/gauge-responding=0",
+        "a port's finding": r"rdma_port-(come|card|renamed)\d+-1/gauge-health=[12]",
+        "a temperature": r"rdma_device-card\d+/gauge-temperature_celsius=",
         "a job": r"rdma_by_job-\d+/gauge-processes=1",
     }
     return [
@@ -170,6 +173,7 @@ def soak(
         MaxGroups 2
         PacketShares true
         {LONG_RUN_METRICS if mode == "plain" else ""}
+        Expect "4x100G"
         Deadline 0.2
         PeakInterval 0.1
         GPU true
