@@ -91,7 +91,9 @@ static struct task *next_task(const struct pool *pool)
 	return startable(pool, LANE_SLOW) ? pool->lanes[LANE_SLOW].first : NULL;
 }
 
-static void enqueue(struct pool *pool, struct task *task)
+/* Returns true if a worker must be woken. Each wakes the next, so only a lane's first task needs
+ * to. */
+static bool enqueue(struct pool *pool, struct task *task)
 {
 	struct lane *lane = &pool->lanes[task->lane];
 
@@ -100,8 +102,14 @@ static void enqueue(struct pool *pool, struct task *task)
 	task->next = NULL;
 	*lane->last = task;
 	lane->last = &task->next;
-	/* Each worker wakes the next, so only a lane's first task needs to. */
-	if (!lane->queued++)
+	return !lane->queued++;
+}
+
+/* A worker that is woken before the unlock would go straight back to sleep on the lock. */
+static void unlock_and_wake(struct pool *pool, bool has_work)
+{
+	pthread_mutex_unlock(&pool->lock);
+	if (has_work)
 		pthread_cond_signal(&pool->has_work);
 }
 
@@ -132,9 +140,7 @@ static void run_task(struct pool *pool, struct task *task)
 	task->since_ns = now_ns();
 	pool->lanes[task->lane].running++;
 	pool->idle--;
-	if (next_task(pool))
-		pthread_cond_signal(&pool->has_work);
-	pthread_mutex_unlock(&pool->lock);
+	unlock_and_wake(pool, next_task(pool));
 	task->run(task);
 	pthread_mutex_lock(&pool->lock);
 
@@ -236,8 +242,8 @@ static void *tick(void *argument)
 		due = next_tick_ns(due, pool->tick_ns, now);
 		grow_if_stalled(pool, now);
 		for (struct task *task = pool->repeated; task; task = task->next_repeated)
-			if (task->state == TASK_IDLE)
-				enqueue(pool, task);
+			if (task->state == TASK_IDLE && enqueue(pool, task))
+				pthread_cond_signal(&pool->has_work);
 	}
 	unlock_and_leave(pool);
 	return NULL;
@@ -341,14 +347,16 @@ enum task_state pool_state(struct pool *pool, const struct task *task, uint64_t 
 
 void pool_start(struct pool *pool, struct task *task, size_t lane)
 {
+	bool has_work = false;
+
 	pthread_mutex_lock(&pool->lock);
 	if (task->state == TASK_IDLE) {
 		task->round = pool->round;
 		task->lane = lane;
 		pool->awaited++;
-		enqueue(pool, task);
+		has_work = enqueue(pool, task);
 	}
-	pthread_mutex_unlock(&pool->lock);
+	unlock_and_wake(pool, has_work);
 }
 
 void pool_repeat(struct pool *pool, struct task *task)
