@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from support.machine import Host
+from support.machine import WITH_OWN_MOUNTS, Host
 from support.receivers import PRINT_VALUES, stock_collectd
 from support.shipped import RELEASE, VERSION, build, clone, files_under, unpack
 from support.tree import write
 
 HEADERS = "/usr/include/collectd"
 HIDE = f'mount -t tmpfs none {HEADERS} && exec "$@"'
-WITHOUT_HEADERS = ["unshare", "--map-root-user", "--mount", "sh", "-c", HIDE, "sh"]
+WITHOUT_HEADERS = [*WITH_OWN_MOUNTS, "sh", "-c", HIDE, "sh"]
 POLLER = {
     "usr/bin/rdmastat",
     "usr/share/bash-completion/completions/rdmastat",

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from support.machine import WITH_OWN_MOUNTS
 from support.product import BUILD, CHECKOUT
 from support.receivers import PRINT_VALUES, stock_collectd
 from support.shipped import build
@@ -16,7 +17,7 @@ def test_configure_takes_it_from_the_installed_headers(host):
     folder, installed = host.folder(), HEADERS / "core/config.h"
     (folder / "theirs.h").write_text(installed.read_text().replace("NAME_LEN 128", "NAME_LEN 1024"))
     replace = f'mount --bind {folder}/theirs.h {installed} && exec "$@"'
-    under = ["unshare", "--map-root-user", "--mount", "sh", "-c", replace, "sh"]
+    under = [*WITH_OWN_MOUNTS, "sh", "-c", replace, "sh"]
 
     build(host, folder, f"'{CHECKOUT}/configure' --disable-dependency-tracking", under)
 

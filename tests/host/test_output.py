@@ -8,7 +8,7 @@ import termios
 
 import pytest
 
-from support.machine import eventually
+from support.machine import WITH_OWN_MOUNTS, eventually
 from support.product import PATIENT, RDMASTAT, rdmastat
 
 FORMATS = ["table", "json", "putval", "graphite", "influx", "prometheus"]
@@ -75,7 +75,7 @@ def test_a_full_disk_leaves_the_old_file_whole(host, poller):
         {poller} -f prometheus -o rdma.prom
         echo $? $(ls -A) $(cat rdma.prom)
     """
-    result = host.run(["unshare", "--map-root-user", "--mount", "sh", "-c", script])
+    result = host.run([*WITH_OWN_MOUNTS, "sh", "-c", script])
     assert result.stdout == "1 rdma.prom old\n"
     assert "rdma.prom" in result.stderr and "No space left on device" in result.stderr
 

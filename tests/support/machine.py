@@ -21,6 +21,10 @@ from typing import IO, Callable, Iterator, Mapping, Sequence, TypeVar
 # Only a failing test waits this long, so it allows for emulation on a busy machine.
 TIMEOUT = 90.0
 
+# Runs a command on this host with mounts of its own. Root does without a user namespace, which
+# the kernel refuses in a chroot.
+WITH_OWN_MOUNTS = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
+
 # A string is a shell script; a sequence is a program and its arguments.
 Command = str | Sequence[object]
 T = TypeVar("T")
