@@ -13,14 +13,17 @@ pytestmark = pytest.mark.kernel("6.12")
 def test_a_verdict_comes_within_3_s_beside_hung_adapters(guest, standins, hung):
     names = [f"a{i}" for i in range(8)]
     standins.add(*(Adapter(name, hw={"tx_bytes": 1}, pma={}) for name in names))
-    # The clock would leap while the guest fetched a file from the host.
-    guest.run(f"mkdir /run/timed; cp /bin/busybox {RDMASTAT} /run/timed; /run/timed/rdmastat")
+    # The clock leaps whenever the guest waits for the host, even to open a file that it has cached.
+    # So the program and its libraries run from the guest's memory, and no time zone is loaded.
+    libraries = f"$(ldd {RDMASTAT} | grep -o '/[^ ]*')"
+    guest.run(f"mkdir /run/timed; cp /bin/busybox {RDMASTAT} {libraries} /run/timed")
     guest.run(tell(names[:hung], "hang all"))
     script = """
         cd /run/timed
+        poller() { TZ=: ./ld-* --library-path . ./rdmastat "$@"; }
         for run in first second; do
             read began rest < /proc/uptime
-            text=$(./rdmastat --health=drain --since since 2> errors); status=$?
+            text=$(poller --health=drain --since since 2> errors); status=$?
             read ended rest < /proc/uptime
             echo $began $ended $status $text >> verdicts
         done
