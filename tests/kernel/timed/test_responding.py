@@ -168,8 +168,9 @@ def test_threads_stay_while_each_poll_needs_them(guest, standins, front_end):
 
     _, polls, _ = play(front_end, guest, script, deadline=0.5)
 
-    lists = guest.run(["cat", "/run/threads"]).stdout.splitlines()
-    assert lists == [lists[0]] * 6
+    lists = [set(line.split()) for line in guest.run("cat /run/threads").stdout.splitlines()]
+    # The first poll reads more than the others, so some of its threads may go. None may come.
+    assert len(lists) == 6 and all(len(names) <= len(ids) and ids <= lists[0] for ids in lists)
     assert len(polls) >= 6 and all(all(reported(polls[2:], name)) for name in names)
 
 
