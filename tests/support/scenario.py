@@ -1,8 +1,8 @@
 """Scripts that run beside a front end on a guest whose clock counts instructions.
 
-That clock does not feel the host's load, and a minute of waiting passes at once. It also leaps
-whenever the guest waits for the host, so a script runs from the guest's memory and nothing
-leaves the guest until it has ended.
+That clock does not feel the host's load, and a minute of waiting passes at once. So it also leaps
+while the guest waits for a test's next command: all steps are in one script, and no output leaves
+the guest until that has ended.
 """
 
 from contextlib import suppress
@@ -57,10 +57,9 @@ class Scenario(Machine):
         super().__init__(guest.shared)
         self._guest = guest
         self._script = _FRAME % script
-        guest.run("[ -e /run/busybox ] || cp /bin/busybox /run")
 
     def _spawn(self, argv: list[str]) -> Process:
-        return self._guest.start(["/run/busybox", "sh", "-c", self._script, "sh", *argv])
+        return self._guest.start(["busybox", "sh", "-c", self._script, "sh", *argv])
 
     def play(self, front_end: FrontEnd[Values]) -> tuple[list[Values], dict[str, Look]]:
         """Waits for the end, and returns all polls and looks."""

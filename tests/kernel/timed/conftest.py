@@ -5,7 +5,6 @@ import pytest
 from support.guest import Guest
 from support.netlink_faults import NetlinkFaults
 from support.owners import HookedDevice
-from support.product import PLUGIN, RDMASTAT
 from support.standin import StandIns
 
 
@@ -13,8 +12,7 @@ from support.standin import StandIns
 def counting_guest(booted_guest):
     with Guest(booted_guest.kernel.version, icount=True) as guest:
         guest.run("rdma link delete rxe0")
-        # The clock would leap if a scenario had to fetch a page of these from the host.
-        guest.run(f"cat '{RDMASTAT}' '{PLUGIN}' $(which collectd rdma) > /dev/null")
+        guest.run("insmod /run/lab/modules/steady_clock.ko")
         yield guest
 
 

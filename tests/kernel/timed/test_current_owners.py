@@ -85,12 +85,11 @@ def test_a_sole_job_whose_helpers_come_and_go_gets_all_its_bytes(guest, hook0, f
 @both_front_ends
 def test_a_process_that_only_opens_the_device_changes_nothing(guest, hook0, front_end):
     program = build_program("bare_context", "-libverbs")
-    guest.run(f"cp '{program}' /run && /run/bare_context hook0 0")
     named(guest, "train", 9)
     hook0.set(query_ms=200)
     script = f"""
         sleep 4.6; look before {queries(hook0)}
-        /run/bare_context hook0 4 &
+        '{program}' hook0 4 &
         {sending(hook0, 7)}
         sleep 2; look after {queries(hook0)}
     """

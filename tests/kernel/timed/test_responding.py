@@ -191,15 +191,8 @@ def test_readings_lost_to_a_shortage_are_told_once(guest, standins, front_end, l
     # The script begins with the first command, which a starved front end may never give.
     first_command = "cat /sys/class/infiniband/a0/ports/1/state > /dev/null"
     under = ["sh", "-c", f'{first_command}; exec prlimit {limit} "$@"', "sh"]
-    # The clock leaps while the front end loads, so the time counts from its first output.
-    script = """
-        until [ -s /run/out ] || grep -qE 'PUTVAL|rdma plugin:|rdmastat:' /run/err; do
-            sleep 0.02
-        done
-        sleep 7.7
-    """
 
-    watcher, polls, _ = play(front_end, guest, script, under=under, deadline=0.5)
+    watcher, polls, _ = play(front_end, guest, "sleep 7.7", under=under, deadline=0.5)
 
     assert_never_blamed(front_end, watcher, polls, names)
     assert [k for poll in polls for k, value in wanted.items() if poll.get(k, value) != value] == []
