@@ -49,13 +49,13 @@ struct reading {
 	double value;		/* a gauge's; or a counter's rate a second, NAN if it has none */
 	uint64_t total, rise;	/* a counter's; it rose by that much since it was last read */
 	uint64_t time_ns;	/* monotonic in a batch, since the epoch in a snapshot */
+	uint64_t interval_ns;	/* how often it comes; 0 if in every snapshot */
 	uint64_t origin;	/* when this changes, the total counts something else and goes on */
 	uint64_t series_offset; /* see series_total() */
 	bool is_saturated;	/* it can count no further, so its rate is not to be believed */
 	/* Saturated. Not set on an alias whose source is reported too, or it would warn twice. */
 	bool is_flagged;
 	bool is_newly_saturated;
-	bool is_slow;	/* it comes once in the slow interval, not in every snapshot */
 	bool is_alias;	/* a common name, computed from the kernel's counters */
 	bool is_hidden; /* not selected, and read only because another reading needs it */
 };
@@ -220,7 +220,7 @@ void series_of(const struct entity *entity, enum metric_kind kind, struct series
 static inline uint64_t series_interval_ns(const struct reading *reading,
 					  const struct config *config)
 {
-	return reading->is_slow ? config->slow_interval_ns : config->interval_ns;
+	return reading->interval_ns ? reading->interval_ns : config->interval_ns;
 }
 
 /* The total for a store, which has no jump when the device's name passes to another adapter. */

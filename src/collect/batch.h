@@ -16,7 +16,7 @@ struct batch {
 	int status;	  /* what collect() returned */
 	uint64_t started_ns, finished_ns;
 	uint64_t valid_until_ns; /* a collector may set it, to rest until then */
-	bool is_slow;		 /* its readings come once in the slow interval */
+	uint64_t interval_ns;	 /* how often its readings come; 0 if on every poll */
 	uint64_t signature; /* of a list; its change ends the rest of those that run after it */
 
 	struct entities entities; /* a device's or port's lack the device's name */

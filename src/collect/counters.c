@@ -1,6 +1,7 @@
 #include "collect/counters.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "tables/traits.h"
 
@@ -293,6 +294,11 @@ static bool is_withheld(const struct counters *counters, const struct counter *c
 	return counter_rests(counters, counter) && !counters->env->config.repeats_slow;
 }
 
+static uint64_t interval_of(const struct counters *counters, const struct counter *counter)
+{
+	return counter->is_slow ? counters->env->config.slow_interval_ns : 0;
+}
+
 static void report_common(const struct counters *counters, const struct derivation *common,
 			  struct entity *entity)
 {
@@ -306,7 +312,7 @@ static void report_common(const struct counters *counters, const struct derivati
 			return;
 		sum.total += term->value * common->row->scale;
 		sum.time_ns = i ? sum.time_ns : term->time_ns;
-		sum.is_slow |= term->is_slow;
+		sum.interval_ns = MAX(sum.interval_ns, interval_of(counters, term));
 		sum.is_hidden |= is_withheld(counters, term);
 		sum.is_saturated |= counter_is_saturated(term);
 		sum.is_flagged |= counter_is_saturated(term) && !term->shown;
@@ -338,7 +344,7 @@ void counters_report(struct counters *counters, struct entity *entity)
 				.time_ns = counter->time_ns,
 				.is_saturated = is_saturated,
 				.is_flagged = is_saturated,
-				.is_slow = counter->is_slow,
+				.interval_ns = interval_of(counters, counter),
 				.is_hidden = !counter->shown || is_withheld(counters, counter)
 			};
 	}

@@ -86,6 +86,15 @@ static inline const void *fresh_batch(const struct subject *subject,
 	return result && result->is_fresh ? result->batch : NULL;
 }
 
+/* The batch whose readings go into this poll's report, or NULL. */
+static inline const void *reported_batch(const struct subject *subject,
+					 const struct collector *collector)
+{
+	const struct result *result = result_of(subject, collector);
+
+	return result && (result->is_fresh || result->is_repeated) ? result->batch : NULL;
+}
+
 /* How long a run may take. The tenth on top keeps a device near the deadline from flapping. */
 static inline uint64_t time_allowed_ns(const struct config *config)
 {

@@ -74,12 +74,29 @@ static void add_memlock(struct entity *group, const struct process_batch *proces
 	entity_raise_gauge(group, GROUP_MEMLOCK_PERCENT, percent);
 }
 
+static void add_gpu_use(struct entity *group, const struct gpus_batch *batch,
+			const struct owner *owner, uint64_t *gpus)
+{
+	const struct gpu_process *use = find_keyed(&batch->processes, owner_pid(owner->id));
+
+	*gpus |= use ? use->gpus : 0;
+	if (use || batch->lists_all)
+		entity_raise_gauge(group, GROUP_GPUS, __builtin_popcountll(*gpus));
+	if (use) {
+		entity_sum_gauge(group, GROUP_GPU_PERCENT, use->figures.busy_percent);
+		entity_sum_gauge(group, GROUP_GPU_MEMORY_BUSY_PERCENT,
+				 use->figures.memory_busy_percent);
+		entity_sum_gauge(group, GROUP_GPU_MEMORY_BYTES, use->figures.used_bytes);
+	}
+	vec_each(reading, &group->readings)
+		if (reading->metric->flags & GPUS)
+			reading->interval_ns = batch->batch.interval_ns;
+}
+
 void member_add_process(struct entity *group, const struct usage *usage, const struct owner *owner,
 			uint64_t *gpus)
 {
 	const struct proc_status *status = &owner->process->status;
-	const struct gpu_process *use =
-		usage->gpus ? find_keyed(&usage->gpus->processes, owner_pid(owner->id)) : NULL;
 
 	entity_sum_gauge(group, GROUP_THREADS, (double)owner->process->stat.threads);
 	entity_sum_gauge(group, GROUP_VIRTUAL_BYTES, (double)status->virtual_bytes);
@@ -91,15 +108,8 @@ void member_add_process(struct entity *group, const struct usage *usage, const s
 		entity_sum_gauge(group, GROUP_MEMORY_PERCENT,
 				 100 * (double)status->resident_bytes / usage->memory_total_bytes);
 	add_memlock(group, owner->process);
-	*gpus |= use ? use->gpus : 0;
-	if (use || (usage->gpus && usage->gpus->lists_all))
-		entity_raise_gauge(group, GROUP_GPUS, __builtin_popcountll(*gpus));
-	if (use) {
-		entity_sum_gauge(group, GROUP_GPU_PERCENT, use->figures.busy_percent);
-		entity_sum_gauge(group, GROUP_GPU_MEMORY_BUSY_PERCENT,
-				 use->figures.memory_busy_percent);
-		entity_sum_gauge(group, GROUP_GPU_MEMORY_BYTES, use->figures.used_bytes);
-	}
+	if (usage->gpus)
+		add_gpu_use(group, usage->gpus, owner, gpus);
 }
 
 void member_describe(struct entity *group, const struct owner *owner, uint64_t gpus)

@@ -1,5 +1,7 @@
 #include "derive/merge.h"
 
+#include <sys/param.h>
+
 #include "base/hash.h"
 
 static bool same_key(const char *a, const char *b)
@@ -66,7 +68,7 @@ static struct reading *add_readings(struct entity *entity, const struct entity *
 	for (size_t i = 0; i < from->readings.count; i++) {
 		added[i] = from->readings.at[i];
 		added[i].time_ns = added[i].time_ns ? added[i].time_ns : batch->finished_ns;
-		added[i].is_slow |= batch->is_slow;
+		added[i].interval_ns = MAX(added[i].interval_ns, batch->interval_ns);
 	}
 	entity->readings.count += from->readings.count;
 	return added;

@@ -168,7 +168,7 @@ struct usage derive_usage(struct arena *arena, const struct poll_state *poll,
 			  const struct device_views *views)
 {
 	const struct gpus_batch *gpus =
-		fresh_batch(poll->subjects[PER_HOST].at, gpus_collector(poll->config));
+		reported_batch(poll->subjects[PER_HOST].at, gpus_collector(poll->config));
 	struct usage usage = { .gpus = gpus,
 			       .began_ns = poll->began_ns,
 			       .memory_total_bytes = NAN };

@@ -288,8 +288,7 @@ static int step(struct sched *sched, uint64_t now, uint64_t *until_ns)
 /* One read may be missed, as collectd allows too. */
 static bool is_repeated(const struct config *config, const struct batch *batch, uint64_t now)
 {
-	return config->repeats_slow && batch && batch->is_slow &&
-	       now < batch->started_ns + 2 * config->slow_interval_ns;
+	return config->repeats_slow && batch && now < batch->started_ns + 2 * batch->interval_ns;
 }
 
 static void begin_poll(struct sched *sched, uint64_t now)

@@ -8,7 +8,7 @@ from support.either import both_front_ends, start
 from support.gpus import GIB, H100, MIB, OTHER_H100, AmdTree, Nvml
 from support.gpus import GPU_IS_LOST, NO_DRIVER, NOT_SUPPORTED, VERSION_MISMATCH
 from support.machine import eventually
-from support.product import PLUGIN, RDMASTAT, fail_each_call_in_turn, rdmastat, report
+from support.product import PATIENT, PLUGIN, RDMASTAT, fail_each_call_in_turn, rdmastat, report
 from support.tree import write
 
 FIRST = dict(
@@ -96,6 +96,34 @@ def test_a_library_that_is_slow_to_start_still_gives_figures_and_lets_go(watch, 
     for _ in range(2):
         watcher.until(with_gpus)
         eventually(nvml.could_reset, "NVML to be shut down")
+
+
+def test_a_single_table_shows_the_gpus_of_a_library_that_is_slow_to_start(host, tree, nvml):
+    nvml.set("delay 600", H100)
+    table = rdmastat(host, "--root", tree.root, "--gpu=nvml", *PATIENT, env=nvml.env).stdout
+    assert "H100" in table
+
+
+def test_collectd_is_told_how_seldom_a_slow_library_is_read(watch, nvml):
+    nvml.set("delay 300", H100, "link 5 100 0")
+    watcher = watch("plugin")
+    for _ in range(3):
+        watcher.until(with_gpus)
+
+    def intervals(series):
+        found = re.findall(rf"/{series} interval=(\S+)", watcher.process.stderr.text)
+        return [float(interval) for interval in found]
+
+    # Each read of 0.3 s is followed by a rest as long.
+    assert min(intervals("rdma_gpu_traffic-0/derive-nvlink_tx_bytes")) >= 0.6
+    assert set(intervals("rdma-mlx5_0-1/derive-out_of_buffer")) == {0.05}
+
+
+def test_in_prometheus_the_figures_of_a_slow_library_stand_between_its_reads(host, tree, nvml):
+    nvml.set("delay 1000", H100)
+    args = "--root", tree.root, "--gpu=nvml", *PATIENT, "-f", "prometheus", 0.1, 4
+    text = rdmastat(host, *args, env=nvml.env).stdout
+    assert re.findall(r"^rdma_gpu_busy_percent\S* (\S+)", text, re.M) == ["50"] * 4
 
 
 @both_front_ends

@@ -1,6 +1,7 @@
 """GPU use joined to real RDMA processes, from each source, and the daemon's default addresses."""
 
 import json
+import re
 
 import pytest
 
@@ -138,6 +139,18 @@ def test_nvml_is_joined_with_the_owners(guest):
     for watcher in watchers:
         poll = watcher.until(lambda poll: poll.under("rdma_gpu-0") and not poll.under("rdma_gpu-3"))
         assert joined(poll) == wanted | {on_lost: {}, without: {}}
+
+
+def test_an_owners_gpu_gauges_come_at_the_pace_of_a_slow_nvml(guest):
+    pid = Verbs(guest, "open rxe0", "qp 1").pid
+    nvml = Nvml(guest.folder(), "delay 1000", H100, f"process {pid} 1024")
+
+    with start("plugin", guest, env=nvml.env, gpu="nvml", group_by="pid") as watcher:
+        watcher.until(lambda poll: group(poll, "pid", pid)["gpus"])
+
+    pattern = rf"/rdma_by_pid-{pid}/gauge-(\w+) interval=(\S+)"
+    sent = re.findall(pattern, watcher.process.stderr.text)
+    assert {name for name, interval in sent if float(interval) >= 2} == {"gpus", *GPU_GAUGES}
 
 
 def test_amdgpu_is_joined_with_the_owners(guest):

@@ -22,7 +22,7 @@ static inline void hardware_rest(struct batch *out, const struct input *in, bool
 
 	if (!has_source && in->previous)
 		rest_ns = MAX(rest_ns, LONGEST_HARDWARE_REST_NS);
-	out->is_slow = true;
+	out->interval_ns = in->config->slow_interval_ns;
 	out->valid_until_ns = out->started_ns + rest_ns - in->config->interval_ns / 2;
 }
 

@@ -150,9 +150,11 @@ static bool add_statistics(const struct netdev_reader *self, const char *netdev,
 						     .origin = statistics->netdev_hash });
 	}
 	vec_each(reading, &self->port->readings) {
-		reading->is_slow = config->has_slow_counters && reading->metric->id != LINK_DOWNS;
-		reading->is_hidden |= reading->is_slow && !config->repeats_slow &&
-				      statistics->read_ns < self->out->batch.started_ns;
+		if (!config->has_slow_counters || reading->metric->id == LINK_DOWNS)
+			continue;
+		reading->interval_ns = config->slow_interval_ns;
+		reading->is_hidden |=
+			!config->repeats_slow && statistics->read_ns < self->out->batch.started_ns;
 	}
 	return has_link_downs;
 }
