@@ -145,7 +145,15 @@ static void interrupt_track(struct trace *trace, struct trace_track *track)
 	track->written = NAN;
 }
 
-/* A viewer draws a value from its time on, so a rate stands at the start of its interval. */
+/* A viewer draws a value from its time on, so a rate or a mean stands at its interval's start. */
+static uint64_t drawn_from_ns(const struct trace_track *track, const struct reading *reading,
+			      uint64_t interval_ns)
+{
+	if (reading->metric->kind == METRIC_GAUGE && !(reading->metric->flags & PERIOD))
+		return reading->time_ns;
+	return track->read_ns ? track->read_ns : reading->time_ns - interval_ns;
+}
+
 void trace_sample(struct trace *trace, const struct entity *entity, const struct reading *reading,
 		  uint64_t interval_ns)
 {
@@ -160,14 +168,11 @@ void trace_sample(struct trace *trace, const struct entity *entity, const struct
 	if (!track->metric)
 		*track = (struct trace_track){ track->key, pid, reading->metric, .written = NAN };
 
-	uint64_t from_ns =
-		reading->metric->kind == METRIC_COUNTER ? track->read_ns : reading->time_ns;
-
 	/* A total without a rate has just come, or was reset. */
 	if (isnan(reading->value) || reading->is_saturated)
 		interrupt_track(trace, track);
-	else if (from_ns && reading->value != track->written)
-		put_value(trace, track, from_ns, reading->value);
+	else if (reading->value != track->written)
+		put_value(trace, track, drawn_from_ns(track, reading, interval_ns), reading->value);
 	track->read_ns = reading->time_ns;
 	track->dry_ns = dry_ns;
 }

@@ -65,6 +65,22 @@ def test_it_streams_and_after_a_signal_each_track_holds_what_was_counted(
     assert result.status == 0
 
 
+def test_a_share_of_the_speed_is_drawn_over_the_same_time_as_its_traffic(host, port, command):
+    recorder = host.start([*command, "-m", "?x_bytes", "-m", "tx_percent", "200ms"])
+    recorder.stdout.until("tx_percent")
+    write(port, {"counters/port_xmit_data": 25_000_000})
+    recorder.stdout.until(r'"tx_percent".*"%":(0\.|[1-9])')
+
+    trace = Trace(recorder.stop().stdout)
+
+    traffic, share = (
+        next(when for when, value in trace.tracks[PORT, name] if value)
+        for name in ("tx_bytes Gb/s", "tx_percent %")
+    )
+    assert share == pytest.approx(traffic, abs=0.1, rel=0)
+    assert "rx_bytes Gb/s" in trace.names(PORT)
+
+
 def test_a_killed_trace_lacks_only_the_bracket_that_the_format_makes_optional(host, port, command):
     recorder = host.start([*command, "10ms"])
     recorder.stdout.until("tx_bytes")
