@@ -74,6 +74,7 @@ struct entity {
 	enum grouping grouping; /* a group's */
 	bool departed;		/* a group that has left; its gauges come once more, as 0 */
 	bool is_counting;	/* a device with owners whose objects no dump has counted yet */
+	bool awaits_slow_read;	/* a common counter is left out until its next slow read */
 	const char *keys[2];	/* what tells it from others of its kind */
 	uint64_t time_ns; /* the snapshot's, unless it was read over 1% of the interval apart */
 	VEC(struct label) labels;

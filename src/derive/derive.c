@@ -54,9 +54,14 @@ static void finish_entity(struct entity *entity, const struct config *config, ui
 	vec_each(reading, &entity->readings) {
 		uint64_t read_ns = reading->time_ns;
 
-		if (reading->is_hidden || (reading->metric->scope != SCOPE_KERNEL &&
-					   !config_reports(config, reading->metric->id)))
+		if (reading->metric->scope != SCOPE_KERNEL &&
+		    !config_reports(config, reading->metric->id))
 			continue;
+		if (reading->is_hidden) {
+			entity->awaits_slow_read |=
+				reading->interval_ns && reading->metric->scope == SCOPE_COMMON;
+			continue;
+		}
 		if (!read_ns || is_near(read_ns, time_ns, config))
 			read_ns = time_ns;
 		else if (own_ns && is_near(read_ns, own_ns, config))
