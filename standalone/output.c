@@ -118,13 +118,20 @@ void tell_message(const struct note *message)
 	complain("%s%s", message->kind == NOTE_DEBUG ? "debug: " : "", message->text);
 }
 
+/* Findings and saturated counters show in the report, but a service's log must explain its alerts.
+ */
+static bool is_for_the_log(const struct event *event, bool is_single)
+{
+	if (event->rule || event->metric->link_error)
+		return !is_single;
+	return event->metric->kind == METRIC_GAUGE || event->metric->scope == SCOPE_COMMON;
+}
+
 void tell_events(const struct snapshot *snapshot, bool is_single)
 {
 	char when[LOCAL_TIME_SIZE];
 
-	/* A saturated counter shows in the report itself. */
 	vec_each(event, &snapshot->events)
-		if ((event->metric->kind == METRIC_GAUGE || event->metric->scope == SCOPE_COMMON) &&
-		    !(event->rule && is_single))
+		if (is_for_the_log(event, is_single))
 			complain("%s: %s", local_time(when, snapshot->time_ns), event->text);
 }

@@ -12,8 +12,11 @@ groups:
         annotations: &port
           summary: "{{ $labels.device }}:{{ $labels.port }} on {{ $labels.instance }} has a fault"
           description: &advice "journalctl -u rdmastat on the node gives the cause."
+      # A link that is back is still `flapping` for ten minutes, which is no new fault.
       - alert: RDMAPortWarning
-        expr: rdma_port_health == 1
+        expr: >
+          rdma_port_health == 1 unless ignoring (alertname, alertstate, severity)
+            max_over_time(ALERTS{alertname="RDMAPortCritical", alertstate="firing"}[10m])
         for: 1m
         labels: {severity: warning}
         annotations: *port

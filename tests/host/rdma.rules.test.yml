@@ -13,9 +13,7 @@ tests:
       - expr: *firing
         eval_time: 4m
         exp_samples: [{labels: '{alertname="RDMAPortCritical"}', value: 1}]
-      - expr: *firing
-        eval_time: 7m
-        exp_samples: [{labels: '{alertname="RDMAPortWarning"}', value: 1}]
+      - {expr: *firing, eval_time: 7m}
       - expr: *firing
         eval_time: 9m
         exp_samples: [{labels: '{alertname="RDMAAdapterCritical"}', value: 1}]
@@ -37,6 +35,18 @@ tests:
             exp_annotations:
               summary: d:1 on a has a fault
               description: journalctl -u rdmastat on the node gives the cause.
+
+  - name: the flap of a repaired link is no second alert, but a lasting warning and a short flap are
+    interval: 1m
+    input_series:
+      - {series: 'rdma_port_health{instance="a",port="repaired"}', values: 0 2 2 1x8 0x9}
+      - {series: 'rdma_port_health{instance="a",port="lasting"}', values: 0 2 2 1x18}
+      - {series: 'rdma_port_health{instance="a",port="short"}', values: 0 2 1x9 0x9}
+    promql_expr_test:
+      - expr: >
+          count by (port) (max_over_time(ALERTS{alertname="RDMAPortWarning",alertstate="firing"}[1h]))
+        eval_time: 20m
+        exp_samples: [{labels: '{port="lasting"}', value: 1}, {labels: '{port="short"}', value: 1}]
 
   - name: timeouts stand in only for a missing retries_exceeded, and a stray one is no fault
     interval: 1m

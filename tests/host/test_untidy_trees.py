@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.product import Collectd, Poller, rdmastat, report
+from support.product import PATIENT, Collectd, Poller, rdmastat, report
 from support.tree import write
 
 MACHINE_FORMATS = ["json", "putval", "graphite", "influx", "prometheus"]
@@ -173,6 +173,16 @@ def test_counters_at_their_ceiling_are_flagged_and_have_no_rate(tree, watch):
     assert full["gauges"]["counters_at_ceiling"] == 4
     assert full["rates"] == {"symbol_error": 0}
     assert not nearly.get("at_ceiling") and nearly["gauges"]["counters_at_ceiling"] == 0
+
+
+def test_a_service_logs_the_ceiling_that_makes_a_finding_and_no_other(host, tree):
+    tree.add_port("a0", counters={"symbol_error": 65535, "port_xmit_discards": 65535})
+    args = "--root", tree.root, *PATIENT, "-f", "prometheus"
+
+    (line,) = rdmastat(host, *args, 0.05, 3).stderr.splitlines()
+
+    assert "a0:1: symbol_error is at its ceiling" in line
+    assert rdmastat(host, *args).stderr == ""
 
 
 def test_a_wide_counter_passes_the_32_bit_ceiling_unflagged(host, tree):
