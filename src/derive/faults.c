@@ -183,9 +183,9 @@ static void raise_for_selection(const struct teller *teller)
 		raise_unmatched(teller, &config->metrics, what);
 		raise_unmatched(teller, &config->excluded_metrics, what);
 	}
-	if (config->peak_interval_ns > config->interval_ns)
+	if (config->peak_interval_ns >= config->interval_ns)
 		raise_fault(teller,
-			    "the peak interval is longer than the interval between polls, so "
+			    "the peak interval is no shorter than the interval between polls, so "
 			    "it shows no bursts: make it a fraction of that");
 	for (const struct collector *const *each = collectors; *each; each++)
 		if (config->debug && poll->number == 1 && (*each)->is_wanted &&

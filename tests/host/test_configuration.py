@@ -36,6 +36,7 @@ def ports(tree):
         ("--metric /.{1,32767}/", "--metric /.{1,32767}/ large"),
         ("0", "INTERVAL 0"),
         ("0,5", "INTERVAL 0,5 point"),
+        ("--gpu amdgpu 2", "--gpu=amdgpu"),
         ("5parsecs", "INTERVAL 5parsecs"),
         ("1 1.5", "COUNT 1.5"),
         ("1 2 three", "three"),
@@ -50,7 +51,8 @@ def test_a_wrong_flag_is_explained(host, tree, args, words):
 @pytest.mark.parametrize(
     "args, words",
     [
-        (["--peak-interval", 20], "peak interval is longer"),
+        (["--peak-interval", 20], "peak interval is no shorter"),
+        (["--peak-interval", 10], "peak interval is no shorter"),
         (["--hostname", ""], "--hostname is empty"),
         (["--prefix", "site."], "--prefix has no effect"),
         (["--exclude-metric", "frob"], '"frob" matches no metric'),
