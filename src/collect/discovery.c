@@ -45,7 +45,8 @@ static void add_device(struct discovery *self, const struct device_id *device)
 			   LIMIT_DEVICES);
 		return;
 	}
-	self->signature += hash_mix(device->key, hash_text(device->name));
+	/* In a saved tree the key is the name's hash, and the two alone would cancel out. */
+	self->signature += hash_mix(hash_mix(0, device->key), hash_text(device->name));
 	arena_add(&self->out->arena, &self->out->devices, *device);
 }
 

@@ -3,6 +3,8 @@
 tests/unit/test_health.c has what depends on the passing of time, and bonds and pauses.
 """
 
+from signal import SIGCONT, SIGSTOP
+
 import pytest
 
 from support.cards import (
@@ -19,6 +21,7 @@ from support.cards import (
     pcie,
     rate,
 )
+from support.product import Poller
 from support.tree import write
 from support.verdicts import Judge
 
@@ -314,6 +317,20 @@ def test_pcie_link(cards, card, judge, hop, speed, width, gbps, severity):
         each.set(rate(gbps))
     assert judge() == {f"{severity} pcie_link mlx5_2"}
     assert f"{speed} GT/s x{width} at {ends[0].name}, expected 32 GT/s x16" in judge.text
+
+
+def test_a_rename_under_a_running_poller_loses_no_uverbs_entry(host, tree, cards, card):
+    with Poller(host, "--root", tree.root, interval=0.05) as poller:
+        # By then the rests between two reads of the entries have grown long.
+        for _ in range(40):
+            poller.next()
+        poller.process.signal(SIGSTOP)
+        card.unregister()
+        card.register("ibp1")
+        poller.process.signal(SIGCONT)
+        poller.until(lambda poll: poll.port("ibp1"))
+
+        assert poller.fresh()["findings"] == []
 
 
 def test_a_gen5_card_in_a_gen4_slot_is_no_fault(card, judge):
