@@ -319,6 +319,33 @@ def test_pcie_link(cards, card, judge, hop, speed, width, gbps, severity):
     assert f"{speed} GT/s x{width} at {ends[0].name}, expected 32 GT/s x16" in judge.text
 
 
+def test_a_degraded_link_is_critical_if_another_makes_the_path_too_narrow(cards, card, judge):
+    for each in cards:
+        each.set(rate(200))
+    for end in card.function, card.downstream:
+        write(end, pcie("current", 32, 8))
+    for end in card.upstream, card.root_port:
+        write(end, pcie("current", 8, 16) | pcie("max", 8, 16))
+    assert judge() == {"critical pcie_link mlx5_2"}
+    assert "32 GT/s x8" in judge.text and "on a path too narrow for 200G" in judge.text
+
+
+@pytest.mark.parametrize(
+    "mode, severity", [("active-backup 1", "critical"), ("802.3ad 4", "warning")]
+)
+def test_a_degraded_link_must_carry_one_member_of_a_bond(tree, judge, mode, severity):
+    card = Card(tree, "mlx5_bond_0", 0, ethernet=True)
+    card.set({"gid_attrs/ndevs/0": "bond0"})
+    files = {"bond0/speed": 200_000, "bond0/bonding/slaves": "p0 p1", "bond0/bonding/mode": mode}
+    files |= {f"{member}/bonding_slave/mii_status": "up" for member in ("p0", "p1")}
+    write(tree.root / "sys/class/net", files)
+    for end in card.function, card.downstream:
+        write(end, pcie("current", 8, 16))
+
+    assert judge() == {f"{severity} pcie_link mlx5_bond_0"}
+    assert judge.report.port("mlx5_bond_0")["bond_mode"] == mode.split()[0]
+
+
 def test_a_rename_under_a_running_poller_loses_no_uverbs_entry(host, tree, cards, card):
     with Poller(host, "--root", tree.root, interval=0.05) as poller:
         # By then the rests between two reads of the entries have grown long.

@@ -272,6 +272,7 @@ static void read_port(const struct input *in, struct batch *out, const struct li
 	if (link_wants_speed(in->config) && link_has_speed(link))
 		add_speed(&self, &known);
 	if (self.wires.is_bond) {
+		entity_add_text(self.port, "bond_mode", arena_text(&out->arena, self.wires.mode));
 		entity_add_gauge(self.port, PORT_BOND_LINKS, (double)self.wires.count);
 		entity_add_gauge(self.port, PORT_BOND_LINKS_UP, self.wires.up);
 	}

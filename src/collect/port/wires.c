@@ -95,6 +95,11 @@ void wires_read(struct wires *wires, const struct input *in, struct batch *out, 
 		wires->count = 1;
 		text_copy(wires->at[0].netdev, NETDEV_NAME_SIZE, *wires->top ? wires->top : netdev);
 	}
+	if (wires->is_bond) {
+		/* The mode's number follows its name. */
+		netdev_read(in, out, wires->top, "bonding/mode", wires->mode, sizeof(wires->mode));
+		wires->mode[strcspn(wires->mode, " ")] = '\0';
+	}
 	wires->fingerprint = hash_text(wires->top);
 	vec_each(wire, wires) {
 		netdev_read(in, out, wire->netdev, "carrier_down_count", text, sizeof(text));

@@ -16,8 +16,9 @@ struct wires {
 	struct wire at[MOST_WIRES];
 	size_t count;
 	bool is_bond;
-	double up;	      /* of a bond's members; NAN if that is not known */
-	uint64_t fingerprint; /* changes when a wire comes, goes, or gains or loses its link */
+	char mode[NUMBER_SIZE]; /* a bond's, such as "802.3ad"; empty if it is not known */
+	double up;		/* of a bond's members; NAN if that is not known */
+	uint64_t fingerprint;	/* changes when a wire comes, goes, or gains or loses its link */
 };
 
 /* @netdev is the one that the kernel names for the port: the bond, or any member. */

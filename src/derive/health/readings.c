@@ -89,7 +89,10 @@ static void take_link(struct port_record *port, const struct port_readings *read
 	port->was_up |= port_is_up(port);
 	port->was_down = !port_is_up(port);
 	if (read->bond_links && read->bond_links_up) {
+		const struct label *mode = entity_label(port->entity, "bond_mode");
+
 		port->is_bond = true;
+		port->has_backup_links = mode && strcmp(mode->text, "active-backup") == 0;
 		port->bond_links = (uint32_t)read->bond_links->value;
 		port->bond_links_up = (uint32_t)read->bond_links_up->value;
 	}

@@ -54,6 +54,7 @@ struct port_record {
 	uint32_t state, phys_state; /* the second is 0 where unknown */
 	uint64_t speed_bps;	    /* 0 unless it is up, and the speed is known */
 	uint32_t bond_links, bond_links_up;
+	bool has_backup_links; /* so the bond's speed is that of one member */
 	uint64_t pausing_since_ns;
 	unsigned saturated, told_saturated; /* a bit for each enum link_error */
 	struct told told;

@@ -198,32 +198,39 @@ static const char *link_text(const struct evidence *it, struct pcie_link link)
 	return say("%s GT/s x%" PRIu32, speed, link.width);
 }
 
+static uint64_t speed_of_one_link(const struct port_record *port)
+{
+	return port->speed_bps / (port->has_backup_links ? 1 : MAX(port->bond_links_up, 1));
+}
+
 static struct ruling pcie_link(const struct evidence *it)
 {
 	const struct pcie_batch *pcie = latest_batch(it->adapter->view->subject, &pcie_collector);
 	const struct pcie_hop *worst = NULL;
-	uint64_t port_bps = 0;
+	uint64_t port_bps = 0, path_bps = UINT64_MAX;
 
 	if (!pcie)
 		return CANNOT_TELL;
-	vec_each(hop, &pcie->hops)
+	vec_each(hop, &pcie->hops) {
+		path_bps = MIN(path_bps, hop->bandwidth_bps);
 		if ((hop->now.speed_mts < hop->most.speed_mts ||
 		     hop->now.width < hop->most.width) &&
 		    (!worst || hop->bandwidth_bps < worst->bandwidth_bps))
 			worst = hop;
+	}
 	if (!worst)
 		return FINE;
 	/* Cards often have more in their ports together than in their slot, so one port decides. */
 	vec_each(port, &it->adapter->ports)
-		port_bps = MAX(port_bps, port->speed_bps / MAX(port->bond_links_up, 1));
+		port_bps = MAX(port_bps, speed_of_one_link(port));
 
-	bool is_too_narrow = worst->bandwidth_bps < port_bps;
+	bool is_too_narrow = path_bps < port_bps;
 	const char *now = link_text(it, worst->now);
 
 	return (struct ruling){ critical_if(is_too_narrow), say("PCIe %s", now),
 				say("has a PCIe link of %s at %s, expected %s%s", now,
 				    worst->address, link_text(it, worst->most),
-				    is_too_narrow ? say(", and too narrow for %s",
+				    is_too_narrow ? say(", on a path too narrow for %s",
 							speed_text(it->arena, port_bps))
 						  : ""),
 				"Reseat the card and its riser, and check the BIOS's settings" };
