@@ -192,6 +192,15 @@ TEST(a_rise_over_many_hours_counts_by_its_share)
 	cards[3].link_downs += 48;
 	assert_after(MINUTES(24 * 60),
 		     "critical link_errors a2, warning flapping a3, warning link_errors a1");
+	assert_string_equal(snapshot->findings.at[0].summary,
+			    "a2:1 2881 damaged packets within 24 hours");
+	assert_non_null(
+		strstr(snapshot->findings.at[0].text, "24 hours, expected 10 an hour at most"));
+	assert_string_equal(snapshot->findings.at[1].summary,
+			    "a3:1 flapped 48 times within 24 hours");
+	cards[3].link_downs++;
+	after(1);
+	assert_string_equal(snapshot->findings.at[1].summary, "a3:1 flapped once");
 	polls_close();
 }
 

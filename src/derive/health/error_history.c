@@ -46,6 +46,8 @@ void history_take(struct error_history *history, const struct reading *reading, 
 		/* Of a rise over several hours, one of them had at least an even share. */
 		history->in_an_hour =
 			hours > 1 ? (rise - 1) / hours + 1 : add_step(history, rise, now_ns);
+		history->long_rise = hours > 1 ? rise : 0;
+		history->long_hours = hours > 1 ? hours : 0;
 		history->rose_ns = now_ns;
 	}
 	history->read_ns = now_ns;
@@ -53,7 +55,12 @@ void history_take(struct error_history *history, const struct reading *reading, 
 	history->origin = reading->origin;
 }
 
-uint64_t history_standing(const struct error_history *history, uint64_t now_ns)
+struct standing_rise history_standing(const struct error_history *history, uint64_t now_ns)
 {
-	return now_ns - history->rose_ns < FINDING_STANDS_NS ? history->in_an_hour : 0;
+	if (now_ns - history->rose_ns >= FINDING_STANDS_NS)
+		return (struct standing_rise){ 0 };
+	if (history->long_hours)
+		return (struct standing_rise){ history->in_an_hour, history->long_rise,
+					       history->long_hours };
+	return (struct standing_rise){ history->in_an_hour, history->in_an_hour, 1 };
 }

@@ -14,6 +14,8 @@ struct error_history {
 	uint64_t total, origin;
 	uint64_t rose_ns;    /* when it was last found to have risen, */
 	uint64_t in_an_hour; /* and by how much it certainly had within an hour */
+	/* That rise as a whole, if it lay between readings over an hour apart; else zeros. */
+	uint64_t long_rise, long_hours;
 	/* The last hour's rises, oldest first, each with the earliest time that it may have. */
 	uint64_t step_from_ns[HISTORY_STEPS], step_rise[HISTORY_STEPS];
 };
@@ -23,5 +25,11 @@ bool history_rises(const struct error_history *history, const struct reading *re
 /* Takes a new reading. Its rise is passed over unless it @counts. */
 void history_take(struct error_history *history, const struct reading *reading, uint64_t now_ns,
 		  bool counts);
-/* The most that it rose within an hour, while that stands; else 0. */
-uint64_t history_standing(const struct error_history *history, uint64_t now_ns);
+
+struct standing_rise {
+	uint64_t in_an_hour;   /* what the rules judge */
+	uint64_t count, hours; /* what was measured */
+};
+
+/* The latest rise while it stands; else zeros. */
+struct standing_rise history_standing(const struct error_history *history, uint64_t now_ns);

@@ -148,46 +148,78 @@ static struct ruling slow(const struct evidence *it)
 	return FINE;
 }
 
+/* Such as "3 link recoveries". */
+static const char *counted(const struct evidence *it, struct standing_rise rise, const char *one,
+			   const char *several)
+{
+	return say("%" PRIu64 " %s", rise.count, rise.count == 1 ? one : several);
+}
+
+/* A summary names the period only where that is not the rules' hour. */
+static const char *with_long_period(const struct evidence *it, const char *what,
+				    struct standing_rise rise)
+{
+	return rise.hours > 1 ? say("%s within %" PRIu64 " hours", what, rise.hours) : what;
+}
+
+static const char *with_period(const struct evidence *it, const char *what,
+			       struct standing_rise rise)
+{
+	return rise.hours > 1 ? with_long_period(it, what, rise) : say("%s within an hour", what);
+}
+
+/* The ruling on errors of which @tolerated an hour are no fault. */
+static struct ruling too_many(const struct evidence *it, enum health health, const char *what,
+			      struct standing_rise rise, int tolerated, const char *advice)
+{
+	const char *expected =
+		tolerated ? say("%d%s at most", tolerated, rise.hours > 1 ? " an hour" : "")
+			  : "none";
+
+	return (struct ruling){ health, with_long_period(it, what, rise),
+				say("had %s, expected %s", with_period(it, what, rise), expected),
+				advice };
+}
+
 static struct ruling flapping(const struct evidence *it)
 {
-	uint64_t downs = history_standing(&it->port->link_downs, it->now_ns);
+	struct standing_rise downs = history_standing(&it->port->link_downs, it->now_ns);
 
-	if (!downs)
+	if (!downs.count)
 		return FINE;
 	/* While the link is down, or a bond's member is, that says it all. */
-	if (downs < CRITICAL_LINK_DOWNS &&
+	if (downs.in_an_hour < CRITICAL_LINK_DOWNS &&
 	    (!port_is_up(it->port) || it->port->bond_links_up < it->port->bond_links))
 		return CANNOT_TELL;
 
-	const char *times = downs == 1 ? "once" : say("%" PRIu64 " times", downs);
+	const char *times = downs.count == 1 ? "once" : say("%" PRIu64 " times", downs.count);
 
-	return (struct ruling){ critical_if(downs >= CRITICAL_LINK_DOWNS), say("flapped %s", times),
-				say("lost its link %s within an hour, expected never", times),
+	return (struct ruling){ critical_if(downs.in_an_hour >= CRITICAL_LINK_DOWNS),
+				say("flapped %s", with_long_period(it, times, downs)),
+				say("lost its link %s, expected never",
+				    with_period(it, times, downs)),
 				"Reseat or replace the cable" };
 }
 
 static struct ruling link_errors(const struct evidence *it)
 {
-	uint64_t symbols = history_standing(&it->port->symbol_errors, it->now_ns);
-	uint64_t damaged = history_standing(&it->port->damaged, it->now_ns);
-	uint64_t recoveries = history_standing(&it->port->recoveries, it->now_ns);
-	uint64_t errors = MAX(symbols, damaged);
-	bool has_too_many = errors > TOLERATED_LINK_ERRORS;
+	static const char advice[] = "Clean, reseat or replace the cable";
+	struct standing_rise symbols = history_standing(&it->port->symbol_errors, it->now_ns);
+	struct standing_rise damaged = history_standing(&it->port->damaged, it->now_ns);
+	struct standing_rise recoveries = history_standing(&it->port->recoveries, it->now_ns);
+	bool are_symbols = symbols.in_an_hour >= damaged.in_an_hour;
+	struct standing_rise errors = are_symbols ? symbols : damaged;
 
-	if (!has_too_many && !recoveries)
-		return FINE;
-
-	const char *what = has_too_many
-				   ? say("%" PRIu64 " %s", errors,
-					 errors == symbols ? "symbol errors" : "damaged packets")
-				   : say("%" PRIu64 " link recover%s", recoveries,
-					 recoveries == 1 ? "y" : "ies");
-
-	return (struct ruling){ critical_if(errors > MOST_LINK_ERRORS), what,
-				say("had %s within an hour, expected %s", what,
-				    has_too_many ? say("%d at most", TOLERATED_LINK_ERRORS)
-						 : "none"),
-				"Clean, reseat or replace the cable" };
+	if (errors.in_an_hour > TOLERATED_LINK_ERRORS)
+		return too_many(it, critical_if(errors.in_an_hour > MOST_LINK_ERRORS),
+				say("%" PRIu64 " %s", errors.count,
+				    are_symbols ? "symbol errors" : "damaged packets"),
+				errors, TOLERATED_LINK_ERRORS, advice);
+	if (recoveries.count)
+		return too_many(it, HEALTH_WARNING,
+				counted(it, recoveries, "link recovery", "link recoveries"),
+				recoveries, 0, advice);
+	return FINE;
 }
 
 static const char *link_text(const struct evidence *it, struct pcie_link link)
@@ -238,22 +270,20 @@ static struct ruling pcie_link(const struct evidence *it)
 
 static struct ruling pcie_errors(const struct evidence *it)
 {
-	uint64_t uncorrectable = history_standing(&it->adapter->uncorrectable, it->now_ns);
-	uint64_t correctable = history_standing(&it->adapter->correctable, it->now_ns);
+	static const char advice[] = "See the kernel's log for AER, and reseat the card";
+	struct standing_rise grave = history_standing(&it->adapter->uncorrectable, it->now_ns);
+	struct standing_rise corrected = history_standing(&it->adapter->correctable, it->now_ns);
 
-	if (!uncorrectable && correctable <= TOLERATED_CORRECTABLE_ERRORS)
-		return FINE;
-
-	const char *what = say("%" PRIu64 " %scorrectable PCIe error%s",
-			       uncorrectable ? uncorrectable : correctable,
-			       uncorrectable ? "un" : "", uncorrectable == 1 ? "" : "s");
-
-	return (struct ruling){
-		critical_if(uncorrectable), what,
-		say("had %s within an hour, expected %s", what,
-		    uncorrectable ? "none" : say("%d at most", TOLERATED_CORRECTABLE_ERRORS)),
-		"See the kernel's log for AER, and reseat the card"
-	};
+	if (grave.count)
+		return too_many(
+			it, HEALTH_CRITICAL,
+			counted(it, grave, "uncorrectable PCIe error", "uncorrectable PCIe errors"),
+			grave, 0, advice);
+	if (corrected.in_an_hour > TOLERATED_CORRECTABLE_ERRORS)
+		return too_many(it, HEALTH_WARNING,
+				say("%" PRIu64 " correctable PCIe errors", corrected.count),
+				corrected, TOLERATED_CORRECTABLE_ERRORS, advice);
+	return FINE;
 }
 
 static struct ruling temperature(const struct evidence *it)
@@ -304,14 +334,12 @@ static struct ruling bond(const struct evidence *it)
 static struct ruling pauses(const struct evidence *it)
 {
 	static const char advice[] = "The host does not keep up: check its PCIe link and its load";
-	uint64_t storms = history_standing(&it->port->pause_storms, it->now_ns);
+	struct standing_rise storms = history_standing(&it->port->pause_storms, it->now_ns);
 
-	if (storms)
-		return (struct ruling){ HEALTH_WARNING, "pause storm",
-					say("had %" PRIu64
-					    " pause storm%s within an hour, expected none",
-					    storms, storms == 1 ? "" : "s"),
-					advice };
+	if (storms.count)
+		return too_many(it, HEALTH_WARNING,
+				counted(it, storms, "pause storm", "pause storms"), storms, 0,
+				advice);
 	if (it->port->pausing_ns && it->now_ns - it->port->pausing_ns < FINDING_STANDS_NS)
 		return (struct ruling){ HEALTH_WARNING, "pauses its switch",
 					"paused its switch for over half the time, expected less",
