@@ -161,8 +161,14 @@ static int run(const struct args *args, struct monitor *monitor, struct buffer *
 		if (args->format->shows_rates && !page.snapshot->has_rates && !found_none &&
 		    !args->since)
 			continue;
-		/* A file is replaced even so, or its old readings would pass for new ones. */
-		err = found_none && !config->check && !args->output ? 0 : show(args, &page, text);
+		/*
+		 * Without a device, a file is still replaced, or its old readings would pass for
+		 * new ones. And the report of a period must tell of the adapter that has left.
+		 */
+		bool has_report =
+			!found_none || config->check || args->output || page.snapshot->since_ns;
+
+		err = has_report ? show(args, &page, text) : 0;
 		/* A report that was not delivered leaves its period to the next. */
 		if (args->since && (!err || err == -EPIPE) &&
 		    !since_file_save(monitor, args->since))

@@ -478,7 +478,7 @@ void write_table(struct buffer *out, const struct page *page)
 {
 	struct grid grids[SECTION_COUNT] = { 0 };
 
-	if (!page->snapshot->device_count)
+	if (!page->snapshot->device_count && !page->snapshot->since_ns)
 		return;
 	table_put_heading(out, page);
 	table_fill(grids, page);

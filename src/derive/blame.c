@@ -52,22 +52,34 @@ static const char *sign_of_a_victim(struct snapshot *snapshot)
 	return NULL;
 }
 
-/* A port whose driver was reloaded has lost what it had counted. */
-static const char *port_without_a_past(struct snapshot *snapshot)
+/* Could this counter's rise have shown a fault of the link? */
+static bool is_evidence(const struct metric *metric)
 {
-	vec_each(port, &snapshot->entities) {
-		bool has_counters = false, has_rises = false;
+	return metric->id == LINK_DOWNS || metric->id == RX_ERRORS ||
+	       metric->link_error == LINK_SYMBOL_ERROR || metric->link_error == LINK_RECOVERY;
+}
 
-		vec_each(reading, &(*port)->readings) {
-			has_counters |= reading->metric->kind == METRIC_COUNTER;
-			has_rises |= reading->metric->kind == METRIC_COUNTER &&
-				     reading_has_rise(reading);
-		}
-		if ((*port)->kind == ENTITY_PORT && has_counters && !has_rises)
-			return arena_printf(&snapshot->arena, "%s is new, or has been reset",
-					    entity_name(&snapshot->arena, *port));
+/* A port whose driver was reloaded has lost all that it had counted; perfquery clears a part. */
+static const char *gap_in_counters(struct arena *arena, const struct entity *port)
+{
+	const struct reading *blind = NULL;
+	bool has_counters = false, has_rises = false;
+
+	vec_each(reading, &port->readings) {
+		if (reading->metric->kind != METRIC_COUNTER)
+			continue;
+		has_counters = true;
+		has_rises |= reading_has_rise(reading);
+		if (!blind && !reading_has_rise(reading) && is_evidence(reading->metric))
+			blind = reading;
 	}
-	return NULL;
+	if (has_counters && !has_rises)
+		return arena_printf(arena, "%s is new, or has been reset",
+				    entity_name(arena, port));
+	if (!blind)
+		return NULL;
+	return arena_printf(arena, "%s %s %s", entity_name(arena, port), blind->metric->name,
+			    blind->is_saturated ? "is at its ceiling" : "has been reset");
 }
 
 void derive_blame(struct snapshot *snapshot, const struct config *config)
@@ -75,7 +87,9 @@ void derive_blame(struct snapshot *snapshot, const struct config *config)
 	const char *fault = own_fault(snapshot), *sign = sign_of_a_victim(snapshot);
 	const char *doubt = config->judges_health ? snapshot->doubt : "health is not selected";
 
-	doubt = doubt ? doubt : port_without_a_past(snapshot);
+	vec_each(port, &snapshot->entities)
+		if (!doubt && (*port)->kind == ENTITY_PORT)
+			doubt = gap_in_counters(&snapshot->arena, *port);
 	if (fault)
 		snapshot->blame = (struct blame){ BLAME_OWN_FAULT, fault };
 	else if (doubt)

@@ -95,6 +95,8 @@ def reloaded(cards):
         (lambda cards: cards[1].set(rate(200)), "own_fault", "mlx5_1:1 200G, was 400G"),
         (lambda cards: cards[1].unplug(), "own_fault", "mlx5_1 missing"),
         (lambda c: c[1].count(local_link_integrity_errors=15), "neither", None),
+        (lambda c: c[0].count(link_downed=4), "unknown", "mlx5_0:1 link_downs has been reset"),
+        (lambda c: c[0].count(symbol_error=9), "unknown", "mlx5_0:1 symbol_error has been reset"),
         (reloaded, "unknown", "mlx5_0:1 is new, or has been reset"),
     ],
 )
@@ -115,6 +117,16 @@ def test_the_closing_line(cards, since, happening, verdict, evidence, format):
         "unknown": f"This node cannot tell: {evidence}.",
     }
     assert output.rstrip().splitlines()[-1] == lines[verdict]
+
+
+def test_a_link_counter_that_is_at_its_ceiling_throughout_clears_nothing(host, tree, cards):
+    cards[1].count(symbol_error=65535)
+    args = "--root", tree.root, *PATIENT, "--since", host.folder() / "since"
+    rdmastat(host, *args)
+
+    last_line = rdmastat(host, *args).stdout.rstrip().splitlines()[-1]
+
+    assert last_line == "This node cannot tell: mlx5_1:1 symbol_error is at its ceiling."
 
 
 def test_without_health_nothing_is_cleared(since):
@@ -177,7 +189,8 @@ def test_the_scripts_never_fail_a_job_and_clear_away_only_their_old_reports(card
     for hook in "prolog", "epilog":
         scripts.run(hook, "3")
 
-    assert scripts.closing_lines(2)[0].startswith("This node cannot tell: rdmastat found no RDMA")
+    assert scripts.closing_lines(2) == ["This node saw a fault of its own: mlx5_0 missing."]
+    assert scripts.closing_lines(3)[0].startswith("This node cannot tell: no RDMA device found")
     assert {"0.n1.rdma", "0.n2.rdma", "notes"} & set(os.listdir(scripts.reports)) == {
         "0.n2.rdma",
         "notes",
