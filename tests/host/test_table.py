@@ -29,8 +29,8 @@ def test_what_a_port_does_not_offer_is_a_dash_and_no_traffic_is_zero(host, tree)
 
 
 def test_drops_are_a_dash_and_not_zero_between_two_slow_reads(host, tree):
-    tree.add_port("mixed", counters={"port_xmit_discards": 5}, hw_counters={"out_of_buffer": 5})
-    tree.add_port("prompt", hw_counters={"out_of_buffer": 5})
+    tree.add_port("mixed", counters={"port_xmit_discards": 5}, hw_counters={"PktDrop": 5})
+    tree.add_port("prompt", hw_counters={"PktDrop": 5})
     args = "--root", tree.root, *PATIENT, "--slow-interval", "1h", 0.05, 1
     rows = [line.split() for line in rdmastat(host, *args).stdout.splitlines() if "ACTIVE" in line]
     assert {row[0]: row[-1] for row in rows} == {"mixed:1": "-", "prompt:1": "0"}
@@ -65,6 +65,7 @@ def test_on_a_terminal_it_fits_the_width(host, tree, columns):
 
     table = on_terminal(host, "--root", tree.root, 0.05, 1, columns=columns, NO_COLOR=1)
 
+    table = re.sub(r"^rdmastat: .*\n", "", table, flags=re.M)  # the events, from standard error
     assert max(map(len, table.splitlines())) <= columns
     assert all(word in table for word in [*full, name, "ACTIVE_DEFER", "RX Gb/s", "DROPS/s"])
     assert bool(re.search(f"{name}:1 +ACTIVE", table)) == (columns > 80)
