@@ -89,7 +89,12 @@ def test_idle_seconds_count_while_a_job_is_known_to_move_nothing(guest, hook0, f
     watcher = start(front_end, guest, group_by="name")
     quiet = watcher.until(lambda poll: (idle(poll) or 0) > 1)
     later = watcher.next()
-    assert idle(later) - idle(quiet) == pytest.approx(later.time - quiet.time, abs=0.01)
+    # In collectd each value has a time of its own.
+    before, after = (
+        poll.times.get("rdma_by_name-train/gauge-idle_seconds", poll.time)
+        for poll in (quiet, later)
+    )
+    assert idle(later) - idle(quiet) == pytest.approx(after - before, abs=0.01)
     assert 0 in around_a_packet()
 
     named(guest, "visitor", "qp 1 rts")

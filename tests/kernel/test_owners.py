@@ -175,7 +175,13 @@ def test_a_process_that_exits_between_polls_gets_one_final_zero(guest):
     poller.until(lambda single: single.process(owner.pid))
     putval.stdout.until(r'rdma_by_name-verbs/gauge-qp".*:3$')
 
+    # A poll during the exit would rightly see the objects go one by one.
+    watchers = collectd.process, poller.process, putval
+    for watcher in watchers:
+        watcher.signal(SIGSTOP)
     owner.exit()
+    for watcher in watchers:
+        watcher.signal(SIGCONT)
 
     last = collectd.until(lambda poll: group(poll, "name", "verbs")["qp"] == 0)
     for instance in "rdma_by_name-verbs", "rdma_by_name_device-verbs-rxe0":

@@ -142,7 +142,7 @@ def test_only_a_device_that_moves_packets_is_dumped_and_for_5_percent_of_the_tim
         for poll, total in zip(polls, series(polls, "one", "sq_pkts"))
         if total is not None
     ]
-    assert len(counts) == busy_queries / qps
+    assert len(counts) == pytest.approx(busy_queries / qps, abs=1)  # the last may be under way
     for (time, total), (later_time, later_total) in zip(counts, counts[1:]):
         assert (later_total - total) / (later_time - time) == pytest.approx(1000, rel=0.02)
 
