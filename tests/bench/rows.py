@@ -105,6 +105,7 @@ def infiniband(bench: Bench) -> Figures:
     bench.with_ports(PORTS)
     yield from firmware("default", poller(bench, "", **MINUTE), PORTS, 30)
     yield from firmware("SlowInterval 60", poller(bench, SLOW, **MINUTE), PORTS, 13)
+    yield from firmware("every 10 s", poller(bench, "", "every 10 s", polls=6), PORTS)
 
 
 def roce(bench: Bench) -> Figures:
@@ -112,6 +113,7 @@ def roce(bench: Bench) -> Figures:
     bench.with_roce_ports(PORTS)
     yield from firmware("default", poller(bench, "", **MINUTE), PORTS, 66)
     yield from firmware("SlowInterval 60", poller(bench, SLOW, **MINUTE), PORTS, 11, rtnl=3)
+    yield from firmware("every 10 s", poller(bench, "", "every 10 s", polls=6), PORTS)
 
 
 def switchdev(bench: Bench) -> Figures:
