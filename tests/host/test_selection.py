@@ -81,7 +81,7 @@ def test_the_lean_preset_and_what_is_added_to_it(series):
 
 
 @pytest.mark.parametrize(
-    "metric, option", [("tx_peak_bps", "--peak-interval=1"), ("pinned_bytes", "--group-by=user")]
+    "metric, option", [("tx_peak_bps", "--peak-interval=0.2"), ("pinned_bytes", "--group-by=user")]
 )
 def test_a_metric_that_is_switched_off_says_so(host, tree, metric, option):
     tree.add_port("mlx5_0")

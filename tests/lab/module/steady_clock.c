@@ -42,7 +42,7 @@ static int keep_busy(void *unused)
 	sched_setattr_nocheck(current, &(struct sched_attr){ .sched_policy = SCHED_IDLE });
 	while (!kthread_should_stop()) {
 		wait_event_idle(request_began, atomic_read(&open_requests) > 0);
-		/* A pause is slow to emulate, so few instructions pass however long the host takes. */
+		/* A pause is slow to emulate, so a long wait takes few instructions. */
 		cpu_relax();
 		cond_resched();
 	}
