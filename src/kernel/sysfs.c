@@ -26,6 +26,17 @@ bool sysfs_parse_rate(const char *text, uint64_t *bps)
 	return true;
 }
 
+bool sysfs_parse_link_mode(const char *text, char *mode, size_t size)
+{
+	const char *start = strchr(text, '(');
+	size_t length = start ? strspn(++start, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ ") : 0;
+
+	if (!length || length >= size || start[length] != ')')
+		return false;
+	text_copy(mode, length + 1, start);
+	return true;
+}
+
 bool sysfs_parse_lid(const char *text, uint32_t *lid)
 {
 	size_t digits = text_take(&text, "0x") ? strspn(text, "0123456789abcdefABCDEF") : 0;

@@ -19,6 +19,9 @@
 #define QP_TYPE_XRC_TGT 10
 #define QP_TYPE_DRIVER 0xff
 
+/* Room for an InfiniBand link's width and lane speed, such as "12X FDR10". */
+#define LINK_MODE_SIZE 16
+
 /* What a port is, where it is not simply the end of a cable. */
 enum port_role {
 	ROLE_NONE,

@@ -41,9 +41,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct proc_stat stat;
 	uint64_t number;
 	uint32_t small;
+	char mode[16];
 
 	require(!sysfs_parse_state(text, &small) || small <= UINT8_MAX);
 	require(!sysfs_parse_rate(text, &number) || number);
+	require(!sysfs_parse_link_mode(text, mode, sizeof(mode)) || (*mode && strstr(text, mode)));
 	require(!sysfs_parse_hugepage_size(text, &number) || number);
 	require(!proc_parse_stat(text, &stat) || strlen(stat.name) < sizeof(stat.name));
 	require(!pci_parse_speed(text, &small) || small);

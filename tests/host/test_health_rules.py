@@ -224,7 +224,7 @@ def test_slow(card, judge):
     assert judge() == FINE
     card.set(rate(200))
     assert judge() == {"critical slow mlx5_2:1"}
-    assert judge.text.startswith("mlx5_2:1 runs at 200G, was 400G. ")
+    assert judge.text.startswith("mlx5_2:1 runs at 200G (2X NDR), was 400G. ")
 
 
 def test_the_rate_that_mlx5_gives_for_an_unknown_ethernet_mode_is_not_slow(tree, judge):
@@ -233,6 +233,19 @@ def test_the_rate_that_mlx5_gives_for_an_unknown_ethernet_mode_is_not_slow(tree,
     assert judge() == judge("--expect", "4x400G") == FINE
     card.set(rate(100))
     assert judge() == {"warning slow mlx5_2:1"}
+
+
+def test_slow_names_no_lanes_on_ethernet_where_the_driver_makes_them_up(tree, judge):
+    add_cards(tree, ethernet=True)[2].set(rate(100))
+    assert judge() == {"warning slow mlx5_2:1"}
+    assert judge.text.startswith("mlx5_2:1 runs at 100G, like ports at 400G. ")
+
+
+def test_slow_names_the_lanes_of_the_latest_read(card, judge):
+    for text, shown in (("200 Gb/sec (4X HDR)", "200G (4X HDR)"), ("100 Gb/sec", "100G")):
+        card.set({"rate": text})
+        assert judge("--expect", "4x400G") == {"critical slow mlx5_2:1"}
+        assert judge.text.startswith(f"mlx5_2:1 runs at {shown}, expected 400G. ")
 
 
 def test_like_ports_that_disagree_on_their_speed_say_nothing(cards, judge):

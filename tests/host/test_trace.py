@@ -108,7 +108,7 @@ def test_link_events_are_instants_and_a_track_without_readings_says_so(host, por
 def test_a_finding_is_an_instant_also_if_it_was_there_at_the_start(host, port, command):
     trace = Trace(host.run([*command, "--expect", "1x400G", "10ms", 2]).stdout)
     ((process, text, _),) = trace.instants
-    assert process == PORT and "runs at 100G, expected 400G" in text
+    assert process == PORT and "runs at 100G (4X EDR), expected 400G" in text
 
 
 def test_metric_chooses_what_is_read_on_each_tick(host, port, command):

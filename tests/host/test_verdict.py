@@ -33,7 +33,8 @@ def test_the_verdict_in_words(host, tree, cards):
     assert re.sub(r"at [\d:]{8}", "at 03:12:07", result.stdout).splitlines() == [
         "RDMA CRITICAL: mlx5_5 missing; mlx5_2:1 200G, expected 400G",
         "critical  missing  mlx5_5 (0000:53:00.0) left at 03:12:07. See the kernel's log",
-        "critical  slow     mlx5_2:1 runs at 200G, expected 400G. Reseat or replace the cable",
+        "critical  slow     mlx5_2:1 runs at 200G (2X NDR), expected 400G. "
+        "Reseat or replace the cable",
     ]
     assert result.stderr == ""
     assert judge.run().stdout.splitlines()[-1].startswith("warning   uverbs   mlx5_0 has no ")
@@ -121,7 +122,8 @@ def test_other_reports_have_the_findings_and_keep_their_status(host, tree, cards
             "severity": "warning",
             "device": "mlx5_0",
             "port": 1,
-            "text": "mlx5_0:1 runs at 200G, like ports at 400G. Reseat or replace the cable",
+            "text": "mlx5_0:1 runs at 200G (2X NDR), like ports at 400G. "
+            "Reseat or replace the cable",
         }
     ]
     assert "findings" not in report(host, "--root", tree.root, "--exclude-metric", "health")

@@ -36,6 +36,21 @@ def test_the_plugin_follows_an_adapter_through_reloads(guest, standins):
         assert returns() == (0, ["OKAY a1", "OKAY a1-1"])
 
 
+def test_a_slow_link_is_told_with_its_lanes_also_while_its_adapter_hangs(guest, standins):
+    standins.add(Adapter("a0"))
+    with Poller(guest, "-d", "a0", "--expect", "1x400G", "--deadline", 3) as poller:
+        for speed, mode in (GBPS[200], "4X HDR"), ("16 128", "2X NDR"):
+            standins.do(f"a0:1 speed {speed}")
+            poll = poller.fresh()
+            assert poll.port("a0")["link_mode"] == mode
+            (finding,) = poll["findings"]
+            assert finding["text"].startswith(f"a0:1 runs at 200G ({mode}), expected 400G. ")
+        standins.do("a0 hang all")
+        eventually(lambda: len(poller.next()["findings"]) == 2, "a0 to be unresponsive")
+        assert finding in poller.history[-1]["findings"]
+        standins.do("a0 hang none")
+
+
 def test_a_rename_loses_no_adapter_not_even_one_that_is_then_excluded(guest, standins):
     standins.add(Adapter("before"))
     with Poller(guest, "-x", "hidden", interval=0.05) as poller:

@@ -13,7 +13,14 @@ TEST(sysfs_texts)
 {
 	uint64_t number = 0;
 	uint32_t small = 0;
+	char mode[16];
 
+	assert_true(sysfs_parse_link_mode("120 Gb/sec (12X FDR10)\n", mode, sizeof(mode)));
+	assert_false(sysfs_parse_link_mode("10 Gb/sec", mode, sizeof(mode)) ||
+		     sysfs_parse_link_mode("10 Gb/sec ()", mode, sizeof(mode)) ||
+		     sysfs_parse_link_mode("10 Gb/sec (4X SD", mode, sizeof(mode)) ||
+		     sysfs_parse_link_mode("10 Gb/sec (4X SDR SDR SDR SDR)", mode, sizeof(mode)));
+	assert_string_equal(mode, "12X FDR10");
 	assert_true(sysfs_parse_rate("2.5 Gb/sec (1X SDR)\n", &number));
 	assert_int_equal(number, 2500000000);
 	assert_true(sysfs_parse_rate("400 Gb/sec (4X NDR)\n", &number));

@@ -90,5 +90,9 @@ void link_read_rate(struct link_reader *self, struct dev_reader *reader, const u
 	link->rate_error =
 		dev_read(reader, link->port, ".", "rate", &self->rate_file, text, sizeof(text));
 	sysfs_parse_rate(text, &link->speed_bps);
+	/* Off InfiniBand, drivers make up a width and a lane speed that give their rate. */
+	if (strcmp(link->layer, "InfiniBand") != 0 ||
+	    !sysfs_parse_link_mode(text, link->mode, sizeof(link->mode)))
+		link->mode[0] = '\0';
 	self->rate_fingerprint = fingerprint;
 }

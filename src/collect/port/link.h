@@ -12,7 +12,8 @@ struct link {
 	enum port_role role;
 	struct slow_turn turn;
 	uint32_t state, phys_state, lid; /* or LINK_UNKNOWN */
-	uint64_t speed_bps; /* 0 unless the port is active, or if its netdev is to tell */
+	uint64_t speed_bps;	   /* 0 unless the port is active, or if its netdev is to tell */
+	char mode[LINK_MODE_SIZE]; /* that speed's, such as "4X NDR"; may be empty */
 	char layer[16];
 	char netdev[NETDEV_NAME_SIZE];
 	bool netdev_is_ours;	       /* netlink vouches that it is in our network namespace */

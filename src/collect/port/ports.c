@@ -51,8 +51,10 @@ static void describe_link(struct entity *port, const struct link *link)
 		entity_add_text(port, "phys_state", phys_state_name(link->phys_state));
 		entity_add_gauge(port, PORT_PHYS_STATE, link->phys_state);
 	}
-	if (link->speed_bps)
+	if (link->speed_bps) {
+		entity_add_text(port, "link_mode", arena_text(port->arena, link->mode));
 		entity_add_gauge(port, PORT_LINK_SPEED_BPS, (double)link->speed_bps);
+	}
 }
 
 /* An InfiniBand link cannot change its speed without going down or through recovery. */

@@ -78,7 +78,11 @@ static void take_speed(struct port_record *port, const struct port_readings *rea
 		   (port->is_ethernet && read->speed->value == DEFAULT_RATE_BPS)) {
 		return;
 	}
+
+	const struct label *mode = entity_label(port->entity, "link_mode");
+
 	port->speed_bps = (uint64_t)read->speed->value;
+	text_copy(port->mode, sizeof(port->mode), mode ? mode->text : "");
 }
 
 static void take_link(struct port_record *port, const struct port_readings *read)

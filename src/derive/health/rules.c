@@ -122,10 +122,13 @@ static struct ruling init(const struct evidence *it)
 static struct ruling slower(const struct evidence *it, enum health health, const char *than,
 			    uint64_t bps)
 {
-	const char *speeds = say("%s, %s %s", speed_text(it->arena, it->port->speed_bps), than,
-				 speed_text(it->arena, bps));
+	const char *speed = speed_text(it->arena, it->port->speed_bps);
+	const char *better = say("%s %s", than, speed_text(it->arena, bps));
+	/* The mode tells lanes that were lost from lanes that trained at a lower speed. */
+	const char *mode = *it->port->mode ? say(" (%s)", it->port->mode) : "";
 
-	return (struct ruling){ health, speeds, say("runs at %s", speeds),
+	return (struct ruling){ health, say("%s, %s", speed, better),
+				say("runs at %s%s, %s", speed, mode, better),
 				it->port->is_bond ? "Check the bond's members"
 						  : "Reseat or replace the cable" };
 }
