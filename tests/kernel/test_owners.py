@@ -60,6 +60,7 @@ def test_every_resource_is_counted_by_process_and_device(guest, hook0, front_end
 
 
 def test_driver_type_qps_are_counted(guest, hook0):
+    """Since 6.10 and 6.1.195, Linux hides them from a plain dump such as rdma's."""
     hook0.set(driver_type=1)
     owner = Verbs(guest, "open hook0", "qp 3 reset ud", "qp 1")
     assert guest.run("rdma resource show qp").stdout.count(f"pid {owner.pid} ") == 1

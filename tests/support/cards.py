@@ -20,8 +20,8 @@ INIT = {"state": "2: INIT", "phys_state": "5: LinkUp"}
 
 
 def rate(gbps: int) -> dict[str, str]:
-    mode = {25: "1X EDR", 40: "4X QDR", 100: "4X EDR", 200: "2X NDR", 400: "4X NDR"}[gbps]
-    return {"rate": f"{gbps} Gb/sec ({mode})"}
+    modes = {10: "4X SDR", 25: "1X EDR", 40: "4X QDR", 100: "4X EDR", 200: "2X NDR", 400: "4X NDR"}
+    return {"rate": f"{gbps} Gb/sec ({modes[gbps]})"}
 
 
 def pcie(which: str, speed: float, width: int) -> dict[str, object]:
