@@ -22,6 +22,13 @@ const struct label *entity_label(const struct entity *entity, const char *name)
 	return NULL;
 }
 
+const char *entity_text(const struct entity *entity, const char *name)
+{
+	const struct label *label = entity_label(entity, name);
+
+	return label ? label->text : "";
+}
+
 struct reading *entity_reading(const struct entity *entity, enum metric_id id)
 {
 	vec_each(reading, &entity->readings)

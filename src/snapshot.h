@@ -186,6 +186,8 @@ bool reading_feeds(const struct reading *source, const struct reading *common);
 /* These two return NULL for what the entity lacks. */
 const struct label *entity_label(const struct entity *entity, const char *name);
 struct reading *entity_reading(const struct entity *entity, enum metric_id id);
+/* The text of a label that is a text, or "" if the entity lacks it. */
+const char *entity_text(const struct entity *entity, const char *name);
 /* Of a port, "mlx5_0:1"; of a device, its name. */
 const char *entity_name(struct arena *arena, const struct entity *entity);
 bool entity_has_role(const struct entity *port, enum port_role role);

@@ -9,7 +9,7 @@
 bool sysfs_parse_state(const char *text, uint32_t *state);
 /* "2.5 Gb/sec (1X SDR)". A rate of 0 is no rate. */
 bool sysfs_parse_rate(const char *text, uint64_t *bps);
-/* The same text's width and lane speed: "1X SDR". */
+/* The width and lane speed in a rate's parentheses: "1X SDR". */
 bool sysfs_parse_link_mode(const char *text, char *mode, size_t size);
 /* "0xc" */
 bool sysfs_parse_lid(const char *text, uint32_t *lid);

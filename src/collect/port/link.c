@@ -36,7 +36,7 @@ static void read_state_files(struct link *link, struct dev_reader *reader)
 		dev_read(reader, link->port, ".", "phys_state", NULL, text, sizeof(text));
 		sysfs_parse_state(text, &link->phys_state);
 	}
-	if (strcmp(link->layer, "InfiniBand") == 0) {
+	if (link_is_infiniband(link)) {
 		dev_read(reader, link->port, ".", "lid", NULL, text, sizeof(text));
 		sysfs_parse_lid(text, &link->lid);
 	}
@@ -90,8 +90,8 @@ void link_read_rate(struct link_reader *self, struct dev_reader *reader, const u
 	link->rate_error =
 		dev_read(reader, link->port, ".", "rate", &self->rate_file, text, sizeof(text));
 	sysfs_parse_rate(text, &link->speed_bps);
-	/* Off InfiniBand, drivers make up a width and a lane speed that give their rate. */
-	if (strcmp(link->layer, "InfiniBand") != 0 ||
+	/* On other link layers, drivers make up a width and a lane speed to match the rate. */
+	if (!link_is_infiniband(link) ||
 	    !sysfs_parse_link_mode(text, link->mode, sizeof(link->mode)))
 		link->mode[0] = '\0';
 	self->rate_fingerprint = fingerprint;

@@ -13,7 +13,7 @@ struct link {
 	struct slow_turn turn;
 	uint32_t state, phys_state, lid; /* or LINK_UNKNOWN */
 	uint64_t speed_bps;	   /* 0 unless the port is active, or if its netdev is to tell */
-	char mode[LINK_MODE_SIZE]; /* that speed's, such as "4X NDR"; may be empty */
+	char mode[LINK_MODE_SIZE]; /* width and lane speed, such as "4X NDR"; or empty */
 	char layer[16];
 	char netdev[NETDEV_NAME_SIZE];
 	bool netdev_is_ours;	       /* netlink vouches that it is in our network namespace */
@@ -37,6 +37,11 @@ void link_read(struct link_reader *self, struct dev_reader *reader, bool is_new)
  * retrained. @retrains is how often it has, or NULL if nothing counts that.
  */
 void link_read_rate(struct link_reader *self, struct dev_reader *reader, const uint64_t *retrains);
+
+static inline bool link_is_infiniband(const struct link *link)
+{
+	return strcmp(link->layer, "InfiniBand") == 0;
+}
 
 static inline bool link_is_ethernet(const struct link *link)
 {

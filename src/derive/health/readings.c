@@ -78,11 +78,8 @@ static void take_speed(struct port_record *port, const struct port_readings *rea
 		   (port->is_ethernet && read->speed->value == DEFAULT_RATE_BPS)) {
 		return;
 	}
-
-	const struct label *mode = entity_label(port->entity, "link_mode");
-
 	port->speed_bps = (uint64_t)read->speed->value;
-	text_copy(port->mode, sizeof(port->mode), mode ? mode->text : "");
+	text_copy(port->mode, sizeof(port->mode), entity_text(port->entity, "link_mode"));
 }
 
 static void take_link(struct port_record *port, const struct port_readings *read)
@@ -93,10 +90,9 @@ static void take_link(struct port_record *port, const struct port_readings *read
 	port->was_up |= port_is_up(port);
 	port->was_down = !port_is_up(port);
 	if (read->bond_links && read->bond_links_up) {
-		const struct label *mode = entity_label(port->entity, "bond_mode");
-
 		port->is_bond = true;
-		port->has_backup_links = mode && strcmp(mode->text, "active-backup") == 0;
+		port->has_backup_links =
+			strcmp(entity_text(port->entity, "bond_mode"), "active-backup") == 0;
 		port->bond_links = (uint32_t)read->bond_links->value;
 		port->bond_links_up = (uint32_t)read->bond_links_up->value;
 	}

@@ -13,17 +13,10 @@ struct update {
 	const struct functions_batch *functions; /* NULL unless it was read after that list */
 };
 
-static const char *text_of(const struct entity *entity, const char *label)
-{
-	const struct label *found = entity_label(entity, label);
-
-	return found ? found->text : "";
-}
-
 /* Ports that were never configured have a GUID of zeros. */
 static const char *id_of(const struct entity *device)
 {
-	const char *pci = text_of(device, "pci"), *guid = text_of(device, "node_guid");
+	const char *pci = entity_text(device, "pci"), *guid = entity_text(device, "node_guid");
 
 	return *pci ? pci : guid[strspn(guid, "0:")] ? guid : "";
 }
@@ -87,10 +80,10 @@ static void identify(struct adapter_record *adapter, const struct result *result
 	adapter->is_identified = true;
 	adapter->is_virtual |= identity->is_virtual;
 	adapter->is_software = identity->is_software;
-	adapter->has_pci = *text_of(device, "pci");
+	adapter->has_pci = *entity_text(device, "pci");
 	text_copy(adapter->id, sizeof(adapter->id), id_of(device));
-	adapter->model = hash_mix(hash_text(text_of(device, "board_id")),
-				  hash_text(text_of(device, "driver")));
+	adapter->model = hash_mix(hash_text(entity_text(device, "board_id")),
+				  hash_text(entity_text(device, "driver")));
 }
 
 /* A new registration counts from zero, and may have joined or left a bond. */

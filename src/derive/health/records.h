@@ -53,7 +53,7 @@ struct port_record {
 	bool has_state, is_uplink;
 	uint32_t state, phys_state; /* the second is 0 where unknown */
 	uint64_t speed_bps;	    /* 0 unless it is up, and the speed is known */
-	char mode[LINK_MODE_SIZE];  /* that speed's, such as "4X NDR"; may be empty */
+	char mode[LINK_MODE_SIZE];  /* width and lane speed, such as "4X NDR"; or empty */
 	uint32_t bond_links, bond_links_up;
 	bool has_backup_links; /* so the bond's speed is that of one member */
 	uint64_t pausing_since_ns;
