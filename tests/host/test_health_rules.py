@@ -241,11 +241,22 @@ def test_slow_names_no_lanes_on_ethernet_where_the_driver_makes_them_up(tree, ju
     assert judge.text.startswith("mlx5_2:1 runs at 100G, like ports at 400G. ")
 
 
-def test_slow_names_the_lanes_of_the_latest_read(card, judge):
+def test_slow_names_the_lanes_where_the_rate_has_them(card, judge):
     for text, shown in (("200 Gb/sec (4X HDR)", "200G (4X HDR)"), ("100 Gb/sec", "100G")):
         card.set({"rate": text})
         assert judge("--expect", "4x400G") == {"critical slow mlx5_2:1"}
         assert judge.text.startswith(f"mlx5_2:1 runs at {shown}, expected 400G. ")
+
+
+def test_a_running_poller_keeps_no_lanes_from_an_earlier_rate(host, tree, card):
+    card.set(rate(200))
+    with Poller(host, "--root", tree.root, "--expect", "4x400G", interval=0.05) as poller:
+        assert poller.next().port("mlx5_2")["link_mode"] == "2X NDR"
+        card.set({"rate": "100 Gb/sec"})
+        poll = poller.fresh()
+    assert "link_mode" not in poll.port("mlx5_2")
+    (finding,) = poll["findings"]
+    assert finding["text"].startswith("mlx5_2:1 runs at 100G, expected 400G. ")
 
 
 def test_like_ports_that_disagree_on_their_speed_say_nothing(cards, judge):

@@ -5,7 +5,7 @@ import pytest
 from support.machine import eventually
 from support.owners import Verbs
 from support.product import RDMASTAT, Collectd, Poller, rdmastat, report
-from support.standin import DOWN, GBPS, Adapter, Multiplane, Roce, Switchdev
+from support.standin import DOWN, GBPS, NDR_ON_TWO_LANES, Adapter, Multiplane, Roce, Switchdev
 from support.verdicts import Judge, findings
 
 JOB = "/sys/fs/cgroup/system.slice/slurmstepd.scope/job_4711/step_0"
@@ -39,7 +39,7 @@ def test_the_plugin_follows_an_adapter_through_reloads(guest, standins):
 def test_a_slow_link_is_told_with_its_lanes_also_while_its_adapter_hangs(guest, standins):
     standins.add(Adapter("a0"))
     with Poller(guest, "-d", "a0", "--expect", "1x400G", "--deadline", 3) as poller:
-        for speed, mode in (GBPS[200], "4X HDR"), ("16 128", "2X NDR"):
+        for speed, mode in (GBPS[200], "4X HDR"), (NDR_ON_TWO_LANES, "2X NDR"):
             standins.do(f"a0:1 speed {speed}")
             poll = poller.fresh()
             assert poll.port("a0")["link_mode"] == mode

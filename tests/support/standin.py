@@ -11,6 +11,7 @@ FIRMWARE = "/proc/standin-firmware"
 # Arguments of the commands `state`, `speed` and `layer`.
 ACTIVE, DOWN = "4 5", "1 2"
 GBPS = {2.5: "1 1", 40: "2 4", 100: "2 32", 200: "2 64", 400: "2 128"}
+NDR_ON_TWO_LANES = "16 128"
 INVALID_WIDTH = "0 32"
 ETHERNET = 2
 
