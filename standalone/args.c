@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 
 #include "config/options.h"
-#include "grid.h"
+#include "formats/trace_loop.h"
 #include "output.h"
-#include "record.h"
+#include "view/grid.h"
 
 #define MOST_OPTIONS 48
 /* getopt_long() returns this plus the row for a long flag, clear of every letter. */

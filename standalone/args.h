@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format.h"
-#include "verdict.h"
+#include "view/verdict_text.h"
 
 struct args {
 	struct config config; /* first, because the poller's own options are rows like the core's */

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "buffer.h"
-#include "screen.h"
 #include "snapshot.h"
+#include "view/screen.h"
 
 struct page {
 	const struct snapshot *snapshot;

@@ -5,11 +5,11 @@
 
 #include "args.h"
 #include "detach.h"
+#include "formats/trace_loop.h"
 #include "monitor.h"
 #include "output.h"
-#include "record.h"
 #include "since_file.h"
-#include "takeover.h"
+#include "view/takeover.h"
 
 enum {
 	EXIT_USAGE = 2

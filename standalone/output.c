@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "escape.h"
-#include "takeover.h"
+#include "view/takeover.h"
 
 int output_write(int fd, const struct buffer *text, const volatile sig_atomic_t *stop)
 {

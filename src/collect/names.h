@@ -7,7 +7,7 @@
 #include <pthread.h>
 
 #include "base/arena.h"
-#include "base/table.h"
+#include "base/indexed_table.h"
 #include "tables/metrics.h"
 
 struct name {

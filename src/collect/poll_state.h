@@ -1,7 +1,7 @@
 /* What the collectors have said by the end of a poll. sched/ keeps it, and derive/ reads it. */
 #pragma once
 
-#include "base/table.h"
+#include "base/indexed_table.h"
 #include "collect/collector.h"
 
 /* One collector's work on one subject. */

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "config/expect.h"
+#include "config/expectations.h"
 #include "config/pattern.h"
 #include "tables/metrics.h"
 

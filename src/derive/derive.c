@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "derive/blame.h"
+#include "derive/health/blame.h"
 #include "derive/merge.h"
-#include "derive/qps.h"
+#include "derive/owners/qps.h"
 
 /* Stores take rates from times, so a snapshot has the time of the first counter that it read. */
 static uint64_t time_of_first_counter(const struct snapshot *snapshot, uint64_t began_ns)

@@ -4,11 +4,11 @@
  */
 #pragma once
 
-#include "derive/faults.h"
-#include "derive/groups.h"
-#include "derive/health/health.h"
-#include "derive/memlock.h"
-#include "derive/retries.h"
+#include "derive/alerts/memlock.h"
+#include "derive/alerts/retries.h"
+#include "derive/health/verdict.h"
+#include "derive/log.h"
+#include "derive/owners/groups.h"
 
 /* All zeros is the state before the first poll. */
 struct derive_state {

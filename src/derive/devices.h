@@ -2,9 +2,9 @@
 #pragma once
 
 #include "collect/poll_state.h"
-#include "derive/link_events.h"
+#include "derive/alerts/link_events.h"
+#include "derive/period.h"
 #include "derive/rates.h"
-#include "derive/since.h"
 
 /* What a device's owners need to know of it in this poll. */
 struct device_view {

@@ -1,7 +1,7 @@
 /* Gives counters their rates, and keeps each series free of jumps that are no traffic. */
 #pragma once
 
-#include "base/table.h"
+#include "base/indexed_table.h"
 #include "snapshot.h"
 
 /* Which adapter a reading is of. The host's have zeros. */

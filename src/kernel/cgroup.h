@@ -1,7 +1,7 @@
 /* Finds a process's cgroup, job and Kubernetes pod in the text of /proc/PID/cgroup. */
 #pragma once
 
-#include "kernel/schedulers.h"
+#include "tables/schedulers.h"
 
 #define CGROUP_ID_SIZE 40
 

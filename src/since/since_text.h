@@ -15,7 +15,7 @@
 #pragma once
 
 #include "derive/health/records.h"
-#include "derive/since.h"
+#include "derive/period.h"
 
 #define SINCE_VERSION 1
 

@@ -1,6 +1,6 @@
 """Each rule tripped and nearly tripped on saved trees, and the false alarms of other checkers.
 
-tests/unit/test_health.c has what depends on the passing of time, and bonds and pauses.
+tests/unit/test_verdict.c has what depends on the passing of time, and bonds and pauses.
 """
 
 from signal import SIGCONT, SIGSTOP

@@ -20,9 +20,9 @@ MAY_INCLUDE = {
     "src/base": [],
     "src/tables": ["base/"],
     "src/config": ["base/", "tables/"],
-    "src/kernel": ["base/"],
-    "src/snapshot": [*BELOW_COLLECTORS, "snapshot.h"],
-    "src/series": [*BELOW_COLLECTORS, "snapshot.h"],
+    "src/kernel": ["base/", "tables/schedulers.h"],
+    "src/entity": BELOW_COLLECTORS,
+    "src/snapshot": ["entity.h"],
     "src/collect": [*BELOW_COLLECTORS, "kernel/", "snapshot.h"],
     "src/sched": ["base/", "collect/collector.h", "collect/poll_state.h"],
     "src/derive": [*BELOW_COLLECTORS, "collect/", "snapshot.h"],
@@ -55,11 +55,11 @@ def append(path, line):
 
 def includes(top):
     """The project's files that each file includes, in quotes or in angle brackets."""
-    graph = {}
+    graph, roots = {}, (top / "src", top / "standalone")
     for folder in "src", "plugin", "standalone":
         for path in [*(top / folder).rglob("*.[ch]"), *(top / folder).rglob("*.def")]:
             names = re.findall(r'^\s*#\s*include\s*["<](.*?)[">]', path.read_text(), re.M)
-            places = [place / name for name in names for place in (path.parent, top / "src")]
+            places = [place / name for name in names for place in (path.parent, *roots)]
             found = {place.resolve() for place in places if place.is_file()}
             graph[path.relative_to(top)] = {file.relative_to(top.resolve()) for file in found}
     return graph
@@ -113,7 +113,7 @@ def test_each_folder_includes_only_what_it_may():
         ("src/derive/rates.c", '"kernel/file.h"', "src/kernel/file.h"),
         ("src/snapshot.h", '"collect/batch.h"', "src/collect/batch.h"),
         ("plugin/rdma.c", "<base/text.h>", "src/base/text.h"),
-        ("standalone/json.c", '"derive/derive.h"', "src/derive/derive.h"),
+        ("standalone/formats/json.c", '"derive/derive.h"', "src/derive/derive.h"),
     ],
 )
 def test_an_include_across_the_layers_is_found(copy, file, name, header):
@@ -209,8 +209,9 @@ def without_times(value):
 
 def test_the_order_of_the_metrics_is_no_logic(host, tree, copy):
     (copy / "src/tables/metrics.def").write_text("".join(reversed(metric_rows(copy))))
-    sources = [*(copy / "src").rglob("*.c"), *(copy / "standalone").glob("*.c")]
-    flags = ["-std=gnu11", "-pthread", "-D_GNU_SOURCE", '-DRDMA_VERSION="0"', f"-I{copy}/src"]
+    sources = [*(copy / "src").rglob("*.c"), *(copy / "standalone").rglob("*.c")]
+    flags = ["-std=gnu11", "-pthread", "-D_GNU_SOURCE", '-DRDMA_VERSION="0"']
+    flags += [f"-I{copy}/src", f"-I{copy}/standalone"]
     host.run(["cc", *flags, "-o", copy / "reversed", *sources, "-lmnl"], timeout=600)
     standard = {"port_xmit_data": 1, "port_rcv_data": 2, "port_xmit_packets": 3, "link_downed": 255}
     tree.add_port("ib", counters=standard | {"port_rcv_packets": 4, "port_xmit_discards": 5})

@@ -18,8 +18,14 @@ CAPPED = ["prlimit", f"--as={1 << 30}", "--cpu=120"]
 def small_report(booted_guest):
     """Runs an rdmastat with small_limits.h, and returns its report and its messages."""
     program = booted_guest.folder() / "rdmastat"
-    sources = [*CHECKOUT.glob("src/**/*.c"), *CHECKOUT.glob("standalone/*.c")]
-    flags = ["-D_GNU_SOURCE", '-DRDMA_VERSION="0"', f"-I{CHECKOUT}/src", "-pthread"]
+    sources = [*CHECKOUT.glob("src/**/*.c"), *CHECKOUT.glob("standalone/**/*.c")]
+    flags = [
+        "-D_GNU_SOURCE",
+        '-DRDMA_VERSION="0"',
+        f"-I{CHECKOUT}/src",
+        f"-I{CHECKOUT}/standalone",
+        "-pthread",
+    ]
     limits = Path(__file__).with_name("small_limits.h")
     subprocess.run(
         ["gcc", *flags, "-include", limits, "-o", program, *sources, "-lmnl"], check=True

@@ -1,43 +1,25 @@
+/* usage: unit [TEXT]. Runs the tests of every file, or of those whose names contain TEXT. */
+#include <string.h>
 #include <unistd.h>
 
 #include "unit.h"
 
 #define MOST_SECONDS 120
 
-int main(void)
+extern const struct unit_group __start_unit_groups[], __stop_unit_groups[];
+
+int main(int argc, char **argv)
 {
+	int failed = 0, groups = 0;
+
 	/* A broken ring or pool may never finish, and should fail rather than hang. */
 	alarm(MOST_SECONDS);
-
-	int failed = 0;
-
-	failed += test_base();
-	failed += test_counters();
-	failed += test_docs();
-	failed += test_dump_policy();
-	failed += test_entities();
-	failed += test_escape();
-	failed += test_events();
-	failed += test_faults();
-	failed += test_groups();
-	failed += test_health();
-	failed += test_indexed_table();
-	failed += test_memlock();
-	failed += test_netlink();
-	failed += test_options();
-	failed += test_owners();
-	failed += test_packets();
-	failed += test_parsers();
-	failed += test_pool();
-	failed += test_psn();
-	failed += test_rates();
-	failed += test_retries();
-	failed += test_ring();
-	failed += test_schedulers();
-	failed += test_shared_bytes();
-	failed += test_system();
-	failed += test_table();
-	failed += test_trace();
-	failed += test_traffic();
-	return failed != 0;
+	for (const struct unit_group *group = __start_unit_groups; group != __stop_unit_groups;
+	     group++) {
+		if (argc > 1 && !strstr(group->file, argv[1]))
+			continue;
+		failed += group->run();
+		groups++;
+	}
+	return failed || !groups;
 }

@@ -1,7 +1,7 @@
 /* From numbers to numbers, for what a test must remember. All zeros is an empty map. */
 #pragma once
 
-#include "base/table.h"
+#include "base/indexed_table.h"
 #include "unit.h"
 
 struct map_entry {

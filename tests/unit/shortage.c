@@ -14,13 +14,13 @@
 #include "base/hash.h"
 #include "configure.h"
 #include "format.h"
-#include "grid.h"
+#include "formats/trace.h"
 #include "kernel/file.h"
 #include "map.h"
 #include "monitor.h"
 #include "scarcity.h"
 #include "sched/task.h"
-#include "trace.h"
+#include "view/grid.h"
 
 #define PORT "sys/class/infiniband/a/ports/1/"
 

@@ -177,7 +177,7 @@ TEST(identifiers_are_valid_and_distinct)
 	map_free(&pairs);
 }
 
-GROUP(base, CASE(numbers_are_read_whole_or_not_at_all), CASE(reals_are_written_plainly),
+GROUP(CASE(numbers_are_read_whole_or_not_at_all), CASE(reals_are_written_plainly),
       CASE(only_valid_utf8_passes), CASE(names_sort_naturally),
       CASE(an_arena_keeps_its_texts_as_it_grows),
       CASE(what_keeps_failing_is_tried_ever_more_rarely), CASE(ticks_neither_drift_nor_catch_up),

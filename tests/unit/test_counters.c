@@ -221,7 +221,7 @@ TEST(a_read_that_was_held_up_invents_no_burst)
 	assert_true(isnan(peak_bps(&later, &(struct stamped){ 1, 20 * MS_NS, 20 * MS_NS }, 0)));
 }
 
-GROUP(counters, CASE(every_row_of_the_table_gives_its_sum), CASE(sources_are_preferred_in_order),
+GROUP(CASE(every_row_of_the_table_gives_its_sum), CASE(sources_are_preferred_in_order),
       CASE(a_source_stays_once_chosen),
       CASE(a_wide_counter_that_is_dead_loses_at_the_first_traffic),
       CASE(one_failed_read_does_not_choose_the_source),

@@ -128,7 +128,7 @@ TEST(the_limits_page_gives_the_limits)
 	}
 }
 
-GROUP(docs, CASE(the_metrics_page_lists_each_metric_and_no_other),
+GROUP(CASE(the_metrics_page_lists_each_metric_and_no_other),
       CASE(the_vendor_table_lists_each_alias_and_no_other),
       CASE(the_vendor_page_lists_each_statistic_of_a_netdev),
       CASE(the_limits_page_gives_the_limits))

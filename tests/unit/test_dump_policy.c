@@ -140,7 +140,7 @@ TEST(exceeded_retries_cut_a_pause_short_once)
 	assert_false(dump_decide_qps(&history, retries, 100 * SECOND_NS).is_due);
 }
 
-GROUP(dump_policy, CASE(dumps_for_packets_and_for_retries_keep_to_the_budget),
+GROUP(CASE(dumps_for_packets_and_for_retries_keep_to_the_budget),
       CASE(exceeded_retries_cut_a_pause_short_once),
       CASE(a_change_costs_two_dumps_and_calm_one_a_qp_interval),
       CASE(a_poll_that_comes_a_moment_early_does_not_add_an_interval),

@@ -1,7 +1,7 @@
 #include "base/vec.h"
 #include "escape.h"
-#include "grid.h"
 #include "unit.h"
+#include "view/grid.h"
 
 static void assert_holds(struct buffer *buffer, const char *text, size_t more)
 {
@@ -70,4 +70,4 @@ TEST(a_grid_fits_the_page_whatever_it_holds)
 	}
 }
 
-GROUP(escape, CASE(any_name_stays_text), CASE(a_grid_fits_the_page_whatever_it_holds))
+GROUP(CASE(any_name_stays_text), CASE(a_grid_fits_the_page_whatever_it_holds))

@@ -203,7 +203,7 @@ TEST(a_device_that_leaves_during_its_run_is_not_blamed)
 	polls_close();
 }
 
-GROUP(events, CASE(a_link_that_goes_down_and_up_is_told_once_each_way),
+GROUP(CASE(a_link_that_goes_down_and_up_is_told_once_each_way),
       CASE(a_link_that_was_never_up_or_cannot_be_read_is_no_alarm),
       CASE(a_speed_is_compared_with_the_last_that_the_link_had),
       CASE(a_links_past_follows_the_adapter_through_a_rename),

@@ -1,5 +1,5 @@
 /* Groups over random hosts, whose processes come and go from poll to poll. */
-#include "derive/members.h"
+#include "derive/owners/members.h"
 #include "map.h"
 #include "polls.h"
 
@@ -151,4 +151,4 @@ TEST(every_grouping_adds_up_and_ends_its_series_with_a_zero)
 	}
 }
 
-GROUP(groups, CASE(every_grouping_adds_up_and_ends_its_series_with_a_zero))
+GROUP(CASE(every_grouping_adds_up_and_ends_its_series_with_a_zero))

@@ -70,6 +70,6 @@ TEST(it_agrees_with_a_plain_array_whatever_is_done_to_it)
 	map_free(&map);
 }
 
-GROUP(indexed_table, CASE(it_keeps_what_it_was_given_as_it_grows),
+GROUP(CASE(it_keeps_what_it_was_given_as_it_grows),
       CASE(dropping_keeps_the_order_and_a_key_that_returns_starts_from_zero),
       CASE(it_agrees_with_a_plain_array_whatever_is_done_to_it))

@@ -70,5 +70,5 @@ TEST(excluding_the_metric_switches_it_off)
 	polls_close();
 }
 
-GROUP(memlock, CASE(it_is_told_once_under_any_groupings_and_clears_once),
-      CASE(it_clears_when_the_job_ends), CASE(excluding_the_metric_switches_it_off))
+GROUP(CASE(it_is_told_once_under_any_groupings_and_clears_once), CASE(it_clears_when_the_job_ends),
+      CASE(excluding_the_metric_switches_it_off))

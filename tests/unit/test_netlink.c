@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "collect/res/res_count.h"
-#include "derive/qps.h"
+#include "derive/owners/qps.h"
 #include "kernel/attrs.h"
 #include "kernel/nldev.h"
 #include "unit.h"
@@ -337,7 +337,7 @@ TEST(the_addresses_of_a_cm_id)
 	assert_endpoint(&address.any, sizeof(address), "", 0);
 }
 
-GROUP(netlink, CASE(the_addresses_of_a_cm_id), CASE(a_dump_that_ends_in_an_error_is_not_complete),
+GROUP(CASE(the_addresses_of_a_cm_id), CASE(a_dump_that_ends_in_an_error_is_not_complete),
       CASE(devices_and_ports), CASE(attributes_of_the_wrong_shape_are_refused),
       CASE(counters_and_totals), CASE(a_qp_with_driver_attributes_of_every_type),
       CASE(a_driver_key_that_repeats_is_numbered), CASE(churn_counts_nothing_twice),

@@ -171,7 +171,7 @@ TEST(expressions_that_would_sink_libc_are_refused)
 	patterns_free(&list);
 }
 
-GROUP(options, CASE(times_as_people_write_them),
+GROUP(CASE(times_as_people_write_them),
       CASE(an_error_names_the_option_the_value_and_what_is_allowed),
       CASE(defaults_depend_on_the_reader_and_the_interval),
       CASE(lists_add_up_and_the_last_value_wins), CASE(devices_and_ports_are_selected),

@@ -163,7 +163,7 @@ TEST(a_job_with_datagram_qps_is_not_called_idle_for_its_numbers)
 	}
 }
 
-GROUP(packets, CASE(a_rank_that_leaves_with_its_last_packets_restarts_its_jobs_count),
+GROUP(CASE(a_rank_that_leaves_with_its_last_packets_restarts_its_jobs_count),
       CASE(a_dump_that_no_report_took_is_a_gap), CASE(a_gap_lasts_until_the_next_dump),
       CASE(two_devices_that_are_dumped_in_turn_give_the_sum_of_their_rates),
       CASE(the_last_rate_of_a_device_that_hangs_does_not_go_on_in_the_total),

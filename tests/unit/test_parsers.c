@@ -206,7 +206,6 @@ TEST(gpu_addresses)
 		assert_false(address_parse(bad[i], &address));
 }
 
-GROUP(parsers, CASE(sysfs_texts), CASE(a_name_cannot_forge_the_fields_of_stat),
-      CASE(status_and_limits), CASE(jobs_and_pods_in_cgroup_paths),
-      CASE(on_a_hybrid_host_the_jobs_cgroup_is_the_one), CASE(gpu_types),
-      CASE(gpu_uses_in_both_versions), CASE(gpu_addresses))
+GROUP(CASE(sysfs_texts), CASE(a_name_cannot_forge_the_fields_of_stat), CASE(status_and_limits),
+      CASE(jobs_and_pods_in_cgroup_paths), CASE(on_a_hybrid_host_the_jobs_cgroup_is_the_one),
+      CASE(gpu_types), CASE(gpu_uses_in_both_versions), CASE(gpu_addresses))

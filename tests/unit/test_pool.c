@@ -307,7 +307,7 @@ TEST(repeated_tasks_that_could_fill_every_thread_take_turns_with_slow_ones)
 	wait_for(NULL, &released, 1);
 }
 
-GROUP(pool, CASE(stuck_tasks_hold_up_no_others_and_outlive_the_pool), CASE(threads_have_a_ceiling),
+GROUP(CASE(stuck_tasks_hold_up_no_others_and_outlive_the_pool), CASE(threads_have_a_ceiling),
       CASE(slow_tasks_leave_threads_to_prompt_ones), CASE(a_narrow_lane_takes_only_its_few_threads),
       CASE(tasks_that_waited_come_before_those_that_have_run),
       CASE(threads_stay_while_they_are_needed_and_then_end), CASE(a_repeated_task_runs_by_itself),

@@ -181,7 +181,7 @@ TEST(a_qp_in_error_keeps_its_last_packets_and_datagrams_count_for_nobody)
 	arena_free(&arena);
 }
 
-GROUP(psn, CASE(numbers_count_through_zero_up_to_the_limit_of_a_wrap),
+GROUP(CASE(numbers_count_through_zero_up_to_the_limit_of_a_wrap),
       CASE(a_resend_is_counted_neither_backwards_nor_twice),
       CASE(a_qp_that_was_reset_replaced_or_destroyed_spoils_only_its_owners_count),
       CASE(on_a_quiet_device_a_new_qp_has_missed_nothing_but_numbers_may_not_move),

@@ -252,7 +252,7 @@ TEST(two_adapters_that_swap_their_names_make_no_spike)
 	polls_close();
 }
 
-GROUP(rates, CASE(a_fall_or_a_gap_costs_one_rate),
+GROUP(CASE(a_fall_or_a_gap_costs_one_rate),
       CASE(after_polls_without_the_port_the_rate_covers_the_whole_time),
       CASE(a_reading_that_is_no_later_has_no_rate),
       CASE(counters_are_matched_in_any_order_and_gauges_are_left_alone),

@@ -183,7 +183,7 @@ TEST(of_many_jobs_and_peers_those_in_error_come_first_and_all_fits_collectd)
 	polls_close();
 }
 
-GROUP(retries, CASE(timeouts_stand_in_only_where_the_driver_counts_nothing_nearer),
+GROUP(CASE(timeouts_stand_in_only_where_the_driver_counts_nothing_nearer),
       CASE(a_virtual_functions_trouble_is_not_laid_on_the_jobs_of_its_parent),
       CASE(stray_timeouts_are_no_fault_until_they_add_up_to_seven),
       CASE(a_storm_clears_after_a_calm_minute), CASE(a_storm_clears_when_its_device_goes),

@@ -132,5 +132,5 @@ TEST(several_producers_lose_only_what_is_counted)
 		race(starts[i]);
 }
 
-GROUP(ring, CASE(it_is_a_plain_queue_across_every_wrap),
+GROUP(CASE(it_is_a_plain_queue_across_every_wrap),
       CASE(several_producers_lose_only_what_is_counted))

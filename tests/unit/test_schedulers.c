@@ -82,5 +82,4 @@ TEST(on_v1_a_process_is_where_memory_or_cpuset_has_moved_it)
 	}
 }
 
-GROUP(schedulers, CASE(ids_and_array_indexes),
-      CASE(on_v1_a_process_is_where_memory_or_cpuset_has_moved_it))
+GROUP(CASE(ids_and_array_indexes), CASE(on_v1_a_process_is_where_memory_or_cpuset_has_moved_it))

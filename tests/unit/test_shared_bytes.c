@@ -187,6 +187,6 @@ TEST(jobs_beyond_the_cap_give_their_bytes_to_other_once)
 	polls_close();
 }
 
-GROUP(shared_bytes, CASE(each_intervals_bytes_are_one_jobs_or_shared_and_never_lost),
+GROUP(CASE(each_intervals_bytes_are_one_jobs_or_shared_and_never_lost),
       CASE(and_so_on_two_devices_whose_counters_come_at_different_times),
       CASE(jobs_beyond_the_cap_give_their_bytes_to_other_once))

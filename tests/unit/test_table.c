@@ -3,8 +3,8 @@
 
 #include "configure.h"
 #include "format.h"
-#include "grid.h"
-#include "name_list.h"
+#include "view/grid.h"
+#include "view/name_list.h"
 
 #define MIB (1024.0 * 1024)
 #define GIB (1024 * MIB)
@@ -477,7 +477,7 @@ TEST(top_has_exactly_the_lines_of_any_window)
 }
 /* clang-format on */
 
-GROUP(table, CASE(a_port_has_its_traffic_in_each_direction),
+GROUP(CASE(a_port_has_its_traffic_in_each_direction),
       CASE(drops_are_the_sum_of_the_directions_that_count_them), CASE(a_process_has_its_figures),
       CASE(a_process_has_remarks_only_where_there_is_something_to_say),
       CASE(a_group_has_its_figures), CASE(each_grouping_has_a_table_of_its_own),

@@ -1,5 +1,5 @@
 /* What a trace remembers, and where it puts a value. */
-#include "trace.h"
+#include "formats/trace.h"
 #include "unit.h"
 
 #define START_NS (1000 * SECOND_NS)
@@ -77,6 +77,6 @@ TEST(ports_and_jobs_that_have_left_are_forgotten)
 	trace_free(&trace);
 }
 
-GROUP(trace, CASE(a_rate_stands_at_the_start_of_its_interval_and_is_not_repeated),
+GROUP(CASE(a_rate_stands_at_the_start_of_its_interval_and_is_not_repeated),
       CASE(a_track_whose_readings_stop_does_not_keep_its_last_value),
       CASE(ports_and_jobs_that_have_left_are_forgotten))

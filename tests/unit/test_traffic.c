@@ -193,7 +193,7 @@ TEST(a_job_is_idle_only_while_all_its_devices_are)
 	polls_close();
 }
 
-GROUP(traffic, CASE(bytes_from_across_a_failed_read_are_shared_and_a_saturated_counter_gives_none),
+GROUP(CASE(bytes_from_across_a_failed_read_are_shared_and_a_saturated_counter_gives_none),
       CASE(a_job_is_idle_only_while_all_its_devices_are),
       CASE(a_job_alone_gets_all_while_its_helpers_come_and_go_and_no_dump_ends),
       CASE(nobody_gets_the_bytes_of_a_shared_device),

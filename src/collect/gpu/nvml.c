@@ -2,7 +2,7 @@
  * Reads NVIDIA's GPUs through NVML. Each run initializes the library and shuts it down again, since
  * no GPU can be reset, split or unbound while it is open.
  */
-#include "kernel/nvml.h"
+#include "kernel/libnvml.h"
 
 #include <pthread.h>
 #include <sys/param.h>

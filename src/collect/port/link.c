@@ -1,7 +1,7 @@
 #include "collect/port/link.h"
 
 #include "base/hash.h"
-#include "collect/port/netdev_search.h"
+#include "collect/netdev/netdev_search.h"
 #include "kernel/nldev.h"
 #include "kernel/sysfs.h"
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "collect/port/check.h"
+#include "collect/port/check_ports.h"
 #include "collect/port/port_faults.h"
 #include "kernel/netns.h"
 #include "tables/states.h"

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/table.h"
+#include "base/indexed_table.h"
 #include "collect/collector.h"
 #include "collect/res/owner_id.h"
 #include "kernel/resources.h"

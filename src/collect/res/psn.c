@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "base/table.h"
+#include "base/indexed_table.h"
 #include "tables/states.h"
 
 /* Up to this many packets, a step forward cannot be mistaken for a wrap or for a step back. */

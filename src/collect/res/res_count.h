@@ -1,8 +1,8 @@
 /* Counts one list of a device's objects by owner. */
 #pragma once
 
+#include "base/indexed_table.h"
 #include "base/limits.h"
-#include "base/table.h"
 #include "collect/res/owner_id.h"
 #include "kernel/resources.h"
 

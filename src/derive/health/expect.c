@@ -1,6 +1,6 @@
 #include "derive/health/expect.h"
 
-#include "derive/health/likes.h"
+#include "derive/health/peers.h"
 
 struct candidate {
 	const struct adapter_record *adapter;

@@ -1,8 +1,8 @@
 /* Which record belongs to which device, and what has become of the adapters that are not listed. */
 #include "derive/health/records.h"
 
-#include "collect/discovery.h"
-#include "collect/identity.h"
+#include "collect/device/identity.h"
+#include "collect/host/discovery.h"
 
 /* One poll. */
 struct update {

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "collect/hardware/hardware.h"
-#include "derive/health/error_history.h"
-#include "derive/owners.h"
+#include "collect/device/hardware.h"
+#include "derive/health/history.h"
+#include "derive/owners/usage.h"
 #include "tables/states.h"
 
 enum rule_id {

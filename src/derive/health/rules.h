@@ -1,7 +1,7 @@
 /* The table of health rules. docs/health.md gives them in words. */
 #pragma once
 
-#include "derive/health/likes.h"
+#include "derive/health/peers.h"
 
 /* What a rule is asked about. */
 struct evidence {

@@ -1,0 +1,311 @@
+/*
+ * What the netdevs of an Ethernet port tell: its speed, its bond, link downs, pause frames and
+ * drops. It runs only after the device has answered, because a hung driver would keep the host's
+ * RTNL lock.
+ */
+#include <inttypes.h>
+#include <math.h>
+#include <sys/param.h>
+
+#include "base/hash.h"
+#include "collect/netdev/bond_members.h"
+#include "collect/netdev/paused_time.h"
+#include "collect/netdev/statistics.h"
+#include "collect/port/check_ports.h"
+#include "collect/port/ports.h"
+#include "kernel/netns.h"
+#include "kernel/sysfs.h"
+
+#define REST_WITHOUT_ETHERNET_NS (60 * SECOND_NS)
+
+/* What a port's next run may take over. */
+struct known_port {
+	uint64_t number;
+	uint64_t fingerprint; /* of its wires */
+	uint64_t turn;	      /* the number of its latest slow turn */
+	uint64_t speed_bps;   /* 0 if it must be read again */
+	enum speed_origin speed_origin;
+};
+
+struct netdev_batch {
+	struct batch batch;
+	VEC(struct known_port) ports;	   /* by number */
+	VEC(struct statistics) statistics; /* by key */
+};
+
+/* One port in one run. */
+struct netdev_reader {
+	const struct input *in;
+	struct netdev_batch *out;
+	const struct link *link;
+	struct entity *port;
+	struct wires wires;
+	const struct known_port
+		*unchanged; /* the last run's, if it is of the same wires and turn */
+};
+
+static uint64_t read_rate_file(const struct netdev_reader *self)
+{
+	const struct input *in = self->in;
+	int dir = env_open(in->env, CLASS_DIR "/%s/ports/%" PRIu32, in->device.name,
+			   self->link->port);
+	uint64_t bps = 0;
+	char text[64];
+
+	batch_check(&self->out->batch, file_read_line(dir, "rate", text, sizeof(text)));
+	fd_close(dir);
+	sysfs_parse_rate(text, &bps);
+	return bps;
+}
+
+/* The port's own rate is one member's, 40 Gb/s for a mode that mlx5 does not know, 400 at most. */
+static void add_speed(const struct netdev_reader *self, struct known_port *known)
+{
+	const struct known_port *last = self->unchanged;
+	char text[NUMBER_SIZE];
+	uint64_t mbps;
+
+	/* A wire changes its speed with its link, but LACP can take a member out without that. */
+	if (last && last->speed_bps && self->in->device.is_live) {
+		*known = *last;
+	} else if (self->wires.count &&
+		   !netdev_read(self->in, &self->out->batch, self->wires.top, "speed", text,
+				sizeof(text)) &&
+		   text_to_u64(text, &mbps) && mbps && mbps < INT32_MAX) {
+		known->speed_bps = mbps * 1000000;
+		known->speed_origin = SPEED_FROM_NETDEV;
+	} else if (self->in->config->has_slow_counters) {
+		known->speed_bps = read_rate_file(self);
+	}
+
+	uint64_t bps = known->speed_bps ? known->speed_bps : read_rate_file(self);
+
+	if (bps)
+		entity_add_reading(self->port,
+				   (struct reading){ &metrics[PORT_LINK_SPEED_BPS], (double)bps,
+						     .origin = known->speed_origin });
+}
+
+static bool is_needed(const struct netdev_reader *self, const struct metric *metric)
+{
+	return metric && self->in->config->wanted[metric->id] &&
+	       !self->link->has_source[metric->id];
+}
+
+/* A member that joins brings its whole past. The sum's origin then changes, so that is no rise. */
+static void add_to_sum(struct entity *port, struct reading term)
+{
+	struct reading *sum = entity_reading(port, term.metric->id);
+
+	if (!sum) {
+		entity_add_reading(port, term);
+		return;
+	}
+	sum->total += term.total;
+	sum->origin += term.origin;
+}
+
+/* The link downs need no new read while the carrier has not fallen. */
+static bool needs_values(const struct netdev_reader *self, const struct statistics *statistics)
+{
+	bool is_due = !self->unchanged || !statistics->read_ns;
+
+	vec_each(statistic, &statistics->used)
+		if (is_needed(self, statistic->metric) &&
+		    (is_due ||
+		     (statistic->metric->id != LINK_DOWNS && !self->in->config->has_slow_counters)))
+			return true;
+	return false;
+}
+
+/* Returns true if the statistics count the link downs. */
+static bool add_statistics(const struct netdev_reader *self, const char *netdev,
+			   const struct statistics *statistics)
+{
+	const struct config *config = self->in->config;
+	bool has_link_downs = false;
+
+	if (!statistics->read_ns || !statistics_are_counted(statistics))
+		return false;
+	vec_each(statistic, &statistics->used) {
+		const struct metric *metric = statistic->metric;
+
+		if (!is_needed(self, metric))
+			continue;
+		has_link_downs |= metric->id == LINK_DOWNS;
+		if (metric->kind == METRIC_GAUGE && self->in->config->remembers)
+			paused_time_add(self->port, metric->id, netdev, statistic->name,
+					(struct reading){ .total = statistic->value,
+							  .time_ns = statistics->read_ns });
+		if (metric->kind == METRIC_GAUGE) /* Priorities are paused at the same time. */
+			entity_raise_gauge(
+				self->port, metric->id,
+				isnan(statistic->rate) ? NAN : MIN(statistic->rate / 1e4, 100));
+		else
+			add_to_sum(self->port,
+				   (struct reading){ metric, NAN, statistic->value,
+						     .time_ns = metric->id == LINK_DOWNS
+									? 0
+									: statistics->read_ns,
+						     .origin = statistics->netdev_hash });
+	}
+	vec_each(reading, &self->port->readings) {
+		if (!config->has_slow_counters || reading->metric->id == LINK_DOWNS)
+			continue;
+		reading->interval_ns = config->slow_interval_ns;
+		reading->is_hidden |=
+			!config->repeats_slow && statistics->read_ns < self->out->batch.started_ns;
+	}
+	return has_link_downs;
+}
+
+/* A virtual function has no port statistics, and asking one can block. */
+static bool may_ask_ethtool(const struct netdev_reader *self, const char *netdev)
+{
+	const struct config *config = self->in->config;
+
+	if (!self->in->device.is_live || self->link->role == ROLE_VF ||
+	    !(config_wants_scope(config, SCOPE_NETDEV) ||
+	      config_wants(config, TX_DROPS, RX_DROPS, RX_ERRORS, LINK_DOWNS)))
+		return false;
+
+	int dir = env_open_netdev(self->in->env, netdev), physfn = dir_open(dir, "device/physfn");
+	bool may = batch_check(&self->out->batch, physfn) < 0 &&
+		   batch_check(&self->out->batch, netns_has_netdev(dir, netdev)) > 0;
+
+	fd_close(physfn);
+	fd_close(dir);
+	return may;
+}
+
+static int read_statistics(const struct netdev_reader *self, const char *netdev,
+			   struct statistics *statistics)
+{
+	const struct netdev_batch *previous = (const void *)self->in->previous;
+	struct batch *out = &self->out->batch;
+
+	*statistics = statistics_copy(
+		previous ? find_keyed(&previous->statistics, hash_text(netdev)) : NULL, netdev,
+		out);
+
+	int err = self->unchanged && statistics->named_ns
+			  ? 0
+			  : statistics_name(statistics, netdev, out);
+
+	if (!err && self->in->config->check)
+		check_statistics(out, netdev, statistics, self->link);
+	if (!err && needs_values(self, statistics))
+		err = statistics_read(statistics, netdev, out);
+	if (!err)
+		arena_add(&out->arena, &self->out->statistics, *statistics);
+	/* EAGAIN: the statistics keep changing. ENODEV: the netdev has just left. */
+	if (batch_check(out, err) && err != -EAGAIN && err != -ENODEV)
+		batch_note(out, NOTE_FAULT, "cannot read the ethtool statistics of %s: %s", netdev,
+			   error_text(err));
+	return err;
+}
+
+/* A sum that lacks one wire would be wrong, so then there is none. */
+static void add_counters(const struct netdev_reader *self)
+{
+	size_t before = self->port->readings.count;
+	bool has_all_downs = true;
+
+	vec_each(wire, &self->wires) {
+		struct statistics statistics = { 0 };
+
+		if (may_ask_ethtool(self, wire->netdev) &&
+		    read_statistics(self, wire->netdev, &statistics)) {
+			self->port->readings.count = before;
+			return;
+		}
+		if (add_statistics(self, wire->netdev, &statistics) ||
+		    !is_needed(self, &metrics[LINK_DOWNS]))
+			continue;
+		has_all_downs &= wire->has_downs;
+		add_to_sum(self->port,
+			   (struct reading){ &metrics[LINK_DOWNS], NAN, wire->carrier_downs,
+					     .origin = ~hash_text(wire->netdev) });
+	}
+	if (!has_all_downs && entity_reading(self->port, LINK_DOWNS))
+		entity_reading(self->port, LINK_DOWNS)->is_hidden = true;
+}
+
+/* A name from netlink is one of our namespace, and this sysfs may be that of another. */
+static bool is_in_sysfs(const struct netdev_reader *self)
+{
+	int dir = env_open_netdev(self->in->env, self->link->netdev);
+	bool is_there =
+		!self->link->netdev_is_ours ||
+		batch_check(&self->out->batch, netns_has_netdev(dir, self->link->netdev)) > 0;
+
+	fd_close(dir);
+	return is_there;
+}
+
+/* Where each wire has a port of its own, as on mlx4, no port speaks for another's wire. */
+static bool may_span_bond(const struct input *in, const struct link *link)
+{
+	const struct ports_batch *ports = (const void *)in->after;
+
+	return link->role == ROLE_UPLINK || (in->device.last_port <= 1 && ports->links.count == 1);
+}
+
+static void read_port(const struct input *in, struct batch *out, const struct link *link)
+{
+	const struct netdev_batch *previous = (const void *)in->previous;
+	const struct known_port *last = previous ? find_keyed(&previous->ports, link->port) : NULL;
+	struct netdev_reader self = { in, (struct netdev_batch *)out, link,
+				      .port = batch_numbered(out, ENTITY_PORT, "port",
+							     link->port) };
+
+	if (is_in_sysfs(&self))
+		wires_read(&self.wires, in, out, link->netdev, may_span_bond(in, link));
+	self.unchanged = last && last->fingerprint == self.wires.fingerprint &&
+					 last->turn == link->turn.number
+				 ? last
+				 : NULL;
+
+	struct known_port known = { link->port, self.wires.fingerprint, .turn = link->turn.number };
+
+	add_counters(&self);
+	if (link_wants_speed(in->config) && link_has_speed(link))
+		add_speed(&self, &known);
+	if (self.wires.is_bond) {
+		entity_add_text(self.port, "bond_mode", arena_text(&out->arena, self.wires.mode));
+		entity_add_gauge(self.port, PORT_BOND_LINKS, (double)self.wires.count);
+		entity_add_gauge(self.port, PORT_BOND_LINKS_UP, self.wires.up);
+	}
+	arena_add(&out->arena, &self.out->ports, known);
+}
+
+static int collect_netdev(void *state, const struct input *in, struct batch *out)
+{
+	const struct ports_batch *ports = (const void *)in->after;
+	bool has_ethernet = false;
+
+	(void)state;
+	vec_each(link, &ports->links) {
+		has_ethernet |= link_is_ethernet(link);
+		if (link_has_wire(link) && !ports->is_failing)
+			read_port(in, out, link);
+	}
+	if (ports->links.count && !has_ethernet)
+		out->valid_until_ns = out->started_ns + REST_WITHOUT_ETHERNET_NS;
+	vec_sort(&((struct netdev_batch *)out)->statistics, compare_keys);
+	return 0;
+}
+
+static bool wants_netdev(const struct config *config)
+{
+	return link_wants_netdev(config);
+}
+
+const struct collector netdev_collector = {
+	.name = "its netdevs",
+	.per = PER_DEVICE,
+	.after = &ports_collector,
+	.batch_size = sizeof(struct netdev_batch),
+	.is_wanted = wants_netdev,
+	.collect = collect_netdev,
+};

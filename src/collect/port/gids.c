@@ -1,0 +1,96 @@
+/* Where a RoCE port's routable address stands in its GID table, which the kernel has cached. */
+#include <arpa/inet.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "collect/device/hardware.h"
+#include "collect/port/ports.h"
+#include "kernel/file.h"
+
+/* Tables have up to 1024 entries, and fill from the lowest free one. */
+#define LONGEST_GAP 64
+#define MOST_GIDS 1024
+
+static int read_entry(struct batch *out, int port, const char *table, uint32_t index, char *text,
+		      size_t size)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "%s/%" PRIu32, table, index);
+	return batch_check(out, file_read_line(port, path, text, size));
+}
+
+static bool is_routable(const struct in6_addr *gid)
+{
+	if (IN6_IS_ADDR_V4MAPPED(gid))
+		return gid->s6_addr[12] != 169 || gid->s6_addr[13] != 254;
+	return !IN6_IS_ADDR_LINKLOCAL(gid);
+}
+
+/* Returns false unless the table has a RoCE v2 entry, as it always has on a port that can. */
+static bool search(struct batch *out, int port, struct port_gid *found)
+{
+	bool has_v2 = false;
+
+	for (uint32_t index = 0, gap = 0; index < MOST_GIDS && gap < LONGEST_GAP && !found->is_ipv4;
+	     index++) {
+		char text[INET6_ADDRSTRLEN];
+		struct in6_addr gid;
+
+		if (read_entry(out, port, "gids", index, text, sizeof(text)) ||
+		    inet_pton(AF_INET6, text, &gid) != 1 || IN6_IS_ADDR_UNSPECIFIED(&gid)) {
+			gap++;
+			continue;
+		}
+		gap = 0;
+		read_entry(out, port, "gid_attrs/types", index, text, sizeof(text));
+		if (strcmp(text, "RoCE v2") != 0)
+			continue;
+		has_v2 = true;
+		if (is_routable(&gid) && (!found->is_routable || IN6_IS_ADDR_V4MAPPED(&gid)))
+			*found = (struct port_gid){ found->port, true, IN6_IS_ADDR_V4MAPPED(&gid),
+						    index };
+	}
+	return has_v2;
+}
+
+static int collect_gids(void *state, const struct input *in, struct batch *out)
+{
+	const struct ports_batch *ports = (const void *)in->after;
+	bool has_ethernet = false;
+
+	(void)state;
+	vec_each(each, &ports->links) {
+		struct port_gid gid = { .port = each->port };
+
+		has_ethernet |= link_is_ethernet(each);
+		if (!link_is_ethernet(each) || each->role == ROLE_REPRESENTOR)
+			continue;
+
+		int dir = batch_check(out, env_open(in->env, CLASS_DIR "/%s/ports/%" PRIu32,
+						    in->device.name, each->port));
+
+		if (search(out, dir, &gid))
+			arena_add(&out->arena, &((struct gids_batch *)out)->ports, gid);
+		fd_close(dir);
+		if (gid.is_routable)
+			entity_add_gauge(batch_numbered(out, ENTITY_PORT, "port", gid.port),
+					 PORT_GID_INDEX, gid.index);
+	}
+	hardware_rest(out, in, has_ethernet || !ports->links.count);
+	return 0;
+}
+
+static bool wants_gids(const struct config *config)
+{
+	return config->wanted[PORT_GID_INDEX];
+}
+
+const struct collector gids_collector = {
+	.name = "its GIDs",
+	.per = PER_DEVICE,
+	.after = &ports_collector,
+	.batch_size = sizeof(struct gids_batch),
+	.is_wanted = wants_gids,
+	.collect = collect_gids,
+};

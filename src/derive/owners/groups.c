@@ -1,0 +1,306 @@
+#include "derive/owners/groups.h"
+
+#include "derive/owners/members.h"
+#include "derive/owners/packets.h"
+#include "derive/owners/traffic.h"
+
+/* A device may sit out a poll while it is renamed, and its totals must not then count twice. */
+#define POLLS_OF_CREDIT 8
+
+/* NULL when memory is short. Adding a group may move the others. */
+static struct group *get_group(struct grouper *self, const char *key)
+{
+	struct group *group = table_get(&self->groups->all, hash_text(key));
+
+	if (group && !group->key) {
+		group->key = strdup(key);
+		group->serial = ++self->groups->last_serial;
+		group->is_shown = group->is_special = key_is_special(key);
+		row_begin(&group->total, self->arena);
+	}
+	self->arena->failed |= !group || !group->key;
+	return self->arena->failed ? NULL : group;
+}
+
+static void enlist(struct grouper *self, const struct owner *owner)
+{
+	char buffer[MEMBER_KEY_SIZE];
+	const char *key = member_key(owner, self->grouping, buffer);
+	struct group *group = key ? get_group(self, key) : NULL;
+
+	if (!group)
+		return;
+	/* A process that got an old pid must not inherit what was counted under it. */
+	if (self->grouping == BY_PID && !group->is_special && group->process != owner->id) {
+		group->process = owner->id;
+		group->serial = ++self->groups->last_serial;
+		group->total.counters.count = 0;
+		vec_each(row, &group->devices)
+			row->counters.count = 0;
+	}
+	group->has_members = true;
+	membership_of(self, owner)->key_hash = group->key_hash;
+}
+
+static int by_key(const void *a, const void *b)
+{
+	return strverscmp(((const struct group *)a)->key, ((const struct group *)b)->key);
+}
+
+/* Most QPs first, then by pid or key. */
+static int by_size(const void *a, const void *b)
+{
+	const struct group *x = a, *y = b;
+
+	return x->qps != y->qps ? ORDER(y->qps, x->qps) : by_key(x, y);
+}
+
+/* Free places go to the largest groups that wait. None is pushed out, or series would flicker. */
+static void admit(struct grouper *self)
+{
+	size_t shown = 0, waiting = 0;
+	uint64_t qps_of_waiting = 0;
+
+	vec_each(group, &self->groups->all) {
+		shown += (group->has_members || group->was_owed) && group->is_shown &&
+			 !group->is_special;
+		waiting += group->has_members && !group->is_shown;
+	}
+	if (waiting)
+		table_sort(&self->groups->all, by_size);
+	vec_each(group, &self->groups->all) {
+		if (group->has_members && !group->is_shown && shown < self->config->max_groups) {
+			group->is_shown = true;
+			shown++;
+			waiting--;
+		}
+		qps_of_waiting += group->is_shown ? 0 : group->qps;
+	}
+
+	struct group *other = waiting ? get_group(self, KEY_OTHER) : NULL;
+
+	if (other)
+		other->qps = qps_of_waiting;
+}
+
+/* Puts each owner in its group, and the groups in the order in which they are reported. */
+static void form_groups(struct grouper *self)
+{
+	const struct usage *usage = self->usage;
+	struct groups *groups = self->groups;
+
+	vec_each(owner, &usage->owners) {
+		*membership_of(self, owner) = (struct membership){ 0 };
+		if (owner->holds_objects)
+			enlist(self, owner);
+	}
+	vec_each(device, &usage->devices) {
+		vec_each(res, &device->resources) {
+			struct group *group =
+				table_find(&groups->all, membership_of(self, res->owner)->key_hash);
+
+			if (group && res->count->kind == RES_QP)
+				group->qps += res->count->objects;
+		}
+	}
+	if (!self->arena->failed)
+		admit(self);
+	if (self->arena->failed)
+		return;
+	table_sort(&groups->all, self->grouping == BY_PID ? by_size : by_key);
+	for (struct membership *member = self->members;
+	     member < self->members + usage->owners.count; member++) {
+		member->shown = member->own = table_find(&groups->all, member->key_hash);
+		if (member->own && !member->own->is_shown)
+			member->shown = table_find(&groups->all, hash_text(KEY_OTHER));
+	}
+}
+
+/* What an owner counted before it shows as one waits until it does. */
+static void credit_qp_counters(const struct grouper *self, const struct device_usage *device)
+{
+	uint64_t time_ns = device->qp_counters->batch.finished_ns;
+
+	vec_each(total, &device->qp_counters->totals) {
+		const struct owner *owner = find_keyed(&self->usage->owners, total->owner);
+		struct group *group = owner ? membership_of(self, owner)->shown : NULL;
+		struct credit *given =
+			table_get(&self->groups->credits,
+				  hash_mix(device->view->subject->key, total->serial));
+
+		self->arena->failed |= !given;
+		if (!given)
+			return;
+
+		uint64_t initial = given->time_ns ? 0 : total->initial;
+		uint64_t amount = total->total - given->amount - initial;
+		double rate = amount ? (double)amount / ns_to_seconds(time_ns - given->time_ns) : 0;
+
+		given->poll = self->groups->poll;
+		if (group && grouper_credit(self, group, device,
+					    &(struct delta){ total->metric, amount, initial,
+							     time_ns, rate }))
+			*given = (struct credit){ given->key, total->total, time_ns, given->poll };
+	}
+}
+
+static void add_owner_res(struct group_row *row, const struct device_usage *device,
+			  const struct owner_res *res)
+{
+	row->is_present = true;
+	row->qp_counters_lag |= device->qp_counters && device->qp_counters->totals.count &&
+				!device->qp_counters_are_fresh;
+	member_add_objects(&row->entity, res->count);
+}
+
+static void add_device(const struct grouper *self, const struct device_usage *device)
+{
+	vec_each(res, &device->resources) {
+		struct group *group = membership_of(self, res->owner)->shown;
+
+		if (group)
+			each_row(row, self, group, device)
+				add_owner_res(row, device, res);
+	}
+	if (device->qp_counters)
+		credit_qp_counters(self, device);
+
+	struct ledger *ledger = table_get(&self->groups->ledgers, device->view->subject->key);
+
+	self->arena->failed |= !ledger;
+	if (!ledger)
+		return;
+	ledger->poll = self->groups->poll;
+	attribute_packets(self, device, ledger);
+	attribute_traffic(self, device, ledger);
+}
+
+/* A sum without the member whose /proc files hang would be wrong, so it is left out. */
+static void add_processes(const struct grouper *self)
+{
+	vec_each(owner, &self->usage->owners) {
+		struct group *group = owner->process ? membership_of(self, owner)->shown : NULL;
+
+		if (group) {
+			entity_sum_gauge(&group->total.entity, GROUP_PROCESSES, 1);
+			group->has_stale_member |= !owner->is_fresh;
+		}
+	}
+	vec_each(owner, &self->usage->owners) {
+		struct group *group = owner->process ? membership_of(self, owner)->shown : NULL;
+
+		if (group && !group->has_stale_member)
+			member_add_process(&group->total.entity, self->usage, owner, &group->gpus);
+	}
+}
+
+static int by_device(const void *a, const void *b)
+{
+	return strverscmp(((const struct group_row *)a)->device,
+			  ((const struct group_row *)b)->device);
+}
+
+static void report_group(struct snapshot *snapshot, const struct grouper *self, struct group *group)
+{
+	const struct owner *owner = find_keyed(&self->usage->owners, group->process);
+	const char *key = arena_text(self->arena, group->key);
+	struct entity *entity = row_report(&group->total, snapshot, ENTITY_GROUP);
+
+	entity->grouping = self->grouping;
+	entity->keys[0] = key;
+	if (self->grouping != BY_PID) {
+		entity_add_text(entity, "group_by", grouping_names[self->grouping]);
+		entity_add_label(entity, (struct label){ .name = "key", .text = key });
+	} else if (owner) {
+		member_describe(entity, owner, group->gpus);
+	} else if (group->process) {
+		entity_add_number(entity, "pid", owner_pid(group->process));
+	} else {
+		entity_add_text(entity, "name", key);
+	}
+	table_sort(&group->devices, by_device);
+	vec_each(row, &group->devices) {
+		if (!row_is_due(row))
+			continue;
+		entity = row_report(row, snapshot, ENTITY_GROUP_DEVICE);
+		entity->grouping = self->grouping;
+		entity->keys[0] = key;
+		entity->keys[1] = arena_text(self->arena, row->device);
+		entity_add_text(entity, "device", entity->keys[1]);
+	}
+}
+
+static void free_group(struct group *group)
+{
+	vec_each(row, &group->devices)
+		row_free(row);
+	table_free(&group->devices);
+	row_free(&group->total);
+	free(group->key);
+}
+
+static void free_ledger(struct ledger *ledger)
+{
+	table_free(&ledger->parties);
+	table_free(&ledger->senders);
+}
+
+/* What is neither present nor owed its last bytes has had its last report. */
+static void forget_departed(struct groups *groups)
+{
+	vec_each(group, &groups->all) {
+		group->was_owed = row_is_owed(&group->total);
+		table_drop(&group->devices, row,
+			   !row->is_present && !row_is_owed(row) && !group->was_owed,
+			   row_free(row));
+	}
+	table_drop(&groups->all, group,
+		   !group->has_members && !group->total.is_present && !group->was_owed,
+		   free_group(group));
+	table_drop(&groups->ledgers, ledger, ledger->poll != groups->poll, free_ledger(ledger));
+	table_drop(&groups->credits, given, given->poll + POLLS_OF_CREDIT < groups->poll);
+}
+
+void derive_groups(struct snapshot *snapshot, const struct config *config,
+		   const struct usage *usage, enum grouping grouping, struct groups *groups)
+{
+	struct arena *arena = &snapshot->arena;
+	struct grouper self = {
+		arena,	  config, usage,
+		grouping, groups, arena_alloc(arena, usage->owners.count * sizeof(*self.members))
+	};
+
+	groups->poll++;
+	table_drop(&groups->all, group, !group->key);
+	vec_each(group, &groups->all) {
+		group->has_members = group->has_stale_member = false;
+		group->qps = group->gpus = 0;
+		group->last_opened = group->last_credited = NULL;
+		row_begin(&group->total, arena);
+		vec_each(row, &group->devices)
+			row_begin(row, arena);
+	}
+	if (!arena->failed)
+		form_groups(&self);
+	if (arena->failed)
+		return;
+	vec_each(device, &usage->devices)
+		add_device(&self, device);
+	add_processes(&self);
+	vec_each(group, &groups->all)
+		if (group->is_shown && row_is_due(&group->total) && !arena->failed)
+			report_group(snapshot, &self, group);
+	if (!arena->failed)
+		forget_departed(groups);
+}
+
+void groups_free(struct groups *groups)
+{
+	vec_each(group, &groups->all)
+		free_group(group);
+	table_free(&groups->all);
+	vec_each(ledger, &groups->ledgers)
+		free_ledger(ledger);
+	table_free(&groups->ledgers);
+	table_free(&groups->credits);
+}

@@ -1,0 +1,23 @@
+/* A process as a member of groups: which group it belongs to, and what it adds to that. */
+#pragma once
+
+#include "derive/owners/usage.h"
+
+#define KEY_KERNEL "_kernel"
+#define KEY_UNKNOWN "_unknown"
+#define KEY_NONE "_none"
+#define KEY_OTHER "_other"
+#define MEMBER_KEY_SIZE 32
+
+/* Is it one of the four above? No process can make its own key be one. */
+bool key_is_special(const char *key);
+/* The result points into a batch or to @buffer. NULL while its user's name is about to come. */
+const char *member_key(const struct owner *owner, enum grouping grouping,
+		       char buffer[MEMBER_KEY_SIZE]);
+
+void member_add_objects(struct entity *group, const struct res_count *count);
+/* Adds the process's memory and its use of GPUs, whose indexes gather in *gpus. */
+void member_add_process(struct entity *group, const struct usage *usage, const struct owner *owner,
+			uint64_t *gpus);
+/* Labels a group of one process. */
+void member_describe(struct entity *group, const struct owner *owner, uint64_t gpus);

@@ -1,8 +1,0 @@
-/* With PacketShares, gives each group the packets that its members' PSNs show on one device. */
-#pragma once
-
-#include "derive/grouper.h"
-
-/* Also sets the activity of each of the ledger's senders. */
-void attribute_packets(const struct grouper *self, const struct device_usage *device,
-		       struct ledger *ledger);

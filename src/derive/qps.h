@@ -1,6 +1,0 @@
-/* The listing of queue pairs, with the fields that `rdma res show qp -dd` has. */
-#pragma once
-
-#include "derive/owners.h"
-
-void derive_qps(struct snapshot *snapshot, const struct usage *usage);

@@ -1,0 +1,278 @@
+#include "formats/trace_loop.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "formats/trace.h"
+#include "monitor.h"
+#include "output.h"
+
+#define CONTEXT_INTERVAL_NS SECOND_NS
+/* The trace is written in pieces, so that a tick costs no system call for it. */
+#define WRITE_INTERVAL_NS (50 * MS_NS)
+/* After a signal or a failed write, the polls under way get this long. */
+#define LAST_POLL_NS SECOND_NS
+
+static const char *const tick_metrics[] = { "tx_bytes", "rx_bytes", "tx_pkts", "rx_pkts" };
+
+static const struct {
+	const char *name;
+	bool is_track; /* else it is read only for the events and spans that follow from it */
+} context_metrics[] = {
+	{ "port_xmit_wait", true },  { "tx_paused_percent", true }, { "rx_paused_percent", true },
+	{ "cnp_sent", true },	     { "cnp_handled", true },	    { "ecn_marked", true },
+	{ "tx_drops", true },	     { "rx_drops", true },	    { "busy_percent", true },
+	{ "nvlink_tx_bytes", true }, { "nvlink_rx_bytes", true },   { "health", false },
+	{ "state", false },	     { "link_speed_bps", false },   { "processes", false },
+};
+
+/* No host offers them all, and nobody is to be warned of a pattern that is ours. */
+static int select_metric(struct config *config, const char *name)
+{
+	char why[MESSAGE_SIZE];
+	int err = patterns_add(&config->metrics, name, why);
+
+	if (!err)
+		(*vec_last(&config->metrics))->matched = true;
+	return err;
+}
+
+int record_choose_ticks(struct config *config)
+{
+	bool is_chosen = config->metrics.count;
+	int err = 0;
+
+	for (size_t i = 0; !is_chosen && !err && i < LENGTH(tick_metrics); i++)
+		err = select_metric(config, tick_metrics[i]);
+	if (!is_chosen || !config->groupings_said)
+		config->groupings = 0;
+	config->groupings_said = true;
+	config->lean = false;
+	config->expected.count = 0;
+	config_finish(config, false);
+	return err;
+}
+
+int record_choose_context(struct config *config)
+{
+	int err = 0;
+
+	patterns_free(&config->metrics);
+	for (size_t i = 0; !err && i < LENGTH(context_metrics); i++)
+		err = select_metric(config, context_metrics[i].name);
+	if (!config->groupings_said)
+		config->groupings = 1U << BY_JOB;
+	config->groupings_said = true;
+	config->group_devices = NO;
+	config->lean = false;
+	config->interval_ns = MAX(config->interval_ns, CONTEXT_INTERVAL_NS);
+	config_finish(config, false);
+	config->wants_qp_counters = false;
+	return err;
+}
+
+struct poller {
+	struct monitor *monitor;
+	pthread_t thread;
+	bool is_started, has_ended;
+	uint64_t told[64]; /* hashes of its latest messages, which the other need not repeat */
+	size_t told_count;
+};
+
+/* Static, because a thread that is stuck in a poll outlives record(). The lock guards it all. */
+static struct {
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	struct trace trace;
+	struct poller ticks, context;
+	size_t ticks_left; /* SIZE_MAX is until stopped */
+	bool is_ending, is_closed, has_lost_a_poll;
+} recorder = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+static void wait_until(uint64_t until_ns)
+{
+	struct timespec until = ns_to_timespec(until_ns);
+
+	pthread_cond_timedwait(&recorder.changed, &recorder.lock, &until);
+}
+
+/* Both monitors find the same devices, and so the same faults. */
+static void tell_once(struct poller *self, struct poller *other, const struct note *message)
+{
+	uint64_t hash = hash_text(message->text);
+
+	for (size_t i = 0; i < LENGTH(other->told); i++) {
+		if (other->told[i] == hash) {
+			other->told[i] = 0;
+			return;
+		}
+	}
+	self->told[self->told_count++ % LENGTH(self->told)] = hash;
+	tell_message(message);
+}
+
+static bool is_context_track(const struct metric *metric)
+{
+	if (config_selects(monitor_config(recorder.ticks.monitor), metric->name, false))
+		return false;
+	for (size_t i = 0; i < LENGTH(context_metrics); i++)
+		if (strcmp(context_metrics[i].name, metric->name) == 0)
+			return context_metrics[i].is_track;
+	return false;
+}
+
+static void take_snapshot(struct poller *self, const struct snapshot *snapshot)
+{
+	bool is_tick = self == &recorder.ticks;
+
+	vec_each(message, &snapshot->messages)
+		tell_once(self, is_tick ? &recorder.context : &recorder.ticks, message);
+	vec_each(entity, &snapshot->entities)
+		vec_each(reading, &(*entity)->readings)
+			if (is_tick || is_context_track(reading->metric))
+				trace_sample(
+					&recorder.trace, *entity, reading,
+					series_interval_ns(reading, monitor_config(self->monitor)));
+	if (!is_tick) {
+		tell_events(snapshot, false);
+		trace_follow(&recorder.trace, snapshot);
+	} else if (snapshot->has_rates && recorder.ticks_left != SIZE_MAX) {
+		recorder.is_ending |= --recorder.ticks_left == 0;
+	}
+}
+
+static void *poll_until_the_end(void *argument)
+{
+	struct poller *self = argument;
+	uint64_t due_ns = now_ns();
+
+	for (bool is_last = false; !self->has_ended;) {
+		const struct snapshot *snapshot;
+		int err = monitor_poll(self->monitor, false, &snapshot);
+
+		due_ns = monitor_next_poll_ns(self->monitor, due_ns);
+		pthread_mutex_lock(&recorder.lock);
+		if (!err && !recorder.is_closed)
+			take_snapshot(self, snapshot);
+		if (err && !recorder.has_lost_a_poll)
+			complain("out of memory, so polls are lost");
+		recorder.has_lost_a_poll |= err != 0;
+		while (!recorder.is_ending && now_ns() < due_ns)
+			wait_until(due_ns);
+		/* The context is read once more at the end, to cover the last ticks too. */
+		self->has_ended = is_last || (recorder.is_ending && self == &recorder.ticks);
+		is_last = recorder.is_ending;
+		if (is_last)
+			pthread_cond_broadcast(&recorder.changed);
+		pthread_mutex_unlock(&recorder.lock);
+	}
+	return NULL;
+}
+
+/* Signals are left to the main thread. */
+static int start(struct poller *poller)
+{
+	sigset_t all, before;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+
+	int err = -pthread_create(&poller->thread, NULL, poll_until_the_end, poller);
+
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	poller->is_started = !err;
+	return err;
+}
+
+static bool is_running(const struct poller *poller)
+{
+	return poller->is_started && !poller->has_ended;
+}
+
+/* It holds the lock meanwhile, so a reader that stalls stops the polls, and nothing piles up. */
+static int write_out(int fd)
+{
+	struct buffer *text = &recorder.trace.text;
+	int err = text->failed ? -ENOMEM : output_write(fd, text, NULL);
+
+	text->length = 0;
+	return err;
+}
+
+static int stream(int fd, const volatile sig_atomic_t *stop)
+{
+	uint64_t give_up_ns = UINT64_MAX;
+	int err = 0;
+
+	while ((is_running(&recorder.ticks) || is_running(&recorder.context)) &&
+	       now_ns() < give_up_ns) {
+		if ((*stop || err) && give_up_ns == UINT64_MAX) {
+			give_up_ns = now_ns() + LAST_POLL_NS;
+			recorder.is_ending = true;
+			pthread_cond_broadcast(&recorder.changed);
+		}
+		wait_until(now_ns() + WRITE_INTERVAL_NS);
+		err = err ? err : write_out(fd);
+	}
+	trace_close(&recorder.trace, clock_ns(CLOCK_REALTIME));
+	return err ? err : write_out(fd);
+}
+
+/* Returns false if a thread is left behind, and with it the monitors. */
+static bool clean_up(void)
+{
+	struct poller *const pollers[] = { &recorder.ticks, &recorder.context };
+	bool has_ended = !is_running(pollers[0]) && !is_running(pollers[1]), is_free = has_ended;
+
+	recorder.is_ending = recorder.is_closed = true;
+	trace_free(&recorder.trace);
+	pthread_mutex_unlock(&recorder.lock);
+	for (size_t i = 0; has_ended && i < LENGTH(pollers); i++) {
+		if (pollers[i]->is_started)
+			pthread_join(pollers[i]->thread, NULL);
+		is_free &= monitor_free(pollers[i]->monitor);
+	}
+	return is_free;
+}
+
+static int start_all(const struct recording *recording)
+{
+	pthread_condattr_t monotonic;
+
+	pthread_condattr_init(&monotonic);
+	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+	pthread_cond_init(&recorder.changed, &monotonic);
+
+	int err = monitor_new(recording->ticks, &recorder.ticks.monitor);
+
+	err = err ? err : monitor_new(recording->context, &recorder.context.monitor);
+	err = err ? err : start(&recorder.context);
+	return err ? err : start(&recorder.ticks);
+}
+
+bool record(struct recording *recording)
+{
+	const char *path = recording->path;
+	int fd = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666) : STDOUT_FILENO;
+
+	if (fd < 0)
+		return complain("cannot write to %s: %s", path, error_text(-errno));
+	recorder.trace.host = recording->host;
+	recorder.ticks_left = recording->count;
+	pthread_mutex_lock(&recorder.lock);
+
+	int start_err = start_all(recording),
+	    err = start_err ? start_err : stream(fd, recording->stop);
+
+	if (path && close(fd) != 0 && !err)
+		err = -errno;
+	if (start_err)
+		complain("cannot start: %s", error_text(err));
+	else if (err && err != -EPIPE)
+		complain("cannot write to %s: %s", path ? path : "standard output",
+			 error_text(err));
+	recording->is_stuck = !clean_up();
+	return !err || err == -EPIPE;
+}

@@ -1,0 +1,123 @@
+/* The answer to --check. */
+#include "escape.h"
+#include "format.h"
+#include "view/grid.h"
+
+static void put_note(struct buffer *out, enum note_kind kind, const char *text)
+{
+	static const char *const marks[] = {
+		[NOTE_FAULT] = "  fault  ",	  [NOTE_HEADING] = "",
+		[NOTE_FACT] = "  ok     ",	  [NOTE_GAP] = "  gap    ",
+		[NOTE_REMEDY] = "         fix: ", [NOTE_COMMAND] = "         run: ",
+	};
+
+	if (kind == NOTE_HEADING && out->length)
+		put_char(out, '\n');
+	put(out, marks[kind]);
+	if (kind == NOTE_COMMAND) {
+		put_printable(out, text, SIZE_MAX);
+		put_char(out, '\n');
+	} else {
+		put_wrapped(out, text, strlen(marks[kind]));
+	}
+}
+
+/* The notes from one heading to the next. */
+struct block {
+	const struct note *notes;
+	size_t count;
+	const struct block *first_alike; /* itself, if no earlier one says the same */
+};
+
+NAMED_VEC(blocks, struct block);
+
+/* Commands name their port, so they differ where the findings do not. */
+static bool say_the_same(const struct block *a, const struct block *b)
+{
+	bool same = a->count == b->count;
+
+	for (size_t i = 0; same && i < a->count; i++)
+		same = a->notes[i].kind == b->notes[i].kind &&
+		       (a->notes[i].kind == NOTE_SUBJECT || a->notes[i].kind == NOTE_COMMAND ||
+			strcmp(a->notes[i].text, b->notes[i].text) == 0);
+	return same;
+}
+
+static int find_blocks(const struct snapshot *snapshot, struct blocks *blocks)
+{
+	vec_each(note, &snapshot->checks) {
+		if ((note->kind == NOTE_HEADING || !blocks->count) &&
+		    vec_add(blocks, (struct block){ .notes = note }))
+			return -ENOMEM;
+		blocks->at[blocks->count - 1].count++;
+	}
+	vec_each(block, blocks)
+		for (block->first_alike = blocks->at; !say_the_same(block->first_alike, block);)
+			block->first_alike++;
+	return 0;
+}
+
+static void put_shared_heading(struct buffer *out, const struct blocks *blocks,
+			       const struct block *first)
+{
+	const char *heading = first->notes[0].text, *star = strchr(heading, '*');
+	struct buffer text = { 0 };
+
+	put_bytes(&text, heading, (size_t)(star - heading));
+	vec_each(block, blocks) {
+		if (block->first_alike == first) {
+			put(&text, block == first ? "" : " ");
+			put(&text, block->notes[1].text);
+		}
+	}
+	put(&text, star + 1);
+	put_char(&text, '\0');
+	out->failed |= text.failed;
+	if (!text.failed)
+		put_note(out, NOTE_HEADING, text.bytes);
+	buffer_free(&text);
+}
+
+/* Prints @first for all the blocks that say the same, with the commands of each. */
+static void put_shared_block(struct buffer *out, const struct blocks *blocks,
+			     const struct block *first)
+{
+	bool has_subject = first->count > 1 && first->notes[1].kind == NOTE_SUBJECT;
+
+	if (has_subject)
+		put_shared_heading(out, blocks, first);
+	for (size_t i = has_subject ? 2 : 0; i < first->count; i++)
+		vec_each(block, blocks)
+			if (block == first ||
+			    (block->first_alike == first && block->notes[i].kind == NOTE_COMMAND))
+				put_note(out, block->notes[i].kind, block->notes[i].text);
+}
+
+void write_check(struct buffer *out, const struct page *page)
+{
+	const struct snapshot *snapshot = page->snapshot;
+	struct blocks blocks = { 0 };
+	size_t silent = 0, faults = 0;
+
+	out->failed |= find_blocks(snapshot, &blocks) != 0;
+	vec_each(block, &blocks)
+		if (block->first_alike == block)
+			put_shared_block(out, &blocks, block);
+	vec_free(&blocks);
+	vec_each(event, &snapshot->events)
+		silent += event->severity == SEVERITY_FAILURE;
+	vec_each(message, &snapshot->messages)
+		faults += message->kind != NOTE_DEBUG;
+	if (faults || silent)
+		put_note(out, NOTE_HEADING, "Faults");
+	vec_each(message, &snapshot->messages)
+		if (message->kind != NOTE_DEBUG)
+			put_note(out, NOTE_FAULT, message->text);
+	vec_each(event, &snapshot->events)
+		if (event->severity == SEVERITY_FAILURE)
+			put_note(out, NOTE_FAULT, event->text);
+	if (silent)
+		put_note(out, NOTE_REMEDY,
+			 "for a device that is only slow, give a longer --deadline; else see "
+			 "the kernel's log");
+}

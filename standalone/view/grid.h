@@ -1,0 +1,62 @@
+/*
+ * Lays out rows of text in columns that fit a terminal, or else PAGE_COLUMNS. Any text is safe to
+ * put in.
+ */
+#pragma once
+
+#include "buffer.h"
+#include "snapshot.h"
+#include "view/screen.h"
+#include "view/widths.h"
+
+struct grid {
+	struct screen screen;
+	const char *noun; /* for its rows, in the plural */
+	struct column columns[GRID_MOST_COLUMNS];
+	size_t count;
+	VEC(struct grid_row) rows;
+	struct arena arena;
+};
+
+static inline size_t page_columns(const struct screen *screen)
+{
+	return screen->columns ? screen->columns : PAGE_COLUMNS;
+}
+
+/* Gives a zeroed grid its columns. Set .screen before the first row. */
+void grid_begin(struct grid *grid, const char *noun, const struct column *columns, size_t count);
+/* Starts a row. A first cell that is too long gets a line of its own; others are cut. */
+void grid_row(struct grid *grid);
+/* Adds the row's next cell. NULL shows as "-". */
+void grid_text(struct grid *grid, const char *text);
+/* Adds a cell that lists things. Unless a terminal has room for the @whole, that stands below. */
+void grid_list(struct grid *grid, const char *summary, const char *whole);
+/* Adds to what stands on lines below the row. These two keep @text, not a copy. */
+void grid_add_remark(struct grid *grid, const char *text);
+#define grid_remark(grid, ...) grid_add_remark(grid, arena_printf(&(grid)->arena, __VA_ARGS__))
+/* Marks the row as sick, and says why on a line of its own, before any later remark. */
+void grid_alert(struct grid *grid, enum severity severity, const char *text);
+/* Tells grid_sort() how busy the row is. NAN counts as idle. */
+void grid_weigh(struct grid *grid, double traffic);
+
+/* Puts sick rows first, then busy ones. Equal rows keep their order. */
+void grid_sort(struct grid *grid);
+/*
+ * Writes the grid after an empty line, unless it has no rows. Where it would pass @most_lines, its
+ * last line counts the rows that are left out. Returns the lines written.
+ */
+size_t grid_put(const struct grid *grid, struct buffer *out, size_t most_lines);
+void grid_free(struct grid *grid);
+
+/*
+ * Writes @text from column @indent on, which the caller has reached, over as many lines as
+ * needed.
+ */
+void put_wrapped(struct buffer *out, const char *text, size_t indent);
+/* After an empty line. It is wrapped on a terminal, and is one line for a script to find. */
+void put_sentence(struct buffer *out, const struct screen *screen, const char *text);
+/* One line, cut to the page, in the colour of its severity. */
+void put_line(struct buffer *out, const struct screen *screen, enum severity severity,
+	      const char *text);
+/* Keeps at most @most_lines of the text from offset @start on. Returns how many it kept. */
+size_t keep_lines(struct buffer *out, size_t start, size_t most_lines);

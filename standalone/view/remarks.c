@@ -1,0 +1,134 @@
+#include "view/remarks.h"
+
+#include <inttypes.h>
+
+/* A share of time below this would be written as 0.00. */
+#define LEAST_PERCENT 0.005
+
+static bool shows_congestion(const struct metric *metric)
+{
+	static const char *const names[] = { "port_xmit_wait",	  "tx_paused_percent",
+					     "rx_paused_percent", "cnp_sent",
+					     "cnp_handled",	  "ecn_marked" };
+
+	for (size_t i = 0; i < LENGTH(names); i++)
+		if (strcmp(metric->name, names[i]) == 0)
+			return true;
+	return false;
+}
+
+static bool is_paused(const struct reading *reading)
+{
+	return reading->metric->kind == METRIC_GAUGE && reading->value >= LEAST_PERCENT &&
+	       shows_congestion(reading->metric);
+}
+
+static bool has_moved(const struct reading *reading)
+{
+	return reading->rise && !reading->is_saturated &&
+	       (reading->metric->flags & ERRORS || shows_congestion(reading->metric));
+}
+
+/* Is @part "tx_pause_prio3", and @total "tx_pause"? */
+static bool is_one_priority(const struct metric *part, const struct metric *total)
+{
+	size_t length = strlen(total->name);
+
+	return part->scope == SCOPE_NETDEV && strncmp(part->name, total->name, length) == 0 &&
+	       strncmp(part->name + length, "_prio", strlen("_prio")) == 0;
+}
+
+static bool priorities_add_up_to(const struct entity *entity, const struct reading *total)
+{
+	uint64_t sum = 0;
+
+	vec_each(reading, &entity->readings)
+		sum += is_one_priority(reading->metric, total->metric) ? reading->rise : 0;
+	return sum == total->rise;
+}
+
+/*
+ * A driver's counter gives way to the common name that it feeds. Pause frames are named with their
+ * priority where that accounts for all of them, and else only as a total.
+ */
+static bool is_told_under_another_name(const struct entity *entity, const struct reading *reading)
+{
+	vec_each(other, &entity->readings) {
+		if (!has_moved(other) || other->rise < reading->rise)
+			continue;
+		if (reading_feeds(reading, other) ||
+		    (is_one_priority(reading->metric, other->metric) &&
+		     !priorities_add_up_to(entity, other)))
+			return true;
+	}
+	return priorities_add_up_to(entity, reading);
+}
+
+bool has_remarks_on_counters(const struct entity *entity)
+{
+	vec_each(reading, &entity->readings)
+		if (reading->is_flagged || has_moved(reading))
+			return true;
+	return false;
+}
+
+void remark_on_counters(struct grid *grid, const struct entity *entity)
+{
+	vec_each(reading, &entity->readings) {
+		if (reading->is_flagged)
+			grid_remark(grid, "%s at ceiling", reading->metric->name);
+		else if (has_moved(reading) && !is_told_under_another_name(entity, reading))
+			grid_remark(grid, "%s +%" PRIu64, reading->metric->name, reading->rise);
+		else if (is_paused(reading))
+			grid_remark(grid, "%s %.2f", reading->metric->name, reading->value);
+	}
+}
+
+enum severity severity_of(enum health health)
+{
+	return health == HEALTH_CRITICAL ? SEVERITY_FAILURE
+	       : health == HEALTH_FINE	 ? SEVERITY_OKAY
+					 : SEVERITY_WARNING;
+}
+
+static bool belongs_to(const struct finding *finding, const struct entity *entity)
+{
+	const struct label *port = entity_label(entity, "port");
+
+	if (!finding->device || !entity->keys[0])
+		return !finding->device && !entity->keys[0];
+	return strcmp(finding->device, entity->keys[0]) == 0 &&
+	       (!port || finding->kind != ENTITY_PORT || finding->port == port->number);
+}
+
+struct unplaced unplaced_findings(struct arena *arena, const struct page *page)
+{
+	struct unplaced findings = { .is_brief = page->is_live };
+
+	arena_copy_items(arena, &findings.list, &page->snapshot->findings);
+	return findings;
+}
+
+bool has_findings(const struct unplaced *findings, const struct entity *entity)
+{
+	vec_each(finding, &findings->list)
+		if (belongs_to(finding, entity))
+			return true;
+	return false;
+}
+
+void place_findings(struct grid *grid, struct unplaced *findings, const struct entity *entity)
+{
+	size_t kept = 0;
+
+	vec_each(finding, &findings->list) {
+		if (belongs_to(finding, entity))
+			grid_alert(grid, severity_of(finding->severity),
+				   arena_printf(
+					   &grid->arena, "%s: %s", health_names[finding->severity],
+					   findings->is_brief ? finding->summary : finding->text));
+		else
+			findings->list.at[kept++] = *finding;
+	}
+	findings->list.count = kept;
+}
