@@ -1,114 +1,94 @@
 /*
- * Walks nldev attributes, checking each against one table before any getter sees it. All is inline:
- * through libmnl's getters, decoding a dump cost a quarter of what the kernel spent making it.
+ * Walks the attributes of a netlink reply, of any family. Each getter checks the size of what it
+ * reads, and a mismatch ends the walk with -EBADMSG. All is inline: through libmnl's getters,
+ * decoding a dump cost a quarter of what the kernel spent making it.
  */
 #pragma once
 
 #include <errno.h>
-#include <linux/netlink.h>
-#include <rdma/rdma_netlink.h>
 #include <string.h>
 
 #include "kernel/netlink.h"
 
-/* Newer than Linux 5.3, whose headers are the oldest that we build with. */
-#define COUNTER_MASK_PID 2
-#define CMD_RES_CTX_GET 22
-#define CMD_STAT_GET_STATUS 24
-#define ATTR_RES_CTX 86
-#define ATTR_RES_CTX_ENTRY 87
-#define ATTR_STAT_HWCOUNTER_DYNAMIC 95
-#define ATTR_DRIVER_DETAILS 97
-#define ATTR_RES_SUBTYPE 98
-#define ATTR_PARENT_NAME 100
-#define ATTR_TYPES 101
-
-/* By type: the size of a number, one of these, or 0 for an attribute that we have no use for. */
-enum {
-	SHAPE_TEXT = 16,
-	SHAPE_NESTED,
-	SHAPE_STRUCT /* whose decoder checks its size */
-};
-extern const uint8_t attr_shapes[ATTR_TYPES];
-
 struct attrs {
-	const char *at;
-	size_t left;
-	uint16_t type; /* of the attribute last returned */
-	int err;       /* -EBADMSG once the walk has stopped at a malformed one */
+	struct payload rest;
+	uint16_t type;	      /* of the current attribute */
+	struct payload value; /* likewise */
+	int err;
 };
 
 static inline struct attrs attrs_of(struct payload payload)
 {
-	return (struct attrs){ .at = payload.bytes, .left = payload.size };
+	return (struct attrs){ .rest = payload };
 }
 
-static inline struct payload attr_payload(const struct nlattr *attr)
+/* Moves to the next attribute. Returns false at the end, or after a malformed one. */
+static inline __attribute__((always_inline)) bool attrs_next(struct attrs *attrs)
 {
-	return (struct payload){ attr + 1, attr->nla_len - sizeof(*attr) };
-}
+	while (attrs->rest.size && !attrs->err) {
+		const struct nlattr *attr = attrs->rest.bytes;
+		size_t step = attrs->rest.size < sizeof(*attr) ? 0 : netlink_align(attr->nla_len);
 
-static inline const char *attr_text(const struct nlattr *attr)
-{
-	return (const char *)(attr + 1);
-}
-
-static inline uint8_t attr_u8(const struct nlattr *attr)
-{
-	return *(const uint8_t *)(attr + 1);
-}
-
-static inline uint32_t attr_u32(const struct nlattr *attr)
-{
-	uint32_t value;
-
-	memcpy(&value, attr + 1, sizeof(value));
-	return value;
-}
-
-/* Only 4-byte alignment is assured. */
-static inline uint64_t attr_u64(const struct nlattr *attr)
-{
-	uint64_t value;
-
-	memcpy(&value, attr + 1, sizeof(value));
-	return value;
-}
-
-static inline bool attr_has_shape(const struct nlattr *attr, unsigned shape)
-{
-	size_t size = attr_payload(attr).size;
-
-	if (shape < SHAPE_TEXT)
-		return size == shape;
-	return shape != SHAPE_TEXT || (size && !attr_text(attr)[size - 1]);
-}
-
-/* The next attribute that we know, or NULL at the end. The others are skipped. */
-static inline __attribute__((always_inline)) const struct nlattr *attrs_next(struct attrs *attrs)
-{
-	while (attrs->left >= sizeof(struct nlattr)) {
-		const struct nlattr *attr = (const void *)attrs->at;
-		size_t step = netlink_align(attr->nla_len);
-
-		attrs->type = attr->nla_type & (uint16_t)NLA_TYPE_MASK;
-
-		unsigned shape = attrs->type < ATTR_TYPES ? attr_shapes[attrs->type] : 0;
-
-		if (attr->nla_len < sizeof(*attr) || step > attrs->left ||
-		    (shape && !attr_has_shape(attr, shape)))
+		if (!step || attr->nla_len < sizeof(*attr) || step > attrs->rest.size) {
+			attrs->err = -EBADMSG;
 			break;
-		attrs->at += step;
-		attrs->left -= step;
-		if (shape)
-			return attr;
+		}
+		attrs->type = attr->nla_type & (uint16_t)NLA_TYPE_MASK;
+		attrs->value = (struct payload){ attr + 1, attr->nla_len - sizeof(*attr) };
+		attrs->rest =
+			(struct payload){ (const char *)attr + step, attrs->rest.size - step };
+		/* Type 0 is padding. */
+		if (attrs->type)
+			return true;
 	}
-	attrs->err = attrs->left ? -EBADMSG : 0;
-	return NULL;
+	return false;
 }
 
-#define attr_each(attr, attrs) for (const struct nlattr *(attr); ((attr) = attrs_next(attrs));)
+/* Copies the value, since only 4-byte alignment is assured. Returns @out. */
+static inline void *attr_copy(struct attrs *attrs, void *out, size_t size)
+{
+	if (attrs->value.size == size)
+		return memcpy(out, attrs->value.bytes, size);
+	attrs->err = -EBADMSG;
+	return out;
+}
+
+#define attr_u8(attrs) (*(uint8_t *)attr_copy(attrs, &(uint8_t){ 0 }, sizeof(uint8_t)))
+#define attr_u16(attrs) (*(uint16_t *)attr_copy(attrs, &(uint16_t){ 0 }, sizeof(uint16_t)))
+#define attr_u32(attrs) (*(uint32_t *)attr_copy(attrs, &(uint32_t){ 0 }, sizeof(uint32_t)))
+#define attr_u64(attrs) (*(uint64_t *)attr_copy(attrs, &(uint64_t){ 0 }, sizeof(uint64_t)))
+
+static inline const char *attr_text(struct attrs *attrs)
+{
+	const char *text = attrs->value.bytes;
+
+	if (attrs->value.size && !text[attrs->value.size - 1])
+		return text;
+	attrs->err = -EBADMSG;
+	return "";
+}
+
+/* Moves on to the next attribute of @type. Returns false if there is none. */
+static inline bool attrs_find(struct attrs *attrs, uint16_t type)
+{
+	while (attrs_next(attrs))
+		if (attrs->type == type)
+			return true;
+	return false;
+}
 
 /* Calls @handle with the content of each entry of the table of @table_type in @payload. */
-int attrs_walk_table(struct payload payload, uint16_t table_type, reply_handler handle,
-		     void *context);
+static inline int attrs_walk_table(struct payload payload, uint16_t table_type,
+				   reply_handler handle, void *context)
+{
+	struct attrs tables = attrs_of(payload);
+
+	while (attrs_find(&tables, table_type)) {
+		struct attrs entries = attrs_of(tables.value);
+
+		while (attrs_next(&entries))
+			entries.err = handle(context, entries.value);
+		tables.err = entries.err;
+	}
+	return tables.err;
+}

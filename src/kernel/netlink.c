@@ -2,16 +2,18 @@
 
 #include <errno.h>
 #include <libmnl/libmnl.h>
-#include <rdma/rdma_netlink.h>
+#include <linux/genetlink.h>
 #include <stdalign.h>
 #include <stdlib.h>
-#include <string.h>
+
+#include "kernel/attrs.h"
 
 /* The largest round the kernel makes. Each round recounts from the start, so fewer is faster. */
 #define RECEIVE_BYTES 32768
 
 struct netlink {
 	struct mnl_socket *mnl; /* NULL if it could not be opened; the next request tries again */
+	int protocol;
 	uint32_t seq;
 	alignas(struct nlmsghdr) char buffer[RECEIVE_BYTES];
 };
@@ -19,7 +21,7 @@ struct netlink {
 static int connect_socket(struct netlink *socket)
 {
 	/* A reply is queued before the request returns, so a missing one must not be waited for. */
-	socket->mnl = mnl_socket_open2(NETLINK_RDMA, SOCK_CLOEXEC | SOCK_NONBLOCK);
+	socket->mnl = mnl_socket_open2(socket->protocol, SOCK_CLOEXEC | SOCK_NONBLOCK);
 	return socket->mnl ? 0 : -errno;
 }
 
@@ -30,23 +32,12 @@ static void disconnect_socket(struct netlink *socket)
 	socket->mnl = NULL;
 }
 
-static int send_request(struct netlink *socket, const struct request *request)
+union request netlink_request(uint16_t type, uint16_t flags)
 {
-	/* libmnl 1.0.4 leaves the padding behind an attribute as it finds it. */
-	alignas(struct nlmsghdr) char bytes[64] = { 0 };
-	struct nlmsghdr *header = mnl_nlmsg_put_header(bytes);
+	union request request = { { 0 } };
 
-	header->nlmsg_type = (uint16_t)RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, request->command);
-	header->nlmsg_flags = request->dump ? NLM_F_REQUEST | NLM_F_DUMP : NLM_F_REQUEST;
-	header->nlmsg_seq = ++socket->seq;
-	for (size_t i = 0; i < MNL_ARRAY_SIZE(request->attrs) && request->attrs[i].type; i++) {
-		if (request->attrs[i].size == 1)
-			mnl_attr_put_u8(header, request->attrs[i].type,
-					(uint8_t)request->attrs[i].value);
-		else
-			mnl_attr_put_u32(header, request->attrs[i].type, request->attrs[i].value);
-	}
-	return mnl_socket_sendto(socket->mnl, header, header->nlmsg_len) < 0 ? -errno : 0;
+	request.header = (struct nlmsghdr){ NLMSG_HDRLEN, type, NLM_F_REQUEST | flags, 0, 0 };
+	return request;
 }
 
 /* NLMSG_DONE carries an errno as NLMSG_ERROR does; libmnl's own callback runner ignores it. */
@@ -62,11 +53,14 @@ static int final_status(const struct nlmsghdr *header, struct payload payload)
 	return status < -4095 ? -EBADMSG : status;
 }
 
-int netlink_unpack(const void *bytes, size_t size, uint32_t seq, bool is_dump, reply_handler handle,
-		   void *context)
+int netlink_unpack(struct payload datagram, const struct nlmsghdr *request,
+		   size_t family_header_size, reply_handler handle, void *context)
 {
+	const char *bytes = datagram.bytes;
+	size_t size = datagram.size;
+
 	for (size_t at = 0; at < size;) {
-		const struct nlmsghdr *header = (const void *)((const char *)bytes + at);
+		const struct nlmsghdr *header = (const void *)(bytes + at);
 
 		if (size - at < sizeof(*header) || header->nlmsg_len < sizeof(*header) ||
 		    header->nlmsg_len > size - at)
@@ -76,42 +70,58 @@ int netlink_unpack(const void *bytes, size_t size, uint32_t seq, bool is_dump, r
 		struct payload payload = { header + 1, header->nlmsg_len - sizeof(*header) };
 
 		/* The type tells nothing more: PORT_GET is answered with that of GET. */
-		if (header->nlmsg_seq != seq || header->nlmsg_type == NLMSG_NOOP)
+		if (header->nlmsg_seq != request->nlmsg_seq || header->nlmsg_type == NLMSG_NOOP)
 			continue;
 		if (header->nlmsg_type < NLMSG_MIN_TYPE)
 			return final_status(header, payload);
+		if (payload.size < family_header_size)
+			return -EBADMSG;
 
-		int err = handle(context, payload);
+		int err = handle(context,
+				 (struct payload){ (const char *)payload.bytes + family_header_size,
+						   payload.size - family_header_size });
 
-		if (err || !is_dump)
+		if (err || !(request->nlmsg_flags & NLM_F_DUMP))
 			return err;
 	}
 	return 1;
 }
 
-int netlink_ask(struct netlink *socket, const struct request *request, reply_handler handle,
-		void *context)
+int netlink_ask(struct netlink *socket, union request *request, reply_handler handle, void *context)
 {
+	size_t family_header_size = socket->protocol == NETLINK_GENERIC ? GENL_HDRLEN : 0;
 	int status = socket->mnl ? 0 : connect_socket(socket);
 
-	if (!status)
-		status = send_request(socket, request);
 	if (status)
 		return status;
+	request->header.nlmsg_seq = ++socket->seq;
+	if (mnl_socket_sendto(socket->mnl, request, request->header.nlmsg_len) < 0)
+		return -errno;
 	do {
 		ssize_t size = mnl_socket_recvfrom(socket->mnl, socket->buffer, RECEIVE_BYTES);
 
 		status = size < 0 ? -errno
-				  : netlink_unpack(socket->buffer, (size_t)size, socket->seq,
-						   request->dump, handle, context);
+				  : netlink_unpack((struct payload){ socket->buffer, (size_t)size },
+						   &request->header, family_header_size, handle,
+						   context);
 	} while (status == 1);
 
 	/* A dump that was left half read would make the next one fail with EBUSY. */
-	if (status < 0 && request->dump) {
+	if (status < 0 && request->header.nlmsg_flags & NLM_F_DUMP) {
 		disconnect_socket(socket);
 		connect_socket(socket);
 	}
 	return status;
+}
+
+/* The caller frees *out, also after a failure. */
+static int socket_new(int protocol, struct netlink **out)
+{
+	if (!(*out = malloc(sizeof(**out))))
+		return -ENOMEM;
+	(*out)->protocol = protocol;
+	(*out)->seq = 0;
+	return connect_socket(*out);
 }
 
 static void socket_free(struct netlink *socket)
@@ -126,10 +136,7 @@ int netlink_take(struct netlink_stock *stock, struct netlink **out)
 	for (size_t i = 0; i < NETLINK_SPARES; i++)
 		if ((*out = atomic_exchange(&stock->spares[i], NULL)))
 			return 0;
-	if (!(*out = malloc(sizeof(**out))))
-		return -ENOMEM;
-	(*out)->seq = 0;
-	return connect_socket(*out);
+	return socket_new(NETLINK_RDMA, out);
 }
 
 void netlink_give_back(struct netlink_stock *stock, struct netlink *socket)
@@ -153,4 +160,55 @@ void netlink_stock_free(struct netlink_stock *stock)
 {
 	for (size_t i = 0; i < NETLINK_SPARES; i++)
 		socket_free(stock->spares[i]);
+}
+
+union request genl_request(uint8_t command)
+{
+	union request request = netlink_request(GENL_ID_CTRL, 0);
+
+	*(struct genlmsghdr *)mnl_nlmsg_put_extra_header(&request.header, GENL_HDRLEN) =
+		(struct genlmsghdr){ .cmd = command, .version = 1 };
+	return request;
+}
+
+static int on_family(void *id, struct payload payload)
+{
+	struct attrs attrs = attrs_of(payload);
+
+	*(int *)id = attrs_find(&attrs, CTRL_ATTR_FAMILY_ID) ? attr_u16(&attrs) : 0;
+	return *(int *)id ? 0 : -EBADMSG;
+}
+
+/* Both families are built into a kernel, and asking for one that it lacks runs modprobe: ask once.
+ */
+static int find_family(struct netlink *socket, enum genl_family family, atomic_int *known)
+{
+	static const char *const names[] = {
+		[GENL_ETHTOOL] = "ethtool", [GENL_DEVLINK] = "devlink"
+	};
+	union request request = genl_request(CTRL_CMD_GETFAMILY);
+	int id = *known;
+
+	if (id)
+		return id;
+	mnl_attr_put_strz(&request.header, CTRL_ATTR_FAMILY_NAME, names[family]);
+
+	int err = netlink_ask(socket, &request, on_family, &id);
+
+	if (err && err != -ENOENT)
+		return err;
+	return *known = err ? -EOPNOTSUPP : id;
+}
+
+int genl_ask(struct netlink_stock *stock, enum genl_family family, union request *request,
+	     reply_handler handle, void *context)
+{
+	struct netlink *socket = NULL;
+	int err = socket_new(NETLINK_GENERIC, &socket);
+	int id = err ? err : find_family(socket, family, &stock->family_ids[family]);
+
+	request->header.nlmsg_type = (uint16_t)id;
+	err = id < 0 ? id : netlink_ask(socket, request, handle, context);
+	socket_free(socket);
+	return err;
 }

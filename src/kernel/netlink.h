@@ -1,9 +1,10 @@
 /*
- * Requests on the RDMA netlink socket. The driver runs inside our own system call, so a request
- * can block without bound: workers only. A socket serves one thread at a time.
+ * Requests over netlink: RDMA's, and the families of generic netlink. The driver runs inside our
+ * own system call, so a request can block without bound: workers only.
  */
 #pragma once
 
+#include <linux/netlink.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -21,35 +22,42 @@ static inline size_t netlink_align(size_t size)
 	return (size + 3) & ~(size_t)3;
 }
 
-struct request_attr {
-	uint16_t type; /* 0 ends the list */
-	uint8_t size;  /* 1 or 4 */
-	uint32_t value;
+/*
+ * Add attributes to .header with libmnl's mnl_attr_put_*(). A request must start as zeros, since
+ * libmnl 1.0.4 leaves the padding behind an attribute as it finds it.
+ */
+union request {
+	char bytes[128];
+	struct nlmsghdr header;
 };
 
-struct request {
-	uint16_t command;
-	bool dump;
-	struct request_attr attrs[4];
-};
+union request netlink_request(uint16_t type, uint16_t flags);
 
 /* Returns 0, or a negative errno that ends the request. */
 typedef int (*reply_handler)(void *context, struct payload payload);
 
+/* An RDMA netlink socket, which serves one thread at a time. */
 struct netlink;
 
 /* Returns 0 only for a complete answer: a dump that ends in an error gives that error. */
-int netlink_ask(struct netlink *socket, const struct request *request, reply_handler handle,
+int netlink_ask(struct netlink *socket, union request *request, reply_handler handle,
 		void *context);
 /* Hands out the replies in one datagram. Returns 1 if more must follow, else as netlink_ask(). */
-int netlink_unpack(const void *bytes, size_t size, uint32_t seq, bool is_dump, reply_handler handle,
-		   void *context);
+int netlink_unpack(struct payload datagram, const struct nlmsghdr *request,
+		   size_t family_header_size, reply_handler handle, void *context);
+
+enum genl_family {
+	GENL_ETHTOOL,
+	GENL_DEVLINK,
+	GENL_FAMILIES
+};
 
 #define NETLINK_SPARES 4
 
 /* The sockets not in use. They stay open: the kernel sizes a dump's rounds by a socket's past. */
 struct netlink_stock {
 	_Atomic(struct netlink *) spares[NETLINK_SPARES]; /* NULL where there is none */
+	atomic_int family_ids[GENL_FAMILIES]; /* 0 until asked for; -EOPNOTSUPP if there is none */
 };
 
 /* Opens all the spares at once, so that a host at rest always has as many descriptors. */
@@ -58,3 +66,8 @@ void netlink_stock_free(struct netlink_stock *stock);
 /* The caller owns *out, also after a failure, until netlink_give_back(), which accepts NULL. */
 int netlink_take(struct netlink_stock *stock, struct netlink **out);
 void netlink_give_back(struct netlink_stock *stock, struct netlink *socket);
+
+union request genl_request(uint8_t command);
+/* As netlink_ask(), on a socket of its own. A family that the kernel lacks gives -EOPNOTSUPP. */
+int genl_ask(struct netlink_stock *stock, enum genl_family family, union request *request,
+	     reply_handler handle, void *context);

@@ -1,14 +1,11 @@
 #include "kernel/nldev.h"
 
+#include <libmnl/libmnl.h>
+
 #include "base/text.h"
 #include "kernel/attrs.h"
 
-#define PORT_REQUEST(command, device, port, ...)                                                   \
-	(&(struct request){ command,                                                               \
-			    false,                                                                 \
-			    { { RDMA_NLDEV_ATTR_DEV_INDEX, 4, device },                            \
-			      { RDMA_NLDEV_ATTR_PORT_INDEX, 4, port },                             \
-			      __VA_ARGS__ } })
+#define NLDEV_TYPE(command) ((uint16_t)RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command))
 
 /* A caller's visitor, of whichever kind the request has. */
 struct walk {
@@ -18,22 +15,38 @@ struct walk {
 	void *context;
 };
 
+union request nldev_device_request(uint16_t command, uint16_t flags, uint32_t device)
+{
+	union request request = netlink_request(NLDEV_TYPE(command), flags);
+
+	mnl_attr_put_u32(&request.header, RDMA_NLDEV_ATTR_DEV_INDEX, device);
+	return request;
+}
+
+union request nldev_port_request(uint16_t command, uint32_t device, uint32_t port)
+{
+	union request request = nldev_device_request(command, 0, device);
+
+	mnl_attr_put_u32(&request.header, RDMA_NLDEV_ATTR_PORT_INDEX, port);
+	return request;
+}
+
 int nldev_decode_device(struct payload payload, struct nldev_device *out)
 {
 	struct attrs attrs = attrs_of(payload);
 	bool has_index = false;
 
 	*out = (struct nldev_device){ 0 };
-	attr_each(attr, &attrs) {
+	while (attrs_next(&attrs)) {
 		if (attrs.type == RDMA_NLDEV_ATTR_DEV_INDEX) {
-			out->index = attr_u32(attr);
+			out->index = attr_u32(&attrs);
 			has_index = true;
 		} else if (attrs.type == RDMA_NLDEV_ATTR_DEV_NAME) {
-			out->name = attr_text(attr);
+			out->name = attr_text(&attrs);
 		} else if (attrs.type == ATTR_PARENT_NAME) {
-			out->parent = attr_text(attr);
+			out->parent = attr_text(&attrs);
 		} else if (attrs.type == RDMA_NLDEV_ATTR_PORT_INDEX) {
-			out->last_port = attr_u32(attr);
+			out->last_port = attr_u32(&attrs);
 		}
 	}
 	return has_index && out->name ? attrs.err : -EBADMSG;
@@ -50,8 +63,10 @@ static int on_device(void *context, struct payload payload)
 
 int nldev_list_devices(struct netlink *socket, device_visitor visit, void *context)
 {
-	return netlink_ask(socket, &(struct request){ .command = RDMA_NLDEV_CMD_GET, .dump = true },
-			   on_device, &(struct walk){ .device = visit, .context = context });
+	union request request = netlink_request(NLDEV_TYPE(RDMA_NLDEV_CMD_GET), NLM_F_DUMP);
+
+	return netlink_ask(socket, &request, on_device,
+			   &(struct walk){ .device = visit, .context = context });
 }
 
 int nldev_decode_port(struct payload payload, struct nldev_port *out)
@@ -60,18 +75,18 @@ int nldev_decode_port(struct payload payload, struct nldev_port *out)
 	bool has_state = false, has_phys_state = false;
 
 	*out = (struct nldev_port){ 0 };
-	attr_each(attr, &attrs) {
+	while (attrs_next(&attrs)) {
 		if (attrs.type == RDMA_NLDEV_ATTR_PORT_STATE) {
-			out->state = attr_u8(attr);
+			out->state = attr_u8(&attrs);
 			has_state = true;
 		} else if (attrs.type == RDMA_NLDEV_ATTR_PORT_PHYS_STATE) {
-			out->phys_state = attr_u8(attr);
+			out->phys_state = attr_u8(&attrs);
 			has_phys_state = true;
 		} else if (attrs.type == RDMA_NLDEV_ATTR_LID) {
-			out->lid = attr_u32(attr);
+			out->lid = attr_u32(&attrs);
 			out->has_lid = true;
 		} else if (attrs.type == RDMA_NLDEV_ATTR_NDEV_NAME) {
-			text_copy(out->netdev, sizeof(out->netdev), attr_text(attr));
+			text_copy(out->netdev, sizeof(out->netdev), attr_text(&attrs));
 		}
 	}
 	return has_state && has_phys_state ? attrs.err : -EBADMSG;
@@ -84,8 +99,9 @@ static int on_port(void *out, struct payload payload)
 
 int nldev_get_port(struct netlink *socket, uint32_t device, uint32_t port, struct nldev_port *out)
 {
-	return netlink_ask(socket, PORT_REQUEST(RDMA_NLDEV_CMD_PORT_GET, device, port, { 0 }),
-			   on_port, out);
+	union request request = nldev_port_request(RDMA_NLDEV_CMD_PORT_GET, device, port);
+
+	return netlink_ask(socket, &request, on_port, out);
 }
 
 static int on_counter(void *context, struct payload entry)
@@ -94,11 +110,11 @@ static int on_counter(void *context, struct payload entry)
 	struct attrs attrs = attrs_of(entry);
 	struct nldev_counter counter = { 0 };
 
-	attr_each(attr, &attrs) {
+	while (attrs_next(&attrs)) {
 		if (attrs.type == RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_NAME) {
-			counter.name = attr_text(attr);
+			counter.name = attr_text(&attrs);
 		} else if (attrs.type == RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_VALUE) {
-			counter.value = attr_u64(attr);
+			counter.value = attr_u64(&attrs);
 			counter.has_value = true;
 		} else if (attrs.type == ATTR_STAT_HWCOUNTER_DYNAMIC) {
 			counter.optional = true;
@@ -120,32 +136,37 @@ int nldev_decode_counters(struct payload payload, counter_visitor visit, void *c
 int nldev_get_counters(struct netlink *socket, uint32_t device, uint32_t port,
 		       counter_visitor visit, void *context)
 {
-	return netlink_ask(socket, PORT_REQUEST(RDMA_NLDEV_CMD_STAT_GET, device, port, { 0 }),
-			   on_counters, &(struct walk){ .counter = visit, .context = context });
+	union request request = nldev_port_request(RDMA_NLDEV_CMD_STAT_GET, device, port);
+
+	return netlink_ask(socket, &request, on_counters,
+			   &(struct walk){ .counter = visit, .context = context });
 }
 
 int nldev_list_counters(struct netlink *socket, uint32_t device, uint32_t port,
 			counter_visitor visit, void *context)
 {
-	return netlink_ask(socket, PORT_REQUEST(CMD_STAT_GET_STATUS, device, port, { 0 }),
-			   on_counters, &(struct walk){ .counter = visit, .context = context });
+	union request request = nldev_port_request(CMD_STAT_GET_STATUS, device, port);
+
+	return netlink_ask(socket, &request, on_counters,
+			   &(struct walk){ .counter = visit, .context = context });
 }
 
 static int on_total(void *context, struct payload entry)
 {
 	const struct walk *walk = context;
 	struct attrs attrs = attrs_of(entry);
-	const struct nlattr *name = NULL, *count = NULL;
+	const char *name = NULL;
+	uint64_t count = UINT64_MAX;
 
-	attr_each(attr, &attrs) {
+	while (attrs_next(&attrs)) {
 		if (attrs.type == RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_NAME)
-			name = attr;
+			name = attr_text(&attrs);
 		else if (attrs.type == RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_CURR)
-			count = attr;
+			count = attr_u64(&attrs);
 	}
-	if (attrs.err || !name || !count)
+	if (attrs.err || !name || count == UINT64_MAX)
 		return -EBADMSG;
-	return walk->total(walk->context, attr_text(name), attr_u64(count));
+	return walk->total(walk->context, name, count);
 }
 
 static int on_totals(void *walk, struct payload payload)
@@ -160,13 +181,10 @@ int nldev_decode_totals(struct payload payload, total_visitor visit, void *conte
 
 int nldev_get_totals(struct netlink *socket, uint32_t device, total_visitor visit, void *context)
 {
-	/* Only the single form heeds DRIVER_DETAILS, without which EFA's QPs are not counted. */
-	struct request request = {
-		.command = RDMA_NLDEV_CMD_RES_GET,
-		.attrs = { { RDMA_NLDEV_ATTR_DEV_INDEX, 4, device },
-			   { ATTR_DRIVER_DETAILS, 1, 1 } },
-	};
+	union request request = nldev_device_request(RDMA_NLDEV_CMD_RES_GET, 0, device);
 
+	/* Only the single form heeds DRIVER_DETAILS, without which EFA's QPs are not counted. */
+	mnl_attr_put_u8(&request.header, ATTR_DRIVER_DETAILS, 1);
 	return netlink_ask(socket, &request, on_totals,
 			   &(struct walk){ .total = visit, .context = context });
 }
@@ -176,18 +194,17 @@ static int on_bind_mode(void *out, struct payload payload)
 	struct attrs attrs = attrs_of(payload);
 
 	/* The mask comes in auto mode only. */
-	attr_each(attr, &attrs)
-		if (attrs.type == RDMA_NLDEV_ATTR_STAT_AUTO_MODE_MASK)
-			*(bool *)out = attr_u32(attr) & COUNTER_MASK_PID;
+	*(bool *)out = attrs_find(&attrs, RDMA_NLDEV_ATTR_STAT_AUTO_MODE_MASK) &&
+		       attr_u32(&attrs) & COUNTER_MASK_PID;
 	return attrs.err;
 }
 
 int nldev_binds_by_pid(struct netlink *socket, uint32_t device, uint32_t port, bool *out)
 {
+	union request request = nldev_port_request(RDMA_NLDEV_CMD_STAT_GET, device, port);
+
 	*out = false;
-	return netlink_ask(socket,
-			   PORT_REQUEST(RDMA_NLDEV_CMD_STAT_GET, device, port,
-					{ RDMA_NLDEV_ATTR_STAT_RES, 4, RDMA_NLDEV_ATTR_RES_QP },
-					{ RDMA_NLDEV_ATTR_STAT_MODE, 4, RDMA_COUNTER_MODE_AUTO }),
-			   on_bind_mode, out);
+	mnl_attr_put_u32(&request.header, RDMA_NLDEV_ATTR_STAT_RES, RDMA_NLDEV_ATTR_RES_QP);
+	mnl_attr_put_u32(&request.header, RDMA_NLDEV_ATTR_STAT_MODE, RDMA_COUNTER_MODE_AUTO);
+	return netlink_ask(socket, &request, on_bind_mode, out);
 }

@@ -6,8 +6,20 @@
  */
 #pragma once
 
+#include <rdma/rdma_netlink.h>
+
 #include "base/limits.h"
 #include "kernel/netlink.h"
+
+/* Newer than Linux 5.3, whose headers are the oldest that we build with. */
+#define COUNTER_MASK_PID 2
+#define CMD_RES_CTX_GET 22
+#define CMD_STAT_GET_STATUS 24
+#define ATTR_RES_CTX 86
+#define ATTR_STAT_HWCOUNTER_DYNAMIC 95
+#define ATTR_DRIVER_DETAILS 97
+#define ATTR_RES_SUBTYPE 98
+#define ATTR_PARENT_NAME 100
 
 struct nldev_device {
 	uint32_t index; /* survives a rename; a new registration gets a new one */
@@ -33,6 +45,9 @@ typedef int (*device_visitor)(void *context, const struct nldev_device *device);
 typedef int (*counter_visitor)(void *context, const struct nldev_counter *counter);
 /* @kind is the kernel's name for a kind of object, such as "qp". */
 typedef int (*total_visitor)(void *context, const char *kind, uint64_t count);
+
+union request nldev_device_request(uint16_t command, uint16_t flags, uint32_t device);
+union request nldev_port_request(uint16_t command, uint32_t device, uint32_t port);
 
 int nldev_list_devices(struct netlink *socket, device_visitor visit, void *context);
 /* One device command. */

@@ -1,6 +1,9 @@
 #include "kernel/resources.h"
 
+#include <libmnl/libmnl.h>
+
 #include "kernel/attrs.h"
+#include "kernel/nldev.h"
 
 /* An entry too large for a round makes the kernel send empty tables for ever. */
 #define MOST_EMPTY_ROUNDS 8
@@ -30,58 +33,58 @@ struct walk {
 	unsigned empty_rounds; /* in a row, and the one being read */
 };
 
-static unsigned decode_field(struct resource *out, uint16_t type, const struct nlattr *attr)
+static unsigned decode_field(struct resource *out, struct attrs *attrs)
 {
-	if (type == kinds[out->kind].id) {
-		out->id = attr_u32(attr);
+	if (attrs->type == kinds[out->kind].id) {
+		out->id = attr_u32(attrs);
 		return HAS_ID;
 	}
-	if (type == kinds[out->kind].parent) {
-		out->parent = attr_u32(attr);
+	if (attrs->type == kinds[out->kind].parent) {
+		out->parent = attr_u32(attrs);
 		return HAS_PARENT;
 	}
-	switch (type) {
+	switch (attrs->type) {
 	case RDMA_NLDEV_ATTR_PORT_INDEX:
-		out->port = attr_u32(attr);
+		out->port = attr_u32(attrs);
 		return HAS_PORT;
 	case RDMA_NLDEV_ATTR_RES_RQPN:
-		out->rqpn = attr_u32(attr);
+		out->rqpn = attr_u32(attrs);
 		return HAS_RQPN;
 	case RDMA_NLDEV_ATTR_RES_RQ_PSN:
-		out->rq_psn = attr_u32(attr);
+		out->rq_psn = attr_u32(attrs);
 		return HAS_RQ_PSN;
 	case RDMA_NLDEV_ATTR_RES_SQ_PSN:
-		out->sq_psn = attr_u32(attr);
+		out->sq_psn = attr_u32(attrs);
 		return HAS_SQ_PSN;
 	case RDMA_NLDEV_ATTR_RES_PATH_MIG_STATE:
-		out->migration = attr_u8(attr);
+		out->migration = attr_u8(attrs);
 		return HAS_MIGRATION;
 	case RDMA_NLDEV_ATTR_RES_TYPE: /* mlx5 sends a second one, which wins */
-		out->type = attr_u8(attr);
+		out->type = attr_u8(attrs);
 		return HAS_TYPE;
 	case RDMA_NLDEV_ATTR_RES_STATE:
-		out->state = attr_u8(attr);
+		out->state = attr_u8(attrs);
 		return HAS_STATE;
 	case RDMA_NLDEV_ATTR_RES_PID:
-		out->tid = attr_u32(attr);
+		out->tid = attr_u32(attrs);
 		return 0;
 	case RDMA_NLDEV_ATTR_RES_KERN_NAME:
-		out->kernel_name = attr_text(attr);
+		out->kernel_name = attr_text(attrs);
 		return 0;
 	case RDMA_NLDEV_ATTR_RES_MRLEN:
-		out->length = attr_u64(attr);
+		out->length = attr_u64(attrs);
 		return 0;
 	case RDMA_NLDEV_ATTR_RES_USECNT:
-		out->users = attr_u64(attr);
+		out->users = attr_u64(attrs);
 		return 0;
 	case RDMA_NLDEV_ATTR_STAT_MODE:
-		out->is_automatic = attr_u32(attr) == RDMA_COUNTER_MODE_AUTO;
+		out->is_automatic = attr_u32(attrs) == RDMA_COUNTER_MODE_AUTO;
 		return 0;
 	case ATTR_RES_SUBTYPE:
-		out->subtype = attr_text(attr);
+		out->subtype = attr_text(attrs);
 		return 0;
 	case RDMA_NLDEV_ATTR_DRIVER:
-		out->driver = attr_payload(attr);
+		out->driver = attrs->value;
 		return 0;
 	default:
 		return 0;
@@ -95,8 +98,8 @@ static int on_entry(void *context, struct payload entry)
 	struct resource resource = { .kind = walk->kind, .whole = entry };
 
 	walk->empty_rounds = 0;
-	attr_each(attr, &attrs) {
-		unsigned field = decode_field(&resource, attrs.type, attr);
+	while (attrs_next(&attrs)) {
+		unsigned field = decode_field(&resource, &attrs);
 
 		resource.has |= field;
 	}
@@ -122,18 +125,14 @@ static int on_round(void *context, struct payload payload)
 int resource_list(struct netlink *socket, uint32_t device, enum resource_kind kind,
 		  resource_visitor visit, void *context)
 {
-	/* No port, since new QPs have none. Without DRIVER_DETAILS, EFA's QPs are hidden. */
-	struct request request = {
-		.command = kinds[kind].command,
-		.dump = true,
-		.attrs = { { RDMA_NLDEV_ATTR_DEV_INDEX, 4, device },
-			   { ATTR_DRIVER_DETAILS, 1, 1 } },
-	};
+	/* No port is named, since new QPs have none. */
+	union request request = nldev_device_request(kinds[kind].command, NLM_F_DUMP, device);
 
-	/* Unlike the others, this request is refused for an attribute that the kernel lacks. */
+	/* Without DRIVER_DETAILS, EFA's QPs are hidden. STAT_GET refuses it on an older kernel. */
 	if (kind == RES_COUNTER)
-		request.attrs[1] = (struct request_attr){ RDMA_NLDEV_ATTR_STAT_RES, 4,
-							  RDMA_NLDEV_ATTR_RES_QP };
+		mnl_attr_put_u32(&request.header, RDMA_NLDEV_ATTR_STAT_RES, RDMA_NLDEV_ATTR_RES_QP);
+	else
+		mnl_attr_put_u8(&request.header, ATTR_DRIVER_DETAILS, 1);
 
 	int err =
 		netlink_ask(socket, &request, on_round, &(struct walk){ kind, visit, context, 0 });
@@ -145,38 +144,35 @@ int resource_list(struct netlink *socket, uint32_t device, enum resource_kind ki
 int resource_get_qp(struct netlink *socket, uint32_t device, uint32_t port, uint32_t lqpn,
 		    resource_visitor visit, void *context)
 {
-	struct request request = {
-		.command = RDMA_NLDEV_CMD_RES_QP_GET,
-		.attrs = { { RDMA_NLDEV_ATTR_DEV_INDEX, 4, device },
-			   { RDMA_NLDEV_ATTR_PORT_INDEX, 4, port },
-			   { RDMA_NLDEV_ATTR_RES_LQPN, 4, lqpn } },
-	};
+	union request request = nldev_port_request(RDMA_NLDEV_CMD_RES_QP_GET, device, port);
 
+	mnl_attr_put_u32(&request.header, RDMA_NLDEV_ATTR_RES_LQPN, lqpn);
 	return netlink_ask(socket, &request, on_entry, &(struct walk){ RES_QP, visit, context, 0 });
 }
 
 /* Returns false for an attribute that is no value. */
-static bool decode_value(struct driver_attribute *out, uint16_t type, const struct nlattr *attr)
+static bool decode_value(struct driver_attribute *out, struct attrs *attrs)
 {
-	bool is_signed = type == RDMA_NLDEV_ATTR_DRIVER_S32 || type == RDMA_NLDEV_ATTR_DRIVER_S64;
+	bool is_signed = attrs->type == RDMA_NLDEV_ATTR_DRIVER_S32 ||
+			 attrs->type == RDMA_NLDEV_ATTR_DRIVER_S64;
 
 	out->type = is_signed ? DRIVER_SIGNED : DRIVER_UNSIGNED;
-	switch (type) {
+	switch (attrs->type) {
 	case RDMA_NLDEV_ATTR_DRIVER_STRING:
 		out->type = DRIVER_TEXT;
-		out->text = attr_text(attr);
+		out->text = attr_text(attrs);
 		return true;
 	case RDMA_NLDEV_ATTR_DRIVER_S32:
 	case RDMA_NLDEV_ATTR_DRIVER_U32:
 		out->bits = 32;
-		out->number = attr_u32(attr);
+		out->number = attr_u32(attrs);
 		if (is_signed)
 			out->number = (uint64_t)(int64_t)(int32_t)out->number;
 		return true;
 	case RDMA_NLDEV_ATTR_DRIVER_S64:
 	case RDMA_NLDEV_ATTR_DRIVER_U64:
 		out->bits = 64;
-		out->number = attr_u64(attr);
+		out->number = attr_u64(attrs);
 		return true;
 	default:
 		return false;
@@ -189,14 +185,14 @@ int resource_walk_driver(const struct resource *resource, attribute_visitor visi
 	struct attrs attrs = attrs_of(resource->driver);
 	struct driver_attribute attribute = { 0 };
 
-	attr_each(attr, &attrs) {
+	while (attrs_next(&attrs)) {
 		if (!attribute.key) {
 			if (attrs.type == RDMA_NLDEV_ATTR_DRIVER_STRING)
-				attribute.key = attr_text(attr);
+				attribute.key = attr_text(&attrs);
 		} else if (attrs.type == RDMA_NLDEV_ATTR_DRIVER_PRINT_TYPE) {
-			attribute.hex = attr_u8(attr) == RDMA_NLDEV_PRINT_TYPE_HEX;
-		} else if (decode_value(&attribute, attrs.type, attr)) {
-			int err = visit(context, &attribute);
+			attribute.hex = attr_u8(&attrs) == RDMA_NLDEV_PRINT_TYPE_HEX;
+		} else if (decode_value(&attribute, &attrs)) {
+			int err = attrs.err ? attrs.err : visit(context, &attribute);
 
 			if (err)
 				return err;
@@ -212,11 +208,11 @@ int resource_decode_endpoints(const struct resource *cm_id, struct endpoint *loc
 	struct attrs attrs = attrs_of(cm_id->whole);
 
 	*local = *peer = (struct endpoint){ .family = AF_UNSPEC };
-	attr_each(attr, &attrs) {
+	while (attrs_next(&attrs)) {
 		if (attrs.type == RDMA_NLDEV_ATTR_RES_SRC_ADDR)
-			*local = endpoint_decode(attr_payload(attr));
+			*local = endpoint_decode(attrs.value);
 		else if (attrs.type == RDMA_NLDEV_ATTR_RES_DST_ADDR)
-			*peer = endpoint_decode(attr_payload(attr));
+			*peer = endpoint_decode(attrs.value);
 	}
 	return attrs.err;
 }

@@ -71,7 +71,10 @@ static int on_reply(void *context, struct payload payload)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	require(netlink_unpack(data, size, 0, size % 2, on_reply, NULL) <= 1);
+	struct nlmsghdr request = { .nlmsg_flags = size % 2 ? NLM_F_DUMP : 0 };
+
+	require(netlink_unpack((struct payload){ data, size }, &request, size % 3 ? 0 : 4, on_reply,
+			       NULL) <= 1);
 	on_reply(NULL, (struct payload){ data, size });
 	return 0;
 }

@@ -6,7 +6,6 @@
 
 #include "collect/res/res_count.h"
 #include "derive/owners/qps.h"
-#include "kernel/attrs.h"
 #include "kernel/nldev.h"
 #include "unit.h"
 
@@ -42,14 +41,21 @@ static int count_reply(void *count, struct payload reply)
 	return 0;
 }
 
+static int unpack(size_t size, size_t family_header_size, int *replies)
+{
+	struct nlmsghdr dump = { .nlmsg_flags = NLM_F_DUMP, .nlmsg_seq = SEQ };
+
+	return netlink_unpack((struct payload){ bytes, size }, &dump, family_header_size,
+			      count_reply, replies);
+}
+
 static int unpack_ending_in(uint16_t type, int status, uint32_t seq, int *replies)
 {
 	begin();
 	begin_at(mnl_nlmsg_get_payload_tail(message), type, seq);
 	memcpy(mnl_nlmsg_put_extra_header(message, sizeof(status)), &status, sizeof(status));
 	*replies = 0;
-	return netlink_unpack(bytes, (size_t)((char *)mnl_nlmsg_get_payload_tail(message) - bytes),
-			      SEQ, true, count_reply, replies);
+	return unpack((size_t)((char *)mnl_nlmsg_get_payload_tail(message) - bytes), 0, replies);
 }
 
 TEST(a_dump_that_ends_in_an_error_is_not_complete)
@@ -62,7 +68,9 @@ TEST(a_dump_that_ends_in_an_error_is_not_complete)
 	assert_int_equal(unpack_ending_in(NLMSG_ERROR, -EMSGSIZE, SEQ, &replies), -EMSGSIZE);
 	/* The end of an earlier request is not the end of this one. */
 	assert_int_equal(unpack_ending_in(NLMSG_DONE, 0, SEQ - 1, &replies), 1);
-	assert_int_equal(netlink_unpack(bytes, 20, SEQ, true, count_reply, &replies), -EBADMSG);
+	assert_int_equal(unpack(20, 0, &replies), -EBADMSG);
+	/* The first reply is too short for the header of generic netlink. */
+	assert_int_equal(unpack(16, 4, &replies), -EBADMSG);
 }
 
 TEST(devices_and_ports)
