@@ -88,8 +88,7 @@ static void dispatch_readings(const struct entity *entity, enum metric_kind kind
 		}
 		text_copy(list->type_instance, sizeof(list->type_instance), reading->metric->ident);
 		list->time = NS_TO_CDTIME_T(reading->time_ns);
-		list->interval = reading->interval_ns ? NS_TO_CDTIME_T(reading->interval_ns)
-						      : plugin_get_interval();
+		list->interval = plugin_get_interval();
 		if (kind == METRIC_COUNTER)
 			list->values->derive = series_signed_total(reading);
 		else

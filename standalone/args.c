@@ -349,10 +349,9 @@ bool args_parse(struct args *args, int argc, char **argv)
 	    (args->convention && !prepare_verdict(args)))
 		return false;
 	config->remembers = args->since;
-	/* A single report has no later one for what is slow, and Prometheus no times for it. */
+	/* A single report has no later one, so each of its polls reads everything. */
 	if (args->is_single)
-		config->slow_interval_ns = 0;
-	config->repeats_slow = args->is_single || args->format->write == write_prometheus;
+		config->slow_interval_ns = 1;
 	if (args->format->is_trace)
 		return finish_trace(args, argc, argv);
 	config_finish(config, args->format->detailed);

@@ -15,9 +15,9 @@ struct batch {
 	uint64_t subject; /* its key */
 	int status;	  /* what collect() returned */
 	uint64_t started_ns, finished_ns;
-	uint64_t valid_until_ns; /* a collector may set it, to rest until then */
-	uint64_t interval_ns;	 /* how often its readings come; 0 if on every poll */
-	uint64_t signature; /* of a list; its change ends the rest of those that run after it */
+	uint64_t period_ns; /* until the next read. It starts as the cadence's; a run may change it
+			     */
+	uint64_t signature; /* changes with what later collectors depend on; theirs repeat it */
 
 	struct entities entities; /* a device's or port's lack the device's name */
 	VEC(struct note) notes;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "collect/batch.h"
+#include "collect/cadence.h"
 #include "collect/env.h"
 
 enum subject_kind {
@@ -19,12 +20,15 @@ enum subject_kind {
 struct input {
 	struct env *env;
 	const struct config *config;
-	uint64_t key;		       /* the subject's */
-	struct device_id device;       /* for PER_DEVICE */
-	struct netlink *socket;	       /* for a device with netlink; else NULL */
-	const struct batch *after;     /* from the collector that this one runs after */
-	const struct batch *consulted; /* the last batch of the one that it consults, or NULL */
-	const struct batch *previous;  /* its own last batch, or NULL */
+	uint64_t key;			    /* the subject's */
+	struct device_id device;	    /* for PER_DEVICE */
+	struct netlink *socket;		    /* for a device with netlink; else NULL */
+	const struct batch *after;	    /* from the collector that this one runs after */
+	const struct batch *optional_after; /* that collector's last batch, or NULL */
+	const struct batch *previous;	    /* its own last batch, or NULL */
+	/* True once each SlowInterval: for a collector that runs on each poll, and has dear parts.
+	 */
+	bool is_slow_poll;
 };
 
 /* A result of collect(): there is nothing new, and the last batch stands. */
@@ -41,7 +45,9 @@ struct collector {
 	enum subject_kind per;
 	enum subject_kind finds;       /* the subjects that its keys name; PER_HOST for none */
 	const struct collector *after; /* it runs once that one has answered for the same subject */
-	const struct collector *consults; /* an earlier one, for which it waits only a while */
+	const struct collector
+		*optional_after; /* an earlier one, for which it waits only a while */
+	enum cadence cadence;	 /* a new signature in the batch of .after makes it run at once */
 	bool needs_netlink;
 	bool is_sampler;      /* it runs every PeakInterval, and reports maxima */
 	uint64_t patience_ns; /* how long it may take, where that is more than the deadline */
@@ -59,5 +65,7 @@ struct collector {
 
 /* Ends in NULL. */
 extern const struct collector *const collectors[];
+/* What stands for a collector in a --since file. */
+uint64_t collector_key(const struct collector *collector);
 /* The one that finds the devices. */
 extern const struct collector discovery_collector;

@@ -51,8 +51,15 @@ int counters_add(struct counters *counters, const char *name, enum counter_origi
 	return 0;
 }
 
-void counter_set(struct counter *counter, uint64_t value)
+void counter_set(const struct counters *counters, struct counter *counter, uint64_t value)
 {
+	const struct config *config = &counters->env->config;
+
+	/* It takes a second read to tell whether a counter moves. */
+	if (!counter->time_ns)
+		counter->busy_polls = 1;
+	else if (value != counter->value)
+		counter->busy_polls = config->slow_interval_ns / config->interval_ns;
 	counter->present = value != UINT64_MAX || !counter->all_ones_is_absent;
 	counter->value = value;
 	counter->error = 0;
@@ -79,7 +86,7 @@ int counters_take(void *context, const struct nldev_counter *from)
 		return 0;
 	counter->optional |= from->optional;
 	if (from->has_value)
-		counter_set(counter, from->value);
+		counter_set(counters, counter, from->value);
 	return 0;
 }
 
@@ -129,8 +136,9 @@ static void plan_counter(const struct counters *counters, struct counter *counte
 		counter->scale = standard->scale;
 		counter->maximum = never_saturates ? 0 : (UINT64_C(1) << standard->bits) - 1;
 	}
-	counter->is_slow = config->has_slow_counters && counter->origin != FROM_DRIVER &&
-			   (!alias_is_term(name) || counter->metric->flags & ERRORS);
+	counter->may_stand = config->has_slow_counters && counters->purpose == FOR_REPORT &&
+			     counter->origin != FROM_DRIVER &&
+			     (!alias_is_term(name) || counter->metric->flags & ERRORS);
 	counter->shown = is_shown(counters, counter->metric);
 
 	bool is_watched = (counter->maximum && config->wanted[PORT_COUNTERS_AT_CEILING]) ||
@@ -259,10 +267,14 @@ int counters_plan(struct counters *counters)
 	return 0;
 }
 
-void counters_forget_values(struct counters *counters)
+void counters_begin_poll(struct counters *counters, bool is_slow_poll)
 {
-	vec_each(counter, &counters->all)
-		counter->present &= counter_rests(counters, counter);
+	vec_each(counter, &counters->all) {
+		counter->stands = counter->present && counter->may_stand && !counter->busy_polls &&
+				  !is_slow_poll;
+		counter->present = counter->stands;
+		counter->busy_polls -= counter->busy_polls > 0;
+	}
 }
 
 static bool has_moved(const struct counter *counter)
@@ -289,18 +301,13 @@ static void settle(struct counters *counters, struct derivation *common)
 	counters->planned = false;
 }
 
-static bool is_withheld(const struct counters *counters, const struct counter *counter)
+/* A total that stands has the time of its batch. */
+static uint64_t time_of(const struct counter *counter)
 {
-	return counter_rests(counters, counter) && !counters->env->config.repeats_slow;
+	return counter->stands ? 0 : counter->time_ns;
 }
 
-static uint64_t interval_of(const struct counters *counters, const struct counter *counter)
-{
-	return counter->is_slow ? counters->env->config.slow_interval_ns : 0;
-}
-
-static void report_common(const struct counters *counters, const struct derivation *common,
-			  struct entity *entity)
+static void report_common(const struct derivation *common, struct entity *entity)
 {
 	struct reading sum = { &metrics[common->row->common], NAN, .is_alias = true,
 			       .is_hidden = !common->shown };
@@ -311,9 +318,7 @@ static void report_common(const struct counters *counters, const struct derivati
 		if (!term->present)
 			return;
 		sum.total += term->value * common->row->scale;
-		sum.time_ns = i ? sum.time_ns : term->time_ns;
-		sum.interval_ns = MAX(sum.interval_ns, interval_of(counters, term));
-		sum.is_hidden |= is_withheld(counters, term);
+		sum.time_ns = i ? sum.time_ns : time_of(term);
 		sum.is_saturated |= counter_is_saturated(term);
 		sum.is_flagged |= counter_is_saturated(term) && !term->shown;
 	}
@@ -330,23 +335,22 @@ void counters_report(struct counters *counters, struct entity *entity)
 			settle(counters, common);
 		/* With the fallback unread, a 0 may be that of a dead counter. */
 		if (common->needed && (!common->fallback || common->fallback->present))
-			report_common(counters, common, entity);
+			report_common(common, entity);
 	}
 	vec_each(counter, &counters->all) {
 		bool is_saturated = counter_is_saturated(counter);
 
 		if (counter->present && counter->needed)
-			entity->readings.at[entity->readings.count++] = (struct reading){
-				counter->metric,
-				counter->metric->kind == METRIC_GAUGE ? (double)counter->value
-								      : NAN,
-				counter->value * counter->scale,
-				.time_ns = counter->time_ns,
-				.is_saturated = is_saturated,
-				.is_flagged = is_saturated,
-				.interval_ns = interval_of(counters, counter),
-				.is_hidden = !counter->shown || is_withheld(counters, counter)
-			};
+			entity->readings.at[entity->readings.count++] =
+				(struct reading){ counter->metric,
+						  counter->metric->kind == METRIC_GAUGE
+							  ? (double)counter->value
+							  : NAN,
+						  counter->value * counter->scale,
+						  .time_ns = time_of(counter),
+						  .is_saturated = is_saturated,
+						  .is_flagged = is_saturated,
+						  .is_hidden = !counter->shown };
 	}
 }
 

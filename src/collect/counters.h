@@ -40,7 +40,9 @@ struct counter {
 	unsigned scale;
 	uint64_t maximum; /* at which it saturates; 0 if it does not */
 	bool shown, needed;
-	bool is_slow; /* with a SlowInterval, it is read only on its port's slow turns */
+	bool may_stand;	     /* a read costs a command, which is saved while it does not move */
+	uint64_t busy_polls; /* for how many more it is read on every poll */
+	bool stands;	     /* in this poll it is not read, and keeps its value */
 
 	bool present; /* in this poll */
 	uint64_t value, time_ns;
@@ -75,7 +77,6 @@ struct counters {
 	size_t last_taken; /* the position of the one that a reply last gave */
 	VEC(struct derivation) derivations;
 	bool has_source[METRIC_COUNT]; /* for each common name */
-	bool is_slow_turn; /* else slow counters keep their values, which are not reported again */
 	bool planned;
 	bool needs_driver; /* a counter FROM_DRIVER is needed */
 	bool over_limit;
@@ -90,16 +91,11 @@ int counters_add(struct counters *counters, const char *name, enum counter_origi
 struct counter *counters_find(const struct counters *counters, const char *name);
 /* A counter_visitor that adds a driver's counter, with its value if it has one. */
 int counters_take(void *counters, const struct nldev_counter *counter);
-void counter_set(struct counter *counter, uint64_t value);
+void counter_set(const struct counters *counters, struct counter *counter, uint64_t value);
 
 static inline bool counter_is_saturated(const struct counter *counter)
 {
 	return counter->present && counter->maximum && counter->value == counter->maximum;
-}
-
-static inline bool counter_rests(const struct counters *counters, const struct counter *counter)
-{
-	return counter->is_slow && !counters->is_slow_turn;
 }
 
 /* If the kind has changed, sources are chosen afresh. */
@@ -108,7 +104,8 @@ void counters_set_kind(struct counters *counters, struct port_kind kind);
 int counters_plan(struct counters *counters);
 /* How a common name is computed; NULL if it is the driver's own counter, or has no source. */
 struct derivation *counters_derivation(const struct counters *counters, enum metric_id id);
-void counters_forget_values(struct counters *counters);
+/* Forgets the values that this poll must read again. */
+void counters_begin_poll(struct counters *counters, bool is_slow_poll);
 /* Adds the common names, then the counters that are present, to @entity. Needs a plan. */
 void counters_report(struct counters *counters, struct entity *entity);
 void counters_free(struct counters *counters);

@@ -11,8 +11,9 @@ struct result {
 	struct batch *attempt; /* a later one without a result; only its notes count */
 	bool is_new;	       /* .batch came since the last report */
 	bool is_fresh;	       /* and its run was not overdue */
-	bool is_repeated; /* .batch is slow and not yet due again, and the config repeats such */
-	uint64_t took_ns; /* by that run, without its wait for a thread */
+	bool is_standing;      /* .batch is older, and its readings stand until the next read */
+	uint64_t next_read_ns; /* no run starts in a poll that begins earlier */
+	uint64_t took_ns;      /* by the run of .batch, without its wait for a thread */
 
 	bool is_pending; /* a run has been started, and has not ended */
 	bool is_running; /* and it has a thread */
@@ -21,6 +22,7 @@ struct result {
 
 	/* For sched/ alone. */
 	struct collector_task *task;
+	uint64_t next_slow_poll_ns;
 	bool has_queued; /* the run under way had to wait for a thread */
 	bool had_turn;	 /* in this poll */
 };
@@ -55,7 +57,7 @@ struct poll_state {
 /* The same in every process. */
 static inline uint64_t run_key(const struct subject *subject, const struct collector *collector)
 {
-	return hash_mix(subject->key, hash_text(collector->name));
+	return hash_mix(subject->key, collector_key(collector));
 }
 
 /* NULL if the subject is NULL, or the collector does not run for it. */
@@ -92,7 +94,7 @@ static inline const void *reported_batch(const struct subject *subject,
 {
 	const struct result *result = result_of(subject, collector);
 
-	return result && (result->is_fresh || result->is_repeated) ? result->batch : NULL;
+	return result && (result->is_fresh || result->is_standing) ? result->batch : NULL;
 }
 
 /* How long a run may take. The tenth on top keeps a device near the deadline from flapping. */

@@ -53,7 +53,6 @@ struct config {
 	uint64_t qp_interval_ns;
 	uint64_t peak_interval_ns; /* 0 is off */
 	uint64_t slow_interval_ns; /* config_finish() makes it a whole number of intervals */
-	bool repeats_slow;	   /* between two reads, a slow reading comes with its last value */
 
 	enum choice gpu;
 	enum gpu_source gpu_source;

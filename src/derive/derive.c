@@ -57,11 +57,8 @@ static void finish_entity(struct entity *entity, const struct config *config, ui
 		if (reading->metric->scope != SCOPE_KERNEL &&
 		    !config_reports(config, reading->metric->id))
 			continue;
-		if (reading->is_hidden) {
-			entity->awaits_slow_read |=
-				reading->interval_ns && reading->metric->scope == SCOPE_COMMON;
+		if (reading->is_hidden)
 			continue;
-		}
 		if (!read_ns || is_near(read_ns, time_ns, config))
 			read_ns = time_ns;
 		else if (own_ns && is_near(read_ns, own_ns, config))
@@ -100,6 +97,7 @@ int derive(struct derive_state *state, const struct poll_state *poll, uint64_t t
 
 	arena_reset(&snapshot->arena);
 	*snapshot = (struct snapshot){ .has_rates = state->time_ns, .arena = snapshot->arena };
+	state->rates.poll_began_ns = poll->began_ns;
 
 	struct device_views devices =
 		derive_devices(snapshot, poll, &state->rates, &state->handover, &state->devices);

@@ -108,7 +108,7 @@ static const char *outcome_of(const struct teller *teller, const struct subject 
 		return result->is_running ? "has not ended" : "waits for a thread";
 	if (after && !fresh_batch(subject, after))
 		return text_of(teller, "was skipped, for want of %s", after->name);
-	if (result->batch && result->batch->valid_until_ns > teller->poll->began_ns)
+	if (result->batch && result->next_read_ns > teller->poll->began_ns)
 		return "was skipped: the last result is still valid";
 	if (attempt && attempt->finished_ns >= teller->poll->began_ns)
 		return attempt->status < 0

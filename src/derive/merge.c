@@ -9,8 +9,8 @@ static bool same_key(const char *a, const char *b)
 	return a == b || (a && b && strcmp(a, b) == 0);
 }
 
-static struct entity *find_or_add(struct snapshot *snapshot, size_t first,
-				  const struct subject *subject, const struct entity *from)
+static struct entity *find(struct snapshot *snapshot, size_t first, const struct subject *subject,
+			   const struct entity *from, bool may_add)
 {
 	const char *device = subject->device.name;
 	const char *key = *device ? device : from->keys[0];
@@ -22,6 +22,8 @@ static struct entity *find_or_add(struct snapshot *snapshot, size_t first,
 		    same_key(entity->keys[1], from->keys[1]))
 			return entity;
 	}
+	if (!may_add)
+		return NULL;
 
 	struct entity *entity = entity_new(&snapshot->entities, &snapshot->arena, from->kind);
 
@@ -58,7 +60,7 @@ static void add_labels(struct entity *entity, const struct entity *from)
 
 /* Returns where the added readings begin, or NULL when memory is short. */
 static struct reading *add_readings(struct entity *entity, const struct entity *from,
-				    const struct batch *batch)
+				    uint64_t time_ns)
 {
 	if (!arena_reserve(entity->arena, &entity->readings, from->readings.count + SPARE_READINGS))
 		return NULL;
@@ -67,8 +69,7 @@ static struct reading *add_readings(struct entity *entity, const struct entity *
 
 	for (size_t i = 0; i < from->readings.count; i++) {
 		added[i] = from->readings.at[i];
-		added[i].time_ns = added[i].time_ns ? added[i].time_ns : batch->finished_ns;
-		added[i].interval_ns = MAX(added[i].interval_ns, batch->interval_ns);
+		added[i].time_ns = added[i].time_ns ? added[i].time_ns : time_ns;
 	}
 	entity->readings.count += from->readings.count;
 	return added;
@@ -77,22 +78,21 @@ static struct reading *add_readings(struct entity *entity, const struct entity *
 static void merge_batch(struct snapshot *snapshot, size_t first, const struct subject *subject,
 			const struct result *result, const struct batch *batch, struct rates *rates)
 {
-	bool has_readings = result->is_fresh || result->is_repeated;
+	bool has_readings = result->is_fresh || result->is_standing;
+	uint64_t time_ns = result->is_standing ? rates->poll_began_ns : batch->finished_ns;
 
 	vec_each(each, &batch->entities) {
 		const struct entity *from = *each;
+		struct entity *entity = find(snapshot, first, subject, from, has_readings);
 
-		if (!has_readings && from->kind != ENTITY_DEVICE && from->kind != ENTITY_HOST)
+		if (!entity)
 			continue;
-
-		struct entity *entity = find_or_add(snapshot, first, subject, from);
-
 		add_labels(entity, from);
 		if (result->collector->is_sampler) {
 			vec_each(gauge, &from->readings)
 				entity_raise_gauge(entity, gauge->metric->id, gauge->value);
 		} else if (has_readings && from->readings.count) {
-			struct reading *added = add_readings(entity, from, batch);
+			struct reading *added = add_readings(entity, from, time_ns);
 			uint64_t key = hash_mix((uintptr_t)result->collector, entity->kind);
 			struct counted_on source = { subject->key, identity_of(snapshot, first) };
 

@@ -5,8 +5,8 @@
 #include "derive/rates.h"
 
 /*
- * Adds to the entities from position @first on, which are the subject's. Fresh batches give their
- * readings, with rates. Older ones give only the labels of the host or device, which do not age.
+ * Adds to the entities from position @first on, which are the subject's. Fresh and standing
+ * batches give their readings, with rates. Labels stand until their source is read again.
  */
 void merge_subject(struct snapshot *snapshot, size_t first, const struct subject *subject,
 		   struct rates *rates);

@@ -21,6 +21,7 @@ struct prev_series {
 struct rates {
 	TABLE(struct prev_series) series;
 	uint64_t poll;
+	uint64_t poll_began_ns; /* the time of a total that stands */
 };
 
 /*

@@ -76,6 +76,23 @@ static uint64_t time_taken_ns(const struct sched *sched, uint64_t from_ns, uint6
 	return to_ns - MIN(MAX(from_ns, sched->resumed_ns), to_ns);
 }
 
+/*
+ * What a source depends on may be halfway through a change, so after one the source is read again
+ * at once, and then at waits that double. A read falls due halfway between two polls, so that their
+ * jitter cannot move it.
+ */
+static uint64_t next_read_ns(const struct config *config, const struct batch *last,
+			     const struct batch *batch)
+{
+	uint64_t wait_ns = batch->period_ns, half_ns = config->interval_ns / 2;
+
+	if (last && batch->collector->after && last->signature != batch->signature)
+		wait_ns = 0;
+	else if (last && batch->collector->after)
+		wait_ns = MIN(wait_ns, 2 * (batch->started_ns - last->started_ns));
+	return wait_ns > half_ns ? batch->started_ns + wait_ns - half_ns : 0;
+}
+
 static void take_batch(struct sched *sched, struct result *result, struct batch *batch)
 {
 	batch_release(result->attempt);
@@ -84,11 +101,12 @@ static void take_batch(struct sched *sched, struct result *result, struct batch 
 	    batch->finished_ns > result->batch->finished_ns + LONGEST_STAND_IN_NS) {
 		batch_release(result->batch);
 		result->batch = NULL;
-		result->is_new = result->is_fresh = result->is_repeated = false;
+		result->is_new = result->is_fresh = result->is_standing = false;
 		sched->has_new_devices = true;
 	} else if (batch->status) {
 		return;
 	} else {
+		result->next_read_ns = next_read_ns(sched->poll.config, result->batch, batch);
 		if (result->collector->is_sampler)
 			batch->earlier = result->batch;
 		else
@@ -99,7 +117,6 @@ static void take_batch(struct sched *sched, struct result *result, struct batch 
 								     batch->finished_ns);
 		sched->has_new_devices |= result->collector == &discovery_collector;
 		result->is_new = true;
-		result->is_repeated = false;
 		result->is_fresh = result->collector->is_sampler ||
 				   result->took_ns <= overdue_after_ns(sched, result);
 	}
@@ -199,6 +216,23 @@ static bool is_worth_awaiting(const struct sched *sched, const struct result *re
 		       sched->poll.config->deadline_ns / 2;
 }
 
+/* The first poll is slow. Later, devices take turns, or all would take the RTNL lock in one poll.
+ */
+static bool take_slow_poll(const struct poll_state *poll, const struct subject *subject,
+			   struct result *result)
+{
+	uint64_t slow_ns = poll->config->slow_interval_ns, interval_ns = poll->config->interval_ns;
+	uint64_t place = (uint64_t)(subject - poll->subjects[result->collector->per].at);
+	uint64_t *due_ns = &result->next_slow_poll_ns;
+
+	if (poll->began_ns < *due_ns)
+		return slow_ns == interval_ns;
+	*due_ns = *due_ns ? next_tick_ns(*due_ns, slow_ns, poll->began_ns)
+			  : poll->began_ns + slow_ns - place * interval_ns % slow_ns -
+				    interval_ns / 2;
+	return true;
+}
+
 /* Starts a run if it may run now and has not had its turn in this poll. Returns 1 if it did. */
 static int start(struct sched *sched, const struct subject *subject, struct result *result,
 		 uint64_t now)
@@ -206,11 +240,11 @@ static int start(struct sched *sched, const struct subject *subject, struct resu
 	const struct collector *collector = result->collector;
 	const struct batch *after =
 		collector->after ? fresh_batch(subject, collector->after) : NULL;
-	const struct result *consulted =
-		collector->consults ? result_of(subject, collector->consults) : NULL;
+	const struct result *optional =
+		collector->optional_after ? result_of(subject, collector->optional_after) : NULL;
 
 	if (result->had_turn || (collector->after && !after) ||
-	    is_worth_awaiting(sched, consulted, now))
+	    is_worth_awaiting(sched, optional, now))
 		return 0;
 	result->had_turn = true;
 	result->is_barred = find_keyed(&sched->poll.stuck_before, run_key(subject, collector));
@@ -218,17 +252,17 @@ static int start(struct sched *sched, const struct subject *subject, struct resu
 		return 0;
 	if (collector->is_sampler)
 		return start_sampler(sched, subject, result);
-	if (result->is_pending ||
-	    (result->batch && sched->poll.began_ns < result->batch->valid_until_ns &&
-	     !is_renamed(subject, result) &&
-	     (!after || after->signature == result->batch->signature)))
+	if (result->is_pending || (result->batch && sched->poll.began_ns < result->next_read_ns &&
+				   !is_renamed(subject, result) &&
+				   (!after || after->signature == result->batch->signature)))
 		return 0;
 	if (!result->task && !(result->task = task_new(collector, sched->shared, subject->key)))
 		return -ENOMEM;
 	result->task->input.device = subject->device;
 	result->task->input.after = batch_hold(after);
-	result->task->input.consulted = batch_hold(consulted ? consulted->batch : NULL);
+	result->task->input.optional_after = batch_hold(optional ? optional->batch : NULL);
 	result->task->input.previous = batch_hold(result->batch);
+	result->task->input.is_slow_poll = take_slow_poll(&sched->poll, subject, result);
 	result->task->poll = sched->poll.number;
 	result->is_pending = true;
 	result->is_overdue = result->has_queued = false;
@@ -285,12 +319,6 @@ static int step(struct sched *sched, uint64_t now, uint64_t *until_ns)
 	return err;
 }
 
-/* One read may be missed, as collectd allows too. */
-static bool is_repeated(const struct config *config, const struct batch *batch, uint64_t now)
-{
-	return config->repeats_slow && batch && now < batch->started_ns + 2 * batch->interval_ns;
-}
-
 static void begin_poll(struct sched *sched, uint64_t now)
 {
 	struct poll_state *poll = &sched->poll;
@@ -302,7 +330,6 @@ static void begin_poll(struct sched *sched, uint64_t now)
 		vec_each(subject, &poll->subjects[kind]) {
 			vec_each(result, &subject->results) {
 				result->is_new = result->is_fresh = result->had_turn = false;
-				result->is_repeated = is_repeated(poll->config, result->batch, now);
 				if (result->collector->is_sampler) {
 					batch_release(result->batch);
 					result->batch = NULL;
@@ -313,6 +340,18 @@ static void begin_poll(struct sched *sched, uint64_t now)
 	pool_begin_round(sched->pool);
 }
 
+/* One read may be missed. A source that runs after another stands only while that one answers. */
+static bool is_standing(const struct poll_state *poll, const struct subject *subject,
+			const struct result *result)
+{
+	const struct batch *batch = result->batch;
+	const struct batch *after = fresh_batch(subject, result->collector->after);
+
+	return batch && !result->is_new &&
+	       poll->began_ns < batch->started_ns + 2 * batch->period_ns &&
+	       (!result->collector->after || (after && after->signature == batch->signature));
+}
+
 static void end_poll(struct sched *sched, uint64_t now)
 {
 	struct poll_state *poll = &sched->poll;
@@ -321,6 +360,10 @@ static void end_poll(struct sched *sched, uint64_t now)
 	poll->dropped_samples = ring_dropped(sched->shared->ring);
 	poll->ran_out = atomic_exchange(&sched->shared->ran_out, false);
 	poll->lacked_threads = false;
+	for (enum subject_kind kind = 0; kind < SUBJECT_KINDS; kind++)
+		vec_each(subject, &poll->subjects[kind])
+			vec_each(result, &subject->results)
+				result->is_standing = is_standing(poll, subject, result);
 	vec_each(device, &poll->subjects[PER_DEVICE])
 		vec_each(result, &device->results)
 			poll->lacked_threads |= result->is_pending && result->has_queued &&

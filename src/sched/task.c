@@ -6,9 +6,9 @@
 static void release_input(struct input *input)
 {
 	batch_release(input->after);
-	batch_release(input->consulted);
+	batch_release(input->optional_after);
 	batch_release(input->previous);
-	input->after = input->consulted = input->previous = NULL;
+	input->after = input->optional_after = input->previous = NULL;
 }
 
 static void run_collector(struct task *task)
@@ -24,6 +24,8 @@ static void run_collector(struct task *task)
 	if (batch) {
 		batch->collector = collector;
 		batch->subject = self->input.key;
+		batch->period_ns = cadence_ns(self->input.config, collector->cadence);
+		batch->signature = self->input.after ? self->input.after->signature : 0;
 		batch->started_ns = now_ns();
 		if (self->input.device.has_netlink)
 			batch->status = netlink_take(&shared->env.sockets, &self->input.socket);

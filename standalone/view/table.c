@@ -95,14 +95,6 @@ static double sum_of(const struct entity *entity, enum metric_id first, enum met
 	return isnan(a) ? b : isnan(b) ? a : a + b;
 }
 
-/* One direction alone would read 0 while the other, a slow counter, drops packets. */
-static double drops_of(const struct entity *port)
-{
-	if (port->awaits_slow_read)
-		return entity_value(port, TX_DROPS) + entity_value(port, RX_DROPS);
-	return sum_of(port, TX_DROPS, RX_DROPS);
-}
-
 static void add_port(struct grid *grid, struct unplaced *findings, const struct entity *port)
 {
 	double bytes = sum_of(port, TX_BYTES, RX_BYTES);
@@ -117,7 +109,7 @@ static void add_port(struct grid *grid, struct unplaced *findings, const struct 
 		cell_short(grid, entity_value(port, way->pkts), 1000);
 		cell_fixed(grid, entity_value(port, way->percent), 1);
 	}
-	cell_short(grid, drops_of(port), 1000);
+	cell_short(grid, sum_of(port, TX_DROPS, RX_DROPS), 1000);
 	for (const struct direction *way = directions; way < directions + DIRECTIONS; way++)
 		if (entity_reading(port, way->peak_bps))
 			grid_remark(grid, "%s peak %.2f Gb/s", way->name,

@@ -28,14 +28,6 @@ def test_what_a_port_does_not_offer_is_a_dash_and_no_traffic_is_zero(host, tree)
     assert row.split() == "hns_0:1 ACTIVE 100G - 0 - - 0 - -".split()
 
 
-def test_drops_are_a_dash_and_not_zero_between_two_slow_reads(host, tree):
-    tree.add_port("mixed", counters={"port_xmit_discards": 5}, hw_counters={"PktDrop": 5})
-    tree.add_port("prompt", hw_counters={"PktDrop": 5})
-    args = "--root", tree.root, *PATIENT, "--slow-interval", "1h", 0.05, 1
-    rows = [line.split() for line in rdmastat(host, *args).stdout.splitlines() if "ACTIVE" in line]
-    assert {row[0]: row[-1] for row in rows} == {"mixed:1": "-", "prompt:1": "0"}
-
-
 def test_chosen_metrics_are_shown(host, tree):
     tree.add_port("a0", hw_counters={"frobs": 5, "tx_bytes": 1})
     table = rdmastat(host, "--root", tree.root, "--deadline", 30, "-m", "frobs", 0.05, 1).stdout

@@ -31,7 +31,7 @@ static struct counter *have(const char *name, enum counter_origin origin, uint64
 	struct counter *counter;
 
 	assert_int_equal(counters_add(&counters, name, origin, &counter), 0);
-	counter_set(counter, value);
+	counter_set(&counters, counter, value);
 	return counter;
 }
 

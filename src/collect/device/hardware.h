@@ -1,6 +1,6 @@
 /*
  * The sources that only the health rules need. Each is a collector of its own, so that a slow
- * sensor never costs the traffic. They change slowly and rest between reads; the rules go by the
+ * sensor never costs the traffic. They are not read on every poll; the rules go by the
  * last batch.
  */
 #pragma once
@@ -9,39 +9,6 @@
 
 #include "collect/collector.h"
 #include "kernel/pci.h"
-
-#define LONGEST_HARDWARE_REST_NS (300 * SECOND_NS)
-
-/*
- * Rests half an interval short, so that the poll that is due then does not skip the read. A source
- * that a new device lacks may still be on its way; after that it is seldom looked for.
- */
-static inline void hardware_rest(struct batch *out, const struct input *in, bool has_source)
-{
-	uint64_t rest_ns = in->config->slow_interval_ns;
-
-	if (!has_source && in->previous)
-		rest_ns = MAX(rest_ns, LONGEST_HARDWARE_REST_NS);
-	out->interval_ns = in->config->slow_interval_ns;
-	out->valid_until_ns = out->started_ns + rest_ns - in->config->interval_ns / 2;
-}
-
-/*
- * For what follows the list of devices, whose next change ends the rest. A function may be halfway
- * between two drivers then, so it is read again at once, and after rests that double.
- */
-static inline void hardware_rest_with_devices(struct batch *out, const struct input *in)
-{
-	const struct batch *last = in->previous;
-	uint64_t rest_ns = LONGEST_HARDWARE_REST_NS;
-
-	out->signature = in->after->signature;
-	if (last && last->signature != out->signature)
-		rest_ns = 0;
-	else if (last)
-		rest_ns = MIN(2 * (out->started_ns - last->started_ns), rest_ns);
-	out->valid_until_ns = out->started_ns + rest_ns;
-}
 
 static inline bool hardware_is_judged(const struct config *config)
 {
@@ -72,7 +39,7 @@ struct sensor {
 struct sensors_batch {
 	struct batch batch;
 	VEC(struct sensor) sensors;
-	uint64_t listed_ns; /* when the directories were last searched; 0 if that is due */
+	bool has_lost_one; /* so the directories are to be searched again */
 };
 
 /* An Ethernet port whose GID table could be read. */

@@ -6,8 +6,6 @@
 #include "kernel/file.h"
 #include "kernel/sysfs.h"
 
-#define REST_NS (60 * SECOND_NS)
-
 static void add_file(struct batch *out, struct entity *device, const char *label, int dir,
 		     const char *path)
 {
@@ -57,14 +55,15 @@ static int collect_identity(void *state, const struct input *in, struct batch *o
 		entity_add_number(device, "numa_node", node);
 	classify((struct identity_batch *)out, dir);
 	fd_close(dir);
-	if (((struct identity_batch *)out)->is_complete)
-		out->valid_until_ns = out->started_ns + REST_NS;
+	if (!((struct identity_batch *)out)->is_complete)
+		out->period_ns = 0;
 	return 0;
 }
 
 const struct collector identity_collector = {
 	.name = "its identity",
 	.per = PER_DEVICE,
+	.cadence = CADENCE_SLOW,
 	.batch_size = sizeof(struct identity_batch),
 	.collect = collect_identity,
 };

@@ -154,7 +154,9 @@ static int collect_pcie(void *state, const struct input *in, struct batch *out)
 	if (wants_errors(in->config))
 		read_errors(out, dir, device);
 	fd_close(dir);
-	hardware_rest(out, in, device->readings.count);
+	/* Files that a new device lacks may still be on their way. */
+	if (!device->readings.count && in->previous)
+		out->period_ns = cadence_ns(in->config, CADENCE_SELDOM);
 	return 0;
 }
 
@@ -166,6 +168,7 @@ static bool wants_pcie(const struct config *config)
 const struct collector pcie_collector = {
 	.name = "its PCIe links",
 	.per = PER_DEVICE,
+	.cadence = CADENCE_BRISK,
 	.batch_size = sizeof(struct pcie_batch),
 	.is_wanted = wants_pcie,
 	.collect = collect_pcie,

@@ -64,7 +64,7 @@ static void read_sensor(const struct sensor_reader *reader, struct sensor sensor
 {
 	sensor.celsius = read_celsius(reader, &sensor, "_input");
 	if (isnan(sensor.celsius)) {
-		reader->out->listed_ns = 0;
+		reader->out->has_lost_one = true;
 		return;
 	}
 	sensor.critical_celsius = read_limit(reader, &sensor);
@@ -100,19 +100,16 @@ static int search_hwmon(void *context, const char *name)
 	return 0;
 }
 
-/* A driver makes its sensors when it loads, so they are seldom searched for again. */
+/* A driver makes its sensors when it loads, so they are searched for only until found. */
 static void read_sensors(struct sensor_reader *reader, bool is_live)
 {
 	const struct sensors_batch *previous = reader->previous;
 	struct sensors_batch *out = reader->out;
 
-	if (is_live && previous && previous->sensors.count && previous->listed_ns &&
-	    out->batch.started_ns < previous->listed_ns + LONGEST_HARDWARE_REST_NS) {
-		out->listed_ns = previous->listed_ns;
+	if (is_live && previous && previous->sensors.count && !previous->has_lost_one) {
 		vec_each(sensor, &previous->sensors)
 			read_sensor(reader, *sensor);
 	} else {
-		out->listed_ns = out->batch.started_ns;
 		batch_check(&out->batch, dir_list(reader->hwmons, ".", search_hwmon, reader));
 	}
 }
@@ -136,7 +133,6 @@ static int collect_sensors(void *state, const struct input *in, struct batch *ou
 				   sensor->is_module ? DEVICE_MODULE_TEMPERATURE_CELSIUS
 						     : DEVICE_TEMPERATURE_CELSIUS,
 				   sensor->celsius);
-	hardware_rest(out, in, reader.hwmons != -ENOENT);
 	return 0;
 }
 
@@ -148,6 +144,7 @@ static bool wants_sensors(const struct config *config)
 const struct collector sensors_collector = {
 	.name = "its temperatures",
 	.per = PER_DEVICE,
+	.cadence = CADENCE_SLOW,
 	.after = &ports_collector,
 	.batch_size = sizeof(struct sensors_batch),
 	.is_wanted = wants_sensors,

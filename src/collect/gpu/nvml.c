@@ -302,20 +302,6 @@ static void *session_thread(void *argument)
 	return NULL;
 }
 
-/* A slow run must still leave the GPUs free half of the time, so the next comes some polls later.
- */
-static void rest_if_slow(struct batch *out, uint64_t poll_interval_ns)
-{
-	uint64_t took_ns = now_ns() - out->started_ns;
-	uint64_t cycle_ns = took_ns + MIN(took_ns, NVML_PATIENCE_NS);
-
-	if (cycle_ns <= poll_interval_ns)
-		return;
-	out->valid_until_ns = out->started_ns + cycle_ns;
-	if (took_ns <= NVML_PATIENCE_NS) /* else it was overdue, and has no readings to repeat */
-		out->interval_ns = roundup(cycle_ns, poll_interval_ns);
-}
-
 /* A worker's stack is small, and nobody says how much NVML needs, so it gets a thread's usual. */
 static int collect_nvml(void *state, const struct input *in, struct batch *out)
 {
@@ -333,7 +319,12 @@ static int collect_nvml(void *state, const struct input *in, struct batch *out)
 		return -ENOMEM;
 	pthread_join(thread, NULL);
 
-	rest_if_slow(out, in->config->interval_ns);
+	/* A slow run must still leave the GPUs free half of the time. */
+	uint64_t took_ns = now_ns() - out->started_ns;
+	uint64_t cycle_ns = took_ns + MIN(took_ns, NVML_PATIENCE_NS);
+
+	if (cycle_ns > in->config->interval_ns)
+		out->period_ns = roundup(cycle_ns, in->config->interval_ns);
 	return 0;
 }
 

@@ -23,12 +23,12 @@ static int collect_cpu(void *state, const struct input *in, struct batch *out)
 {
 	(void)state, (void)in;
 	entity_add_text(batch_entity(out, ENTITY_HOST), "pmem_flush", pmem_flush());
-	out->valid_until_ns = UINT64_MAX;
 	return 0;
 }
 
 const struct collector cpu_collector = {
 	.name = "the CPU's features",
 	.per = PER_HOST,
+	.cadence = CADENCE_ONCE,
 	.collect = collect_cpu,
 };

@@ -79,13 +79,13 @@ static int collect_functions(void *state, const struct input *in, struct batch *
 	(void)state;
 	batch_check(out, dir_list(reader.bus, ".", read_function, &reader));
 	fd_close(reader.bus);
-	hardware_rest_with_devices(out, in);
 	return 0;
 }
 
 const struct collector functions_collector = {
 	.name = "the PCI functions",
 	.per = PER_HOST,
+	.cadence = CADENCE_SELDOM,
 	.after = &discovery_collector,
 	.batch_size = sizeof(struct functions_batch),
 	.is_wanted = hardware_is_judged,

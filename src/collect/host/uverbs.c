@@ -35,13 +35,13 @@ static int collect_uverbs(void *state, const struct input *in, struct batch *out
 	reader.out->is_known = !batch_check(out, dir_list(reader.class, ".", read_entry, &reader));
 	fd_close(reader.class);
 	keys_sort(&reader.out->devices);
-	hardware_rest_with_devices(out, in);
 	return 0;
 }
 
 const struct collector uverbs_collector = {
 	.name = "the uverbs entries",
 	.per = PER_HOST,
+	.cadence = CADENCE_SELDOM,
 	.after = &discovery_collector,
 	.batch_size = sizeof(struct uverbs_batch),
 	.is_wanted = hardware_is_judged,

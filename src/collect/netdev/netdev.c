@@ -16,13 +16,10 @@
 #include "kernel/netns.h"
 #include "kernel/sysfs.h"
 
-#define REST_WITHOUT_ETHERNET_NS (60 * SECOND_NS)
-
 /* What a port's next run may take over. */
 struct known_port {
 	uint64_t number;
 	uint64_t fingerprint; /* of its wires */
-	uint64_t turn;	      /* the number of its latest slow turn */
 	uint64_t speed_bps;   /* 0 if it must be read again */
 	enum speed_origin speed_origin;
 };
@@ -41,7 +38,7 @@ struct netdev_reader {
 	struct entity *port;
 	struct wires wires;
 	const struct known_port
-		*unchanged; /* the last run's, if it is of the same wires and turn */
+		*unchanged; /* the last run's, unless this poll is slow or the link has changed */
 };
 
 static uint64_t read_rate_file(const struct netdev_reader *self)
@@ -122,7 +119,6 @@ static bool needs_values(const struct netdev_reader *self, const struct statisti
 static bool add_statistics(const struct netdev_reader *self, const char *netdev,
 			   const struct statistics *statistics)
 {
-	const struct config *config = self->in->config;
 	bool has_link_downs = false;
 
 	if (!statistics->read_ns || !statistics_are_counted(statistics))
@@ -142,19 +138,14 @@ static bool add_statistics(const struct netdev_reader *self, const char *netdev,
 				self->port, metric->id,
 				isnan(statistic->rate) ? NAN : MIN(statistic->rate / 1e4, 100));
 		else
-			add_to_sum(self->port,
-				   (struct reading){ metric, NAN, statistic->value,
-						     .time_ns = metric->id == LINK_DOWNS
-									? 0
-									: statistics->read_ns,
-						     .origin = statistics->netdev_hash });
-	}
-	vec_each(reading, &self->port->readings) {
-		if (!config->has_slow_counters || reading->metric->id == LINK_DOWNS)
-			continue;
-		reading->interval_ns = config->slow_interval_ns;
-		reading->is_hidden |=
-			!config->repeats_slow && statistics->read_ns < self->out->batch.started_ns;
+			add_to_sum(
+				self->port,
+				(struct reading){
+					metric, NAN, statistic->value,
+					.time_ns = statistics->read_ns < self->out->batch.started_ns
+							   ? 0
+							   : statistics->read_ns,
+					.origin = statistics->netdev_hash });
 	}
 	return has_link_downs;
 }
@@ -227,8 +218,11 @@ static void add_counters(const struct netdev_reader *self)
 			   (struct reading){ &metrics[LINK_DOWNS], NAN, wire->carrier_downs,
 					     .origin = ~hash_text(wire->netdev) });
 	}
-	if (!has_all_downs && entity_reading(self->port, LINK_DOWNS))
-		entity_reading(self->port, LINK_DOWNS)->is_hidden = true;
+
+	struct reading *downs = entity_reading(self->port, LINK_DOWNS);
+
+	if (downs && !has_all_downs)
+		*downs = self->port->readings.at[--self->port->readings.count];
 }
 
 /* A name from netlink is one of our namespace, and this sysfs may be that of another. */
@@ -261,12 +255,11 @@ static void read_port(const struct input *in, struct batch *out, const struct li
 
 	if (is_in_sysfs(&self))
 		wires_read(&self.wires, in, out, link->netdev, may_span_bond(in, link));
-	self.unchanged = last && last->fingerprint == self.wires.fingerprint &&
-					 last->turn == link->turn.number
+	self.unchanged = last && last->fingerprint == self.wires.fingerprint && !link->is_slow_poll
 				 ? last
 				 : NULL;
 
-	struct known_port known = { link->port, self.wires.fingerprint, .turn = link->turn.number };
+	struct known_port known = { link->port, self.wires.fingerprint, .speed_bps = 0 };
 
 	add_counters(&self);
 	if (link_wants_speed(in->config) && link_has_speed(link))
@@ -290,8 +283,8 @@ static int collect_netdev(void *state, const struct input *in, struct batch *out
 		if (link_has_wire(link) && !ports->is_failing)
 			read_port(in, out, link);
 	}
-	if (ports->links.count && !has_ethernet)
-		out->valid_until_ns = out->started_ns + REST_WITHOUT_ETHERNET_NS;
+	if (!has_ethernet)
+		out->period_ns = cadence_ns(in->config, CADENCE_ONCE);
 	vec_sort(&((struct netdev_batch *)out)->statistics, compare_keys);
 	return 0;
 }

@@ -77,7 +77,8 @@ static int collect_gids(void *state, const struct input *in, struct batch *out)
 			entity_add_gauge(batch_numbered(out, ENTITY_PORT, "port", gid.port),
 					 PORT_GID_INDEX, gid.index);
 	}
-	hardware_rest(out, in, has_ethernet || !ports->links.count);
+	if (!has_ethernet)
+		out->period_ns = cadence_ns(in->config, CADENCE_ONCE);
 	return 0;
 }
 
@@ -89,6 +90,7 @@ static bool wants_gids(const struct config *config)
 const struct collector gids_collector = {
 	.name = "its GIDs",
 	.per = PER_DEVICE,
+	.cadence = CADENCE_BRISK,
 	.after = &ports_collector,
 	.batch_size = sizeof(struct gids_batch),
 	.is_wanted = wants_gids,

@@ -83,7 +83,7 @@ void link_read_rate(struct link_reader *self, struct dev_reader *reader, const u
 		link->speed_bps = 0;
 		return;
 	}
-	if (link->speed_bps && fingerprint == self->rate_fingerprint && !link->turn.is_now &&
+	if (link->speed_bps && fingerprint == self->rate_fingerprint && !link->is_slow_poll &&
 	    reader->device.is_live && (retrains || config->has_slow_counters))
 		return;
 	link->speed_bps = 0;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "collect/port/dev_reader.h"
-#include "collect/slow_turn.h"
 #include "tables/states.h"
 
 #define LINK_UNKNOWN UINT32_MAX
@@ -10,7 +9,7 @@
 struct link {
 	uint32_t port;
 	enum port_role role;
-	struct slow_turn turn;
+	bool is_slow_poll;		 /* all its counters are read, as is its speed */
 	uint32_t state, phys_state, lid; /* or LINK_UNKNOWN */
 	uint64_t speed_bps;	   /* 0 unless the port is active, or if its netdev is to tell */
 	char mode[LINK_MODE_SIZE]; /* width and lane speed, such as "4X NDR"; or empty */

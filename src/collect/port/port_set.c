@@ -179,6 +179,7 @@ static void stamp(const struct dev_reader *reader, struct counter *counter, uint
 struct file_pass {
 	struct dev_reader *reader;
 	uint32_t port;
+	const struct counters *counters;
 	uint64_t time_ns;
 	bool must_probe; /* all files have failed, and none has been tried in this pass */
 };
@@ -200,7 +201,7 @@ static void read_file(struct file_pass *pass, struct counter *counter)
 
 	pass->time_ns = now_ns();
 	if (!err && text_to_u64(text, &value))
-		counter_set(counter, value);
+		counter_set(pass->counters, counter, value);
 	else if (!is_out_of_resources(err))
 		counter->error = err ? err : -EBADMSG;
 	stamp(pass->reader, counter, before_ns, pass->time_ns);
@@ -208,29 +209,29 @@ static void read_file(struct file_pass *pass, struct counter *counter)
 	pass->must_probe &= !counter->error;
 }
 
-static bool is_due(const struct counters *counters, const struct counter *counter)
+static bool is_due(const struct counter *counter)
 {
-	return counter->needed && counter->has_file && !counter_rests(counters, counter);
+	return counter->needed && counter->has_file && !counter->stands;
 }
 
 static void read_files(struct dev_reader *reader, uint32_t port, struct counters *counters,
 		       bool driver_done)
 {
-	struct file_pass pass = { reader, port, now_ns(), .must_probe = true };
+	struct file_pass pass = { reader, port, counters, now_ns(), .must_probe = true };
 	/* On mlx5 only this one fills the cache of sysfs, from which the others then come free. */
 	struct counter *first =
 		driver_done ? NULL : counters_find(counters, PROOF_OF_FUNCTION_COUNTERS);
 
 	vec_each(counter, &counters->all)
-		pass.must_probe &= !is_due(counters, counter) || counter->error;
-	if (first && is_due(counters, first))
+		pass.must_probe &= !is_due(counter) || counter->error;
+	if (first && is_due(first))
 		read_file(&pass, first);
 	vec_each(counter, &counters->all)
 		if (!driver_done && counter->origin == FROM_DRIVER && counter != first &&
-		    is_due(counters, counter))
+		    is_due(counter))
 			read_file(&pass, counter);
 	vec_each(counter, &counters->all)
-		if (counter->origin != FROM_DRIVER && is_due(counters, counter))
+		if (counter->origin != FROM_DRIVER && is_due(counter))
 			read_file(&pass, counter);
 }
 
@@ -284,9 +285,8 @@ void port_read_counters(struct port_set *set, struct port *port, struct entity *
 
 	if (!port->scanned)
 		scan_port(reader, port);
-	counters->is_slow_turn = port->link.now.turn.is_now;
 	counters_set_kind(counters, kind_of(&set->function, port));
-	counters_forget_values(counters);
+	counters_begin_poll(counters, port->link.now.is_slow_poll);
 	if (port->names_known && !plan(reader, counters))
 		return;
 
@@ -302,7 +302,7 @@ void device_read_counters(struct port_set *set, struct counters *counters, struc
 {
 	if (set->is_scanning || !counters->planned)
 		scan_dir(&set->reader, WHOLE_DEVICE, counters, FROM_DRIVER);
-	counters_forget_values(counters);
+	counters_begin_poll(counters, true);
 	if (!plan(&set->reader, counters))
 		return;
 	read_files(&set->reader, WHOLE_DEVICE, counters, false);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/hash.h"
 #include "collect/port/check_ports.h"
 #include "collect/port/port_faults.h"
 #include "kernel/netns.h"
@@ -70,21 +71,18 @@ static bool count_retrains(const struct port *port, uint64_t *retrains)
 	return true;
 }
 
-static void read_port(struct port_set *set, struct port *port, struct ports_batch *batch)
+static void read_port(struct port_set *set, struct port *port, bool is_slow_poll,
+		      struct ports_batch *batch)
 {
 	struct entity *entity = batch_numbered(&batch->batch, ENTITY_PORT, "port", port->number);
-	struct slow_turn *turn = &port->link.now.turn;
-	struct env *env = set->reader.env;
-	uint32_t last_state = port->link.now.state;
+	struct link *link = &port->link.now;
+	uint32_t last_state = link->state;
 	size_t saturated = 0;
 	uint64_t retrains;
 
-	slow_turn_advance(turn, &env->config, turn->number ? 0 : env->ports_seen++,
-			  batch->batch.started_ns);
 	link_read(&port->link, &set->reader, !port->scanned);
 	/* What a link counts while it fails or trains must not be dated to when it is up again. */
-	if (port->link.now.state != last_state)
-		slow_turn_insert(turn);
+	link->is_slow_poll = is_slow_poll || link->state != last_state;
 	port_read_counters(set, port, entity);
 	link_read_rate(&port->link, &set->reader,
 		       count_retrains(port, &retrains) ? &retrains : NULL);
@@ -97,7 +95,10 @@ static void read_port(struct port_set *set, struct port *port, struct ports_batc
 	entity_add_gauge(entity, PORT_COUNTERS_AT_CEILING, has_counters ? (double)saturated : NAN);
 	memcpy(port->link.now.has_source, port->counters.has_source,
 	       sizeof(port->counters.has_source));
-	arena_add(&batch->batch.arena, &batch->links, port->link.now);
+	arena_add(&batch->batch.arena, &batch->links, *link);
+	batch->batch.signature =
+		hash_mix(hash_mix(batch->batch.signature + link->port, link->state),
+			 hash_text(link->netdev) + hash_text(link->layer) + link->lid);
 }
 
 static int collect_ports(void *state, const struct input *in, struct batch *out)
@@ -112,7 +113,7 @@ static int collect_ports(void *state, const struct input *in, struct batch *out)
 			arena_text(&out->arena, in->device.parent[0] ? in->device.parent
 								     : self->set.function.parent));
 	vec_each(port, &self->set.ports)
-		read_port(&self->set, port, batch);
+		read_port(&self->set, port, in->is_slow_poll, batch);
 	if (self->set.is_scanning && !self->may_read_own)
 		self->may_read_own = may_read_own(&self->set);
 	self->own.env = reader->env;
@@ -124,6 +125,7 @@ static int collect_ports(void *state, const struct input *in, struct batch *out)
 	if (!batch->is_gone && !out->arena.failed) {
 		batch->is_failing =
 			port_faults_are_total(&self->set, &self->own, &self->has_counted);
+		out->signature += batch->is_failing;
 		if (in->config->check)
 			check_ports(&self->set, &self->own);
 		port_faults_note(&self->set, &self->own);

@@ -1,4 +1,7 @@
-/* The collector of a device's counters and links. Its answer decides `responding`. */
+/*
+ * The collector of a device's counters and links. Its answer decides `responding`. Its signature
+ * changes with the ports, and with the state, LID or netdev of any.
+ */
 #pragma once
 
 #include "collect/port/link.h"

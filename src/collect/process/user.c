@@ -3,7 +3,6 @@
 
 #include "collect/process/process.h"
 
-#define NAME_LIFETIME_NS (600 * SECOND_NS)
 #define RETRY_NS (30 * SECOND_NS)
 #define ENTRY_SIZE 16384
 
@@ -26,7 +25,8 @@ static int collect_user(void *state, const struct input *in, struct batch *out)
 	else if (!name && (!err || err == -ENOENT || err == -ESRCH))
 		name = number;
 	((struct text_batch *)out)->text = name ? arena_text(&out->arena, name) : NULL;
-	out->valid_until_ns = now_ns() + (batch_check(out, err) ? RETRY_NS : NAME_LIFETIME_NS);
+	if (batch_check(out, err))
+		out->period_ns = RETRY_NS;
 	return 0;
 }
 
@@ -40,6 +40,7 @@ static bool wants_users(const struct config *config)
 const struct collector user_collector = {
 	.name = "its name from NSS",
 	.per = PER_USER,
+	.cadence = CADENCE_SELDOM,
 	.patience_ns = LOOKUP_PATIENCE_NS,
 	.batch_size = sizeof(struct text_batch),
 	.is_wanted = wants_users,

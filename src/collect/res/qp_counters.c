@@ -78,7 +78,7 @@ static int on_set(void *context, const struct resource *resource)
 		return -ENOMEM;
 	*set = (struct qp_counter_set){ resource->id, resource->port, resource->tid,
 					.counters.arena = &reader->finder.out->arena };
-	counters_forget_values(reader->names);
+	counters_begin_poll(reader->names, true);
 
 	int err = resource_decode_list(resource->whole, RES_QP, on_bound_qp, set);
 
@@ -224,10 +224,9 @@ static int collect_qp_counters(void *state, const struct input *in, struct batch
 	arena_copy_items(&out->arena, &batch->totals, &reader.totals);
 	vec_sort(&batch->sets, compare_keys);
 	vec_sort(&batch->totals, compare_keys);
-	/* Sets belong to processes, so a device without one rests until its PDs change. */
-	out->signature = in->after->signature;
+	/* Sets belong to processes, so a device without one is not read until its PDs change. */
 	if (!in->after->keys.count && !reader.sets.count)
-		out->valid_until_ns = UINT64_MAX;
+		out->period_ns = cadence_ns(in->config, CADENCE_ONCE);
 	vec_free(&reader.by_pid);
 	table_free(&reader.sets);
 	table_free(&reader.totals);

@@ -43,10 +43,8 @@ static int collect_mrs(void *state, const struct input *in, struct batch *out)
 		    batch->cqs.error || batch->mrs.error);
 	/* Only QPs have states that settle. */
 	batch->history.must_settle = false;
-	out->signature = fingerprint;
 	if (!batch->history.failures && !in->config->list_qps)
-		out->valid_until_ns =
-			out->started_ns + in->config->qp_interval_ns - in->config->interval_ns / 2;
+		out->period_ns = in->config->qp_interval_ns;
 	return 0;
 }
 

@@ -40,8 +40,8 @@ static int collect_pds(void *state, const struct input *in, struct batch *out)
 	struct res_query pds = { RES_PD, &previous->pds, .parents = &batch->contexts };
 	/* A list that the totals of this poll show to be empty is not asked for. */
 	const struct batch *totals =
-		in->consulted && in->consulted->started_ns > previous->batch.finished_ns
-			? in->consulted
+		in->optional_after && in->optional_after->started_ns > previous->batch.finished_ns
+			? in->optional_after
 			: NULL;
 	int err =
 		res_total(totals, DEVICE_CTX) ? read_list(&finder, contexts, &batch->contexts) : 0;
@@ -55,7 +55,7 @@ static int collect_pds(void *state, const struct input *in, struct batch *out)
 	vec_each(count, &batch->pds.counts)
 		if (owner_pid(count->owner))
 			arena_add(&out->arena, &out->keys, count->owner);
-	take_fingerprints(batch, in->consulted);
+	take_fingerprints(batch, in->optional_after);
 	return err;
 }
 
@@ -68,7 +68,7 @@ const struct collector res_pds_collector = {
 	.name = "its PDs",
 	.per = PER_DEVICE,
 	.finds = PER_PROCESS,
-	.consults = &res_totals_collector,
+	.optional_after = &res_totals_collector,
 	.needs_netlink = true,
 	.patience_ns = LOOKUP_PATIENCE_NS,
 	.batch_size = sizeof(struct res_pds_batch),

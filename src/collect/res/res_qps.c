@@ -64,14 +64,15 @@ static struct port_signals read_signals(struct dump_state *self, const struct in
 					const struct res_dump_batch *previous,
 					struct res_dump_batch *batch)
 {
-	if (!in->consulted)
+	if (!in->optional_after)
 		return (struct port_signals){ 0 };
-	watch_retries(self, in->consulted);
+	watch_retries(self, in->optional_after);
 	return (struct port_signals){
 		.retries_rose = self->look_due_ns > previous->batch.started_ns,
-		.packets_moved = config_wants_packet_shares(in->config) &&
-				 sum_packets(&in->consulted->entities, &batch->ports_packets) &&
-				 batch->ports_packets != previous->ports_packets,
+		.packets_moved =
+			config_wants_packet_shares(in->config) &&
+			sum_packets(&in->optional_after->entities, &batch->ports_packets) &&
+			batch->ports_packets != previous->ports_packets,
 	};
 }
 
@@ -106,7 +107,7 @@ const struct collector res_dump_collector = {
 	.per = PER_DEVICE,
 	.finds = PER_PROCESS,
 	.after = &res_pds_collector,
-	.consults = &ports_collector,
+	.optional_after = &ports_collector,
 	.needs_netlink = true,
 	.patience_ns = DUMP_PATIENCE_NS,
 	.state_size = sizeof(struct dump_state),

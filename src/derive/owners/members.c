@@ -88,9 +88,6 @@ static void add_gpu_use(struct entity *group, const struct gpus_batch *batch,
 				 use->figures.memory_busy_percent);
 		entity_sum_gauge(group, GROUP_GPU_MEMORY_BYTES, use->figures.used_bytes);
 	}
-	vec_each(reading, &group->readings)
-		if (reading->metric->flags & GPUS)
-			reading->interval_ns = batch->batch.interval_ns;
 }
 
 void member_add_process(struct entity *group, const struct usage *usage, const struct owner *owner,
