@@ -6,10 +6,17 @@ from pathlib import Path
 
 import pytest
 
-from support.contract import SECTIONS, describe, fixed_scene, read_contract
+from support.contract import SECTIONS, describe, read_contract
+from support.contract_scene import fixed_scene
 from support.machine import Host
 
 pytestmark = pytest.mark.kernel("6.12")
+
+# What has changed on purpose since the release. NEWS gives the upgrade step for each.
+WITHDRAWN = {
+    # A notification is as grave as its finding.
+    "notifications": {("speed falls", "WARNING rdma_port/ib0-1/gauge/link_speed_bps")},
+}
 
 
 @pytest.fixture(scope="module")
@@ -22,8 +29,9 @@ def scene(booted_guest):
 
 @pytest.mark.parametrize("section", SECTIONS)
 def test_no_released_name_is_lost(scene, guest, section):
-    missing = read_contract()[section]
-    assert missing
+    released, withdrawn = read_contract()[section], WITHDRAWN.get(section, set())
+    assert withdrawn < released
+    missing = released - withdrawn
 
     with closing(SECTIONS[section](scene)) as names:
         for name in names:
