@@ -9,6 +9,7 @@
 #include "config/options.h"
 #include "formats/trace_loop.h"
 #include "output.h"
+#include "output_file.h"
 #include "view/grid.h"
 
 #define MOST_OPTIONS 48
@@ -51,12 +52,34 @@ static int parse_output(struct config *config, void *field, const char *text,
 	return 0;
 }
 
+/* journalctl and docker take a time here, and a file of that name would be of no use. */
+static int parse_since(struct config *config, void *field, const char *text, char why[MESSAGE_SIZE])
+{
+	static const char pattern[] =
+		"^(-?([0-9][-.:T ]*([smhdw]|ms|(sec|second|min|minute|hr|hour|"
+		"day|week)s?)?)+( ago)?|now|today|yesterday)$";
+	regex_t times;
+
+	if (regcomp(&times, pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0)
+		return -ENOMEM;
+
+	bool is_time = regexec(&times, text, 0, NULL, 0) == 0;
+
+	regfree(&times);
+	if (!is_time)
+		return value_text.parse(config, field, text, why);
+	snprintf(why, MESSAGE_SIZE, "it takes a file, not a time (./%s is a file)", text);
+	return -EINVAL;
+}
+
 #define WORD "at most 127 printable ASCII characters, without spaces or any of \" \\ / ;"
 
 static const struct value_type value_word = { WORD, parse_word };
 static const struct value_type value_hostname = { WORD, parse_hostname };
 static const struct value_type value_output = { "a file's name, or - for standard output",
 						parse_output };
+
+static const struct value_type value_since = { "a file in which to keep the record", parse_since };
 
 static int parse_convention(struct config *config, void *field, const char *text,
 			    char why[MESSAGE_SIZE])
@@ -89,7 +112,7 @@ static const struct option_row own_options[] = {
 	  "say what this host offers and what is missing" },
 	{ "health", NULL, 0, FORM_OPTIONAL, "STYLE", FIELD(convention, convention),
 	  "give one verdict, and exit as nagios (default) or drain wants" },
-	{ "since", NULL, 0, FORM_SINGLE, "FILE", FIELD(text, since),
+	{ "since", NULL, 0, FORM_SINGLE, "FILE", FIELD(since, since),
 	  "report what happened since FILE was written, then replace it" },
 	{ "help", NULL, 'h', FORM_SWITCH, NULL, FIELD(boolean, help), "show this help" },
 	{ "version", NULL, 'V', FORM_SWITCH, NULL, FIELD(boolean, version), "show the version" },
@@ -348,6 +371,8 @@ bool args_parse(struct args *args, int argc, char **argv)
 	    !parse_operands(args, argc - optind, argv + optind) || !check_root(config->root) ||
 	    (args->convention && !prepare_verdict(args)))
 		return false;
+	if (args->output && output_adopt_stream(args->output))
+		parse_output(config, &args->output, "-", NULL);
 	config->remembers = args->since;
 	/* A single report has no later one, so each of its polls reads everything. */
 	if (args->is_single)
@@ -355,6 +380,8 @@ bool args_parse(struct args *args, int argc, char **argv)
 	if (args->format->is_trace)
 		return finish_trace(args, argc, argv);
 	config_finish(config, args->format->detailed);
+	args->output_mode =
+		output_mode(args->output && config->detailed && config_groups_by(config, BY_PID));
 	return true;
 }
 

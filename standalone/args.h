@@ -1,6 +1,8 @@
 /* The command line. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "format.h"
 #include "view/verdict_text.h"
 
@@ -11,6 +13,7 @@ struct args {
 	bool help, version, top;
 
 	const struct format *format;
+	mode_t output_mode;
 	bool is_single;	       /* no INTERVAL was given */
 	size_t count;	       /* of reports; SIZE_MAX is until stopped */
 	struct config context; /* of a trace's second monitor */

@@ -8,6 +8,7 @@
 #include "formats/trace_loop.h"
 #include "monitor.h"
 #include "output.h"
+#include "output_file.h"
 #include "since_file.h"
 #include "view/takeover.h"
 
@@ -76,15 +77,15 @@ static void tell_messages(const struct snapshot *snapshot, bool only_debug)
 }
 
 /* Returns a negative errno, having said why unless the reader has simply left. */
-static int print(const char *path, const struct buffer *text)
+static int print(const struct args *args, const struct buffer *text)
 {
 	int err = text->failed ? -ENOMEM
-		  : path       ? output_replace(path, text)
-			       : output_write(STDOUT_FILENO, text, &must_stop);
+		  : args->output
+			  ? output_replace(args->output, args->output_mode, text)
+			  : output_write(STDOUT_FILENO, text, args->is_single ? NULL : &must_stop);
 
-	if (err && err != -EPIPE)
-		complain("cannot write to %s: %s", path ? path : "standard output",
-			 error_text(err));
+	if (err)
+		complain_of_write(args->output, err);
 	return err;
 }
 
@@ -95,7 +96,7 @@ static int show(const struct args *args, struct page *page, struct buffer *text)
 	page->last_message = takeover_last_message();
 	text->length = 0;
 	args->format->write(text, page);
-	return print(args->output, text);
+	return print(args, text);
 }
 
 /* Meanwhile --top draws its last report anew whenever the window changes. */
@@ -200,7 +201,7 @@ static int give_verdict(const struct args *args, struct monitor *monitor, struct
 	}
 	/* Checkers merge the two outputs, and take the first line for the verdict. */
 	args->format->write(text, &page);
-	print(args->output, text);
+	print(args, text);
 	tell_messages(page.snapshot, false);
 	if (args->since)
 		since_file_save(monitor, args->since);
@@ -242,7 +243,7 @@ static int describe_ourselves(const struct args *args, struct buffer *text)
 	else
 		put(text, "rdmastat " RDMA_VERSION "\n");
 
-	int err = print(NULL, text);
+	int err = print(&(struct args){ 0 }, text);
 
 	return err && err != -EPIPE ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -1,13 +1,8 @@
 #include "output.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "escape.h"
@@ -37,62 +32,6 @@ int output_write(int fd, const struct buffer *text, const volatile sig_atomic_t 
 	return 0;
 }
 
-static int write_and_close(int fd, const struct buffer *text)
-{
-	int err = fd < 0 ? -errno : output_write(fd, text, NULL);
-
-	return fd >= 0 && close(fd) != 0 && !err ? -errno : err;
-}
-
-/* A device or a pipe, or a link such as /dev/stdout to a file that we already write to. */
-static bool is_stream(const char *path)
-{
-	struct stat target, link, ours;
-
-	if (stat(path, &target) != 0 || lstat(path, &link) != 0)
-		return false;
-	for (int fd = STDOUT_FILENO; S_ISLNK(link.st_mode) && fd <= STDERR_FILENO; fd++)
-		if (fstat(fd, &ours) == 0 && ours.st_dev == target.st_dev &&
-		    ours.st_ino == target.st_ino)
-			return true;
-	return !S_ISREG(target.st_mode);
-}
-
-int output_replace(const char *path, const struct buffer *text)
-{
-	/* As root we could replace /dev/null or /dev/stderr with a file. */
-	if (is_stream(path))
-		return write_and_close(open(path, O_WRONLY | O_APPEND | O_CLOEXEC), text);
-	return output_replace_file(path, text);
-}
-
-int output_replace_file(const char *path, const struct buffer *text)
-{
-	char draft[PATH_MAX];
-
-	/* The ending keeps node_exporter from taking it for a *.prom file. */
-	if (snprintf(draft, sizeof(draft), "%s.XXXXXX", path) >= (int)sizeof(draft))
-		return -ENAMETOOLONG;
-
-	int fd = mkostemp(draft, O_CLOEXEC);
-
-	if (fd < 0)
-		return -errno;
-
-	mode_t mask = umask(0);
-
-	umask(mask);
-	fchmod(fd, 0666 & ~mask);
-
-	int err = write_and_close(fd, text);
-
-	if (!err && rename(draft, path) != 0)
-		err = -errno;
-	if (err)
-		unlink(draft);
-	return err;
-}
-
 bool complain(const char *format, ...)
 {
 	char text[2 * MESSAGE_SIZE];
@@ -111,6 +50,12 @@ bool complain(const char *format, ...)
 		output_write(STDERR_FILENO, &line, NULL);
 	buffer_free(&line);
 	return false;
+}
+
+bool complain_of_write(const char *path, int err)
+{
+	return err == -EPIPE || complain("cannot write to %s: %s", path ? path : "standard output",
+					 err == -ELOOP ? "it is a symbolic link" : error_text(err));
 }
 
 void tell_message(const struct note *message)

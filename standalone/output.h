@@ -1,4 +1,4 @@
-/* Where the text goes: reports to stdout or a file, everything else to stderr. */
+/* Writing reports, and the messages that go to stderr. */
 #pragma once
 
 #include <signal.h>
@@ -8,12 +8,10 @@
 
 /* Writes all lines, or stops at the end of one once *stop is set. Returns 0 or a negative errno. */
 int output_write(int fd, const struct buffer *text, const volatile sig_atomic_t *stop);
-/* Readers of @path see the old text or the new, never a part. Returns the same. */
-int output_replace(const char *path, const struct buffer *text);
-/* The same, but whatever is at @path is replaced, never written to. */
-int output_replace_file(const char *path, const struct buffer *text);
 /* One line on stderr, safe for a terminal. Returns false, for a caller that is giving up. */
 __attribute__((format(printf, 1, 2))) bool complain(const char *format, ...);
+/* A NULL @path is stdout. A reader that has left is no failure: then it returns true. */
+bool complain_of_write(const char *path, int err);
 void tell_message(const struct note *message);
 /* Each with its time. A single report shows its findings itself, so they are not told. */
 void tell_events(const struct snapshot *snapshot, bool is_single);

@@ -1,6 +1,5 @@
 #include "formats/trace_loop.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -8,6 +7,7 @@
 #include "formats/trace.h"
 #include "monitor.h"
 #include "output.h"
+#include "output_file.h"
 
 #define CONTEXT_INTERVAL_NS SECOND_NS
 /* The trace is written in pieces, so that a tick costs no system call for it. */
@@ -255,10 +255,10 @@ static int start_all(const struct recording *recording)
 bool record(struct recording *recording)
 {
 	const char *path = recording->path;
-	int fd = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666) : STDOUT_FILENO;
+	int fd = path ? output_open(path, 0666) : STDOUT_FILENO;
 
 	if (fd < 0)
-		return complain("cannot write to %s: %s", path, error_text(-errno));
+		return complain_of_write(path, fd);
 	recorder.trace.host = recording->host;
 	recorder.ticks_left = recording->count;
 	pthread_mutex_lock(&recorder.lock);
@@ -270,9 +270,8 @@ bool record(struct recording *recording)
 		err = -errno;
 	if (start_err)
 		complain("cannot start: %s", error_text(err));
-	else if (err && err != -EPIPE)
-		complain("cannot write to %s: %s", path ? path : "standard output",
-			 error_text(err));
+	else if (err)
+		complain_of_write(path, err);
 	recording->is_stuck = !clean_up();
 	return !err || err == -EPIPE;
 }

@@ -152,3 +152,66 @@ def test_prometheus_help_gives_each_metrics_meaning(host, tree):
     assert "# HELP rdma_port_tx_bytes_total Traffic sent (bytes)" in lines
     assert "# HELP rdma_port_health 0 fine, 1 warning, 2 critical, 3 unknown" in lines
     assert "# HELP rdma_port_frobs_total The driver's own reading of this name" in lines
+
+
+@pytest.mark.parametrize("format", ["json", "prometheus", "trace"])
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o664])
+def test_a_file_keeps_its_mode(host, tree, format, mode):
+    tree.add_port("mlx5_0")
+    path = host.folder() / "report"
+    path.touch()
+    path.chmod(mode)
+    rdmastat(host, "--root", tree.root, *PATIENT, "-f", format, "-o", path, 0.05, 2)
+    assert path.stat().st_size and path.stat().st_mode & 0o777 == mode
+
+
+@pytest.mark.parametrize(
+    "mount, options, mode",
+    [
+        ("hidepid=2", "-f json", 0o600),
+        ("hidepid=1", "-f table", 0o600),
+        ("hidepid=2", "-f json -g job", 0o644),
+        ("hidepid=2", "-f prometheus", 0o644),
+        ("relatime", "-f json", 0o644),
+    ],
+)
+def test_new_command_lines_are_no_more_open_than_proc(host, tree, mount, options, mode):
+    """Kernels before 5.8 would apply a real mount's hidepid to the whole machine."""
+    tree.add_port("mlx5_0")
+    path = host.folder() / "report"
+    script = f"""
+        mount -t tmpfs none /proc && mkdir /proc/self || exit
+        echo proc /proc proc rw,{mount} 0 0 > /proc/self/mounts
+        umask 022
+        {RDMASTAT} --root {tree.root} {options} -o {path} 0.05 1
+    """
+    host.run([*WITH_OWN_MOUNTS, "sh", "-c", script])
+    assert path.stat().st_mode & 0o777 == mode
+
+
+@pytest.mark.parametrize("format", ["json", "trace"])
+@pytest.mark.parametrize("kind", ["file", "FIFO", "nothing"])
+def test_no_other_link_is_followed(host, tree, format, kind):
+    tree.add_port("mlx5_0")
+    link, target = host.folder() / "link", host.folder() / "target"
+    link.symlink_to(target)
+    if kind == "file":
+        target.write_text("precious")
+    if kind == "FIFO":
+        os.mkfifo(target)
+
+    result = rdmastat(host, "--root", tree.root, "-f", format, "-o", link, 0.05, 1, check=False)
+
+    if format == "json" and kind != "FIFO":
+        assert result.status == 0 and not link.is_symlink()
+    else:
+        assert result.status == 1 and "it is a symbolic link" in result.stderr
+    assert target.exists() == (kind != "nothing")
+    assert kind != "file" or target.read_text() == "precious"
+
+
+@pytest.mark.parametrize("options", ["-f json", "-f trace 0.05 1"])
+def test_process_substitution_is_one_of_our_streams(host, tree, options):
+    tree.add_port("mlx5_0", counters={"port_xmit_data": 1})
+    script = f"{RDMASTAT} --root {tree.root} --deadline 30 {options} -o >(cat); wait $!"
+    assert "mlx5_0" in host.run(["bash", "-c", script]).stdout

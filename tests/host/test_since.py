@@ -121,9 +121,9 @@ def test_a_reboot_forgets_everything(tree, cards, run):
         lambda text: text[: text.rindex(b"end")],
         lambda text: text.replace(b"best_bps=4", b"best_bps=8"),
         lambda text: text.replace(b"\n", b"\r\n"),
-        lambda text: bytes(len(text)),
+        lambda text: text[:5],
     ],
-    ids=["empty", "half", "no end", "a digit", "CRLF", "zeros"],
+    ids=["empty", "half", "no end", "a digit", "CRLF", "five bytes"],
 )
 def test_a_damaged_file_is_named_and_treated_as_missing(run, file, damage):
     run()
@@ -143,6 +143,11 @@ def plant_link(file):
     file.symlink_to("target")
 
 
+def plant_open_record(file, mode):
+    shutil.copy(VERSION_1, file)
+    file.chmod(mode)
+
+
 @pytest.mark.parametrize(
     "plant, words",
     [
@@ -151,8 +156,13 @@ def plant_link(file):
         (lambda file: file.symlink_to("nowhere"), "symbolic link"),
         (os.mkfifo, "not a regular file"),
         (os.mkdir, "not a regular file"),
+        (lambda file: file.write_text("my notes\n"), "not a record"),
+        (lambda file: file.write_text("rdmastat --since notes\n"), "not a record"),
+        (lambda file: file.write_bytes(bytes(512) + b"a disk"), "not a record"),
+        (lambda file: plant_open_record(file, 0o666), "others may write"),
     ],
-    ids=["later version", "link", "dangling link", "pipe", "directory"],
+    ids=["later version", "link", "dangling link", "pipe", "directory"]
+    + ["notes", "notes about us", "binary", "mode 0666"],
 )
 def test_what_is_refused_is_left_alone(run, file, plant, words):
     def listing():
@@ -211,3 +221,27 @@ def test_runs_at_once_all_find_a_whole_file(host, tree, cards, run, file):
 def test_it_takes_no_interval(run):
     result = run(1)
     assert result.status == 2 and "--since makes one report" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "time", ["1h", "90", "1h30m", "2d", "-5min", "1 hour ago", "09:30", "2027-01-02 09:30", "today"]
+)
+def test_a_time_is_not_taken_for_a_file(host, tree, cards, time):
+    folder = host.folder()
+    options = {"under": ["env", "-C", folder], "check": False}
+    result = rdmastat(host, "--root", tree.root, f"--since={time}", **options)
+    assert result.status == 2 and "takes a file, not a time" in result.stderr
+    assert os.listdir(folder) == []
+    for name in f"./{time}", f"{time}.since":
+        assert (
+            rdmastat(host, "--root", tree.root, *PATIENT, f"--since={name}", **options).status == 0
+        )
+        assert (folder / name).exists()
+
+
+def test_a_record_is_accepted_whatever_umask_it_was_written_under(run, file):
+    run(under=["sh", "-c", 'umask 0; exec "$@"', "sh"])
+    assert file.stat().st_mode & 0o777 == 0o644
+    file.chmod(0o600)
+    assert "since" in as_json(run("-f", "json"))
+    assert file.stat().st_mode & 0o777 == 0o600
