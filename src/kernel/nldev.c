@@ -11,7 +11,6 @@
 struct walk {
 	device_visitor device;
 	counter_visitor counter;
-	total_visitor total;
 	void *context;
 };
 
@@ -65,8 +64,7 @@ int nldev_list_devices(struct netlink *socket, device_visitor visit, void *conte
 {
 	union request request = netlink_request(NLDEV_TYPE(RDMA_NLDEV_CMD_GET), NLM_F_DUMP);
 
-	return netlink_ask(socket, &request, on_device,
-			   &(struct walk){ .device = visit, .context = context });
+	return netlink_ask(socket, &request, on_device, &(struct walk){ visit, NULL, context });
 }
 
 int nldev_decode_port(struct payload payload, struct nldev_port *out)
@@ -111,9 +109,11 @@ static int on_counter(void *context, struct payload entry)
 	struct nldev_counter counter = { 0 };
 
 	while (attrs_next(&attrs)) {
-		if (attrs.type == RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_NAME) {
+		if (attrs.type == RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_NAME ||
+		    attrs.type == RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_NAME) {
 			counter.name = attr_text(&attrs);
-		} else if (attrs.type == RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_VALUE) {
+		} else if (attrs.type == RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_VALUE ||
+			   attrs.type == RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_CURR) {
 			counter.value = attr_u64(&attrs);
 			counter.has_value = true;
 		} else if (attrs.type == ATTR_STAT_HWCOUNTER_DYNAMIC) {
@@ -123,14 +123,17 @@ static int on_counter(void *context, struct payload entry)
 	return attrs.err || !counter.name ? -EBADMSG : walk->counter(walk->context, &counter);
 }
 
+/* A reply has one of the two tables, whose entries are alike: a name and a number. */
 static int on_counters(void *walk, struct payload payload)
 {
-	return attrs_walk_table(payload, RDMA_NLDEV_ATTR_STAT_HWCOUNTERS, on_counter, walk);
+	int err = attrs_walk_table(payload, RDMA_NLDEV_ATTR_STAT_HWCOUNTERS, on_counter, walk);
+
+	return err ? err : attrs_walk_table(payload, RDMA_NLDEV_ATTR_RES_SUMMARY, on_counter, walk);
 }
 
 int nldev_decode_counters(struct payload payload, counter_visitor visit, void *context)
 {
-	return on_counters(&(struct walk){ .counter = visit, .context = context }, payload);
+	return on_counters(&(struct walk){ NULL, visit, context }, payload);
 }
 
 int nldev_get_counters(struct netlink *socket, uint32_t device, uint32_t port,
@@ -138,8 +141,7 @@ int nldev_get_counters(struct netlink *socket, uint32_t device, uint32_t port,
 {
 	union request request = nldev_port_request(RDMA_NLDEV_CMD_STAT_GET, device, port);
 
-	return netlink_ask(socket, &request, on_counters,
-			   &(struct walk){ .counter = visit, .context = context });
+	return netlink_ask(socket, &request, on_counters, &(struct walk){ NULL, visit, context });
 }
 
 int nldev_list_counters(struct netlink *socket, uint32_t device, uint32_t port,
@@ -147,46 +149,16 @@ int nldev_list_counters(struct netlink *socket, uint32_t device, uint32_t port,
 {
 	union request request = nldev_port_request(CMD_STAT_GET_STATUS, device, port);
 
-	return netlink_ask(socket, &request, on_counters,
-			   &(struct walk){ .counter = visit, .context = context });
+	return netlink_ask(socket, &request, on_counters, &(struct walk){ NULL, visit, context });
 }
 
-static int on_total(void *context, struct payload entry)
-{
-	const struct walk *walk = context;
-	struct attrs attrs = attrs_of(entry);
-	const char *name = NULL;
-	uint64_t count = UINT64_MAX;
-
-	while (attrs_next(&attrs)) {
-		if (attrs.type == RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_NAME)
-			name = attr_text(&attrs);
-		else if (attrs.type == RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_CURR)
-			count = attr_u64(&attrs);
-	}
-	if (attrs.err || !name || count == UINT64_MAX)
-		return -EBADMSG;
-	return walk->total(walk->context, name, count);
-}
-
-static int on_totals(void *walk, struct payload payload)
-{
-	return attrs_walk_table(payload, RDMA_NLDEV_ATTR_RES_SUMMARY, on_total, walk);
-}
-
-int nldev_decode_totals(struct payload payload, total_visitor visit, void *context)
-{
-	return on_totals(&(struct walk){ .total = visit, .context = context }, payload);
-}
-
-int nldev_get_totals(struct netlink *socket, uint32_t device, total_visitor visit, void *context)
+int nldev_get_totals(struct netlink *socket, uint32_t device, counter_visitor visit, void *context)
 {
 	union request request = nldev_device_request(RDMA_NLDEV_CMD_RES_GET, 0, device);
 
 	/* Only the single form heeds DRIVER_DETAILS, without which EFA's QPs are not counted. */
 	mnl_attr_put_u8(&request.header, ATTR_DRIVER_DETAILS, 1);
-	return netlink_ask(socket, &request, on_totals,
-			   &(struct walk){ .total = visit, .context = context });
+	return netlink_ask(socket, &request, on_counters, &(struct walk){ NULL, visit, context });
 }
 
 static int on_bind_mode(void *out, struct payload payload)

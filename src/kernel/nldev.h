@@ -43,8 +43,6 @@ struct nldev_counter {
 
 typedef int (*device_visitor)(void *context, const struct nldev_device *device);
 typedef int (*counter_visitor)(void *context, const struct nldev_counter *counter);
-/* @kind is the kernel's name for a kind of object, such as "qp". */
-typedef int (*total_visitor)(void *context, const char *kind, uint64_t count);
 
 union request nldev_device_request(uint16_t command, uint16_t flags, uint32_t device);
 union request nldev_port_request(uint16_t command, uint32_t device, uint32_t port);
@@ -58,8 +56,8 @@ int nldev_get_counters(struct netlink *socket, uint32_t device, uint32_t port,
 /* The names alone, optional ones included. No device command; needs Linux 5.16. */
 int nldev_list_counters(struct netlink *socket, uint32_t device, uint32_t port,
 			counter_visitor visit, void *context);
-/* No device command. */
-int nldev_get_totals(struct netlink *socket, uint32_t device, total_visitor visit, void *context);
+/* How many objects there are of each kind, such as "qp". No device command. */
+int nldev_get_totals(struct netlink *socket, uint32_t device, counter_visitor visit, void *context);
 /*
  * Has the administrator told the port to give each thread a counter set? The kernel passes the
  * answer through static variables, so on rare occasions it is that of another port.
@@ -70,4 +68,3 @@ int nldev_binds_by_pid(struct netlink *socket, uint32_t device, uint32_t port, b
 int nldev_decode_device(struct payload payload, struct nldev_device *out);
 int nldev_decode_port(struct payload payload, struct nldev_port *out);
 int nldev_decode_counters(struct payload payload, counter_visitor visit, void *context);
-int nldev_decode_totals(struct payload payload, total_visitor visit, void *context);

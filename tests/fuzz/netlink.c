@@ -10,13 +10,6 @@ static int on_counter(void *context, const struct nldev_counter *counter)
 	return 0;
 }
 
-static int on_total(void *context, const char *kind, uint64_t count)
-{
-	(void)context, (void)count;
-	require(strlen(kind) <= UINT16_MAX);
-	return 0;
-}
-
 static int on_attribute(void *context, const struct driver_attribute *attribute)
 {
 	(void)context;
@@ -57,7 +50,6 @@ static int on_reply(void *context, struct payload payload)
 	(void)context;
 	require(nldev_decode_device(payload, &device) || strlen(device.name) < payload.size);
 	require(nldev_decode_port(payload, &port) || strlen(port.netdev) < sizeof(port.netdev));
-	nldev_decode_totals(payload, on_total, NULL);
 	nldev_decode_counters(payload, on_counter, NULL);
 	for (enum resource_kind kind = RES_CTX; kind <= RES_COUNTER; kind++) {
 		struct res_counter counter = { .kind = kind };

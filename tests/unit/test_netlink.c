@@ -132,9 +132,9 @@ static int keep_counter(void *last, const struct nldev_counter *counter)
 	return 0;
 }
 
-static int note_total(void *text, const char *kind, uint64_t count)
+static int note_total(void *text, const struct nldev_counter *total)
 {
-	sprintf(strchr(text, '\0'), "%s %u;", kind, (unsigned)count);
+	sprintf(strchr(text, '\0'), "%s %u;", total->name, (unsigned)total->value);
 	return 0;
 }
 
@@ -148,16 +148,17 @@ TEST(counters_and_totals)
 	table = mnl_attr_nest_start(message, ATTR(STAT_HWCOUNTERS));
 	put_pair(ATTR(STAT_HWCOUNTER_ENTRY), "RNR received", UINT64_C(0x0102030405060708));
 	mnl_attr_nest_end(message, table);
+	assert_int_equal(nldev_decode_counters(payload(), keep_counter, &counter), 0);
+	assert_string_equal(counter.name, "RNR received");
+	assert_true(counter.has_value && counter.value == UINT64_C(0x0102030405060708));
+
+	begin();
 	table = mnl_attr_nest_start(message, ATTR(RES_SUMMARY));
 	put_pair(ATTR(RES_SUMMARY_ENTRY), "qp", 9);
 	put_pair(ATTR(RES_SUMMARY_ENTRY), "newer", 1);
 	mnl_attr_nest_end(message, table);
 	table->nla_type &= (uint16_t)~NLA_F_NESTED; /* as the kernel sends this one */
-
-	assert_int_equal(nldev_decode_counters(payload(), keep_counter, &counter), 0);
-	assert_string_equal(counter.name, "RNR received");
-	assert_true(counter.has_value && counter.value == UINT64_C(0x0102030405060708));
-	assert_int_equal(nldev_decode_totals(payload(), note_total, totals), 0);
+	assert_int_equal(nldev_decode_counters(payload(), note_total, totals), 0);
 	assert_string_equal(totals, "qp 9;newer 1;");
 }
 

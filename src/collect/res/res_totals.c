@@ -6,11 +6,12 @@
 static const enum metric_id totals[] = { DEVICE_QP,  DEVICE_CQ,	 DEVICE_MR,    DEVICE_PD,
 					 DEVICE_SRQ, DEVICE_CTX, DEVICE_CM_ID, METRIC_COUNT };
 
-static int add_total(void *device, const char *kind, uint64_t count)
+static int add_total(void *device, const struct nldev_counter *total)
 {
 	for (const enum metric_id *id = totals; *id != METRIC_COUNT; id++)
-		if (*kind == *metrics[*id].name && strcmp(kind, metrics[*id].name) == 0)
-			entity_add_gauge(device, *id, (double)count);
+		if (total->has_value && *total->name == *metrics[*id].name &&
+		    strcmp(total->name, metrics[*id].name) == 0)
+			entity_add_gauge(device, *id, (double)total->value);
 	return 0;
 }
 
