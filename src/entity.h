@@ -78,7 +78,8 @@ struct entity {
 	uint64_t time_ns; /* the snapshot's, unless it was read over 1% of the interval apart */
 	VEC(struct label) labels;
 	VEC(struct reading) readings;
-	struct arena *arena; /* in which it grows */
+	VEC(const struct metric *) unreadable; /* the source is there, and its last read failed */
+	struct arena *arena;		       /* in which it grows */
 };
 
 /* Room to leave for the gauges that follow many counters, which are then not copied to make it. */
@@ -120,6 +121,10 @@ void entity_add_label(struct entity *entity, struct label label);
 void entity_add_text(struct entity *entity, const char *name, const char *text);
 void entity_add_number(struct entity *entity, const char *name, uint64_t number);
 void entity_add_reading(struct entity *entity, struct reading reading);
+static inline void entity_add_unreadable(struct entity *entity, const struct metric *metric)
+{
+	arena_add(entity->arena, &entity->unreadable, metric);
+}
 /* These three ignore NAN. The last two add to, or raise, a gauge that the entity may have. */
 void entity_add_gauge(struct entity *entity, enum metric_id id, double value);
 void entity_sum_gauge(struct entity *entity, enum metric_id id, double term);

@@ -52,6 +52,14 @@ int monitor_recall(struct monitor *monitor, const char *text)
 	return handover_take(text, &monitor->sched, &monitor->derived);
 }
 
+int monitor_inherit(struct monitor *monitor, const char *text)
+{
+	int err = monitor_recall(monitor, text);
+
+	since_free(&monitor->derived.handover.from);
+	return err;
+}
+
 char *monitor_remember(struct monitor *monitor)
 {
 	return handover_give(&monitor->sched, &monitor->derived);

@@ -31,6 +31,10 @@ struct finding {
 	uint32_t port;
 	const char *summary; /* such as "mlx5_2:1 200G, expected 400G" */
 	const char *text;    /* what is wrong, what was expected, what to do, and the jobs on it */
+	const char *pci, *slot, *port_guid; /* each "" if it is not known */
+	uint64_t began_ns;		    /* since the epoch */
+	bool is_older;			    /* it began before the period of --since */
+	bool harms_jobs;
 };
 
 /* What the period of --since says of this node. */
@@ -78,11 +82,13 @@ struct snapshot {
 	uint64_t since_ns, period_ns;
 	struct blame blame; /* set only if there is such a period */
 	size_t device_count;
-	/* The host's verdict. These four are set only if the config judges health. */
+	/* The host's verdict. These are set only if the config judges health. */
 	enum health health;
 	VEC(struct finding) findings; /* the worst first */
 	const char *doubt;	      /* why something is unknown, or NULL */
 	size_t ports_active;
+	bool has_record;	  /* else errors and flaps were not judged */
+	bool keeps_drained;	  /* damage is remembered that only a person may forgive */
 	struct entities entities; /* those of one kind are together */
 	VEC(struct event) events;
 	VEC(struct note) messages, checks; /* for a log, and the answer to --check */

@@ -88,6 +88,8 @@ static void merge_batch(struct snapshot *snapshot, size_t first, const struct su
 		if (!entity)
 			continue;
 		add_labels(entity, from);
+		vec_each(metric, &from->unreadable)
+			entity_add_unreadable(entity, *metric);
 		if (result->collector->is_sampler) {
 			vec_each(gauge, &from->readings)
 				entity_raise_gauge(entity, gauge->metric->id, gauge->value);

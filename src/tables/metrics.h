@@ -27,8 +27,9 @@ enum metric_flag {
 	GPUS = 8,     /* this and the next two need their option; SCOPE_GROUP implies OWNERS */
 	PEAKS = 16,
 	OWNERS = 32,
-	SHARES = 64,  /* needs PacketShares */
-	PERIOD = 128, /* a gauge that describes the time since its last reading, as a rate does */
+	SHARES = 64,   /* needs PacketShares */
+	PERIOD = 128,  /* a gauge that describes the time since its last reading, as a rate does */
+	FINDING = 256, /* health_RULE */
 };
 
 /* The standard counters that tell of a bad link, and that the health rules watch. */

@@ -111,8 +111,9 @@ static void add_finding(enum health severity, const char *device, unsigned port,
 {
 	enum entity_kind kind = port ? ENTITY_PORT : device ? ENTITY_DEVICE : ENTITY_HOST;
 
-	arena_add(&report.arena, &report.findings,
-		  (struct finding){ "rule", severity, kind, device, port, "in brief", text });
+	arena_add(
+		&report.arena, &report.findings,
+		(struct finding){ "rule", severity, kind, device, port, "in brief", .text = text });
 	report.health = severity > report.health ? severity : report.health;
 }
 

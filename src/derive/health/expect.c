@@ -1,6 +1,6 @@
 #include "derive/health/expect.h"
 
-#include "derive/health/peers.h"
+#include "derive/health/likes.h"
 
 struct candidate {
 	const struct adapter_record *adapter;

@@ -1,32 +1,28 @@
-/*
- * What like ports and like devices have in common. Like ports have the same board_id and driver,
- * PCI function number, port number and link layer.
- */
+/* The one comparison of a value with those of its peers: like ports on a node, or like nodes. */
 #pragma once
 
-#include "derive/health/records.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
-struct likes {
-	uint64_t key;
-	unsigned count;
-	unsigned up, routable, with_uverbs;
-	uint64_t speed_bps; /* the only one that most of them can have, */
-	unsigned at_speed;  /* and how many do */
+/* All zeros where there is no value. A text takes part by its hash. */
+struct peers {
+	size_t count;
+	uint64_t usual; /* the commonest value; of several such, the highest */
+	size_t with_usual;
+	uint64_t median, highest;
 };
 
-/* All zeros is an empty one. */
-struct likes_table {
-	TABLE(struct likes) likes;
-};
+/* Sorts @values. */
+struct peers peers_compare(uint64_t *values, size_t count);
 
-/* With a NULL @port, that of like devices. */
-uint64_t like_key(const struct adapter_record *adapter, const struct port_record *port);
-/* Counts afresh. @uverbs may be NULL. Returns 0 or -ENOMEM. */
-int likes_count(struct likes_table *all_likes, const struct records *records,
-		const struct uverbs_batch *uverbs);
-
-/* Likes speak only when there are three or more, and most agree. */
-static inline bool likes_agree(const struct likes *likes, unsigned votes)
+/* Of two that differ, neither is the odd one. */
+static inline bool peers_are_enough(const struct peers *peers)
 {
-	return likes->count >= 3 && 2 * votes > likes->count;
+	return peers->count >= 3;
+}
+
+static inline bool peers_agree(const struct peers *peers)
+{
+	return peers_are_enough(peers) && 2 * peers->with_usual > peers->count;
 }

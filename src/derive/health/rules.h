@@ -1,7 +1,7 @@
 /* The table of health rules. docs/health.md gives them in words. */
 #pragma once
 
-#include "derive/health/peers.h"
+#include "derive/health/likes.h"
 
 /* What a rule is asked about. */
 struct evidence {

@@ -68,7 +68,7 @@ static struct notice add_finding(const struct hearing *hearing, const struct add
 		to->device ? arena_text(&snapshot->arena, to->device) : NULL,
 		(uint32_t)to->port,
 		to->device ? say(hearing, "%s %s", name, ruling.summary) : ruling.summary,
-		say(hearing, "%s %s. %s", name, ruling.problem, advice),
+		.text = say(hearing, "%s %s. %s", name, ruling.problem, advice),
 	};
 
 	arena_add(&snapshot->arena, &snapshot->findings, finding);

@@ -1,7 +1,7 @@
 /* Asks every rule about every adapter and port, for findings, gauges and notifications. */
 #pragma once
 
-#include "derive/health/peers.h"
+#include "derive/health/likes.h"
 
 /* All zeros is a start without a past. */
 struct health_state {
