@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import struct
 
 import pytest
@@ -12,7 +13,10 @@ from support.standin import (
     CAP_SM_DISABLED,
     DOWN,
     GBPS,
+    NO_CABLE,
     Adapter,
+    Bnxt,
+    InfiniBand,
     Multiplane,
     Roce,
     Switchdev,
@@ -224,3 +228,139 @@ def test_only_sysfs_names_the_netdev_of_a_virtual_function_in_a_pod(guest, stand
     assert links(guest, "vf") == {1: ("ACTIVE", None)}
     assert read(guest, "vf/ports/1/gid_attrs/ndevs/0") == ["eth0"]
     assert listing(guest, "vf/device/net") == []
+
+
+def ethtool(guest, standins, *arguments):
+    """The answer of `ethtool` for p0, with its statistics, and what that cost under RTNL."""
+    before = standins.firmware("a0")
+    answer = guest.run(["ethtool", "--include-statistics", "--json", *arguments]).stdout
+    commands, under_rtnl = (new - old for new, old in zip(standins.firmware("a0"), before))
+    assert commands == under_rtnl
+    return json.loads(answer)[0], commands
+
+
+def test_mlx5_s_standard_statistics_repeat_its_own_at_their_prices(guest, standins):
+    own = {"rx_crc_errors_phy": 1, "rx_symbol_err_phy": 2, "rx_pause_ctrl_phy": 3}
+    standins.add(Roce("a0", "p0", ethtool=own | {"rx_corrected_bits_phy": 4}))
+
+    for group, name, value in [
+        ("eth-mac", "FrameCheckSequenceErrors", 1),
+        ("eth-phy", "SymbolErrorDuringCarrier", 2),
+        ("eth-ctrl", "MACControlFramesReceived", 3),
+    ]:
+        answer, commands = ethtool(guest, standins, "-S", "p0", "--groups", group)
+        assert (answer[group][name], commands) == (value, 1)
+    answer, commands = ethtool(guest, standins, "--show-pause", "p0")
+    assert (answer["statistics"], commands) == ({"tx_pause_frames": 0, "rx_pause_frames": 3}, 2)
+    answer, commands = ethtool(guest, standins, "--show-fec", "p0")
+    assert (answer["statistics"], commands) == ({"corrected_bits": {"total": 4}}, 4)
+
+    standins.do("a0:1 fec uncorrectable_blocks 5", "a0:1 add uncorrectable_blocks 1")
+    answer, _ = ethtool(guest, standins, "--show-fec", "p0")
+    assert answer["statistics"]["uncorrectable_blocks"] == {"total": 6}
+    standins.do("a0 fail eth_phy")
+    assert ethtool(guest, standins, "-S", "p0", "--groups", "eth-phy")[0]["eth-phy"] == {}
+
+
+def test_bnxt_answers_from_memory(guest, standins):
+    standins.add(Bnxt("a0", "p0", ethtool={"rx_fec_uncorrectable_blocks": 7}))
+    answer, commands = ethtool(guest, standins, "--show-fec", "p0")
+    assert (answer["statistics"]["uncorrectable_blocks"], commands) == ({"total": 7}, 0)
+
+
+def test_why_a_link_is_down(guest, standins):
+    standins.add(Roce("a0", "p0"))
+    standins.do(f"a0:1 down_reason {NO_CABLE}")
+    assert "Link detected: yes\n" in guest.run(["ethtool", "p0"]).stdout
+    standins.ip("link set p0 carrier off")
+    assert "Link detected: no (No cable)\n" in guest.run(["ethtool", "p0"]).stdout
+
+
+# Debian 12's `ethtool` is older than the count of link downs, so this sends LINKSTATE_GET itself.
+GET_LINK_STATE = """
+import socket, struct
+def attribute(kind, data):
+    return struct.pack("HH", 4 + len(data), kind) + data + bytes(-len(data) % 4)
+def ask(family, command, data):
+    link.send(struct.pack("IHHIIBBH", 20 + len(data), family, 1, 1, 0, command, 1, 0) + data)
+    return link.recv(65536)
+link = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, 16)
+reply = ask(16, 3, attribute(2, b"ethtool\\0"))
+family, = struct.unpack_from("H", reply, reply.index(struct.pack("HH", 6, 1), 20) + 4)
+header = attribute(2, b"p0\\0") + attribute(3, struct.pack("I", 4))
+reply = ask(family, 6, attribute(0x8001, header))
+print(*struct.unpack_from("I", reply, reply.index(struct.pack("HH", 8, 7), 20) + 4))
+"""
+
+
+@pytest.mark.kernel("6.12")
+def test_mlx5_s_count_of_link_downs_is_0_when_its_command_fails(guest, standins):
+    def link_downs():
+        return int(guest.run(["/usr/bin/python3", "-I", "-S", "-c", GET_LINK_STATE]).stdout)
+
+    function = Roce("a0", "p0", ethtool={"link_down_events_phy": 8})
+    standins.add(function)
+    standins.flap(function)
+    assert link_downs() == 9
+    standins.do("a0 fail link_state")
+    assert link_downs() == 0
+
+
+def reporters(guest, address):
+    command = ["devlink", "-j", "health", "show"]
+    found = json.loads(guest.run(command).stdout)["health"][f"pci/{address}"]
+    return {r["reporter"]: (r["state"], r["error"], r["recover"]) for r in found}
+
+
+def test_devlink_s_reporters_outlive_the_rdma_device(guest, standins):
+    function = InfiniBand("a0")
+    standins.add(function)
+    standins.do(f"{function.address} report fw", f"{function.address} report fw_fatal", "a0 unload")
+    counted = {"fw": ("error", 1, 0), "fw_fatal": ("healthy", 1, 1), "vnic": ("healthy", 0, 0)}
+    assert "a0" not in listing(guest, "")
+    assert reporters(guest, function.address) == counted
+    standins.add(function)
+    assert target(guest, "a0/device") == function.address
+    assert reporters(guest, function.address) == counted
+
+
+def start_and_see_it_wait(guest, command):
+    process = guest.start(command)
+    stack = ["busybox", "cat", f"/proc/{process.pid}/stack"]
+    eventually(lambda: re.search("devlink_|query_port", guest.run(stack).stdout), "it to wait")
+    return process
+
+
+def test_a_recovery_holds_up_only_its_own_function(guest, standins):
+    sick, well = InfiniBand("a0"), Bnxt("a1", "p0")
+    standins.add(sick, well)
+    ask = "devlink health show pci/{} reporter fw".format
+    with standins.holding(sick.address):
+        waiting = start_and_see_it_wait(guest, ask(sick.address).split())
+        assert "error 0" in guest.run(ask(well.address).split()).stdout
+    assert waiting.wait().status == 0
+
+
+def test_bnxt_s_port_query_waits_for_rtnl_and_mlx5_s_does_not(guest, standins):
+    standins.add(Bnxt("a0", "p0"), Roce("a1", "p1"))
+    with standins.holding("rtnl"):
+        waiting = start_and_see_it_wait(guest, ["cat", "/sys/class/infiniband/a0/ports/1/state"])
+        assert read(guest, "a1/ports/1/state") == ["4: ACTIVE"]
+    assert waiting.wait().stdout == "4: ACTIVE\n"
+
+
+def test_an_infiniband_port_s_addresses(guest, standins):
+    standins.add(InfiniBand("a0", guid=0xA088C20300123456))
+    standins.do("a0:1 lid 17 3", "a0:1 pkey 1 0x8002", "a0 firmware 28.39.1002")
+    link = json.loads(guest.run(["rdma", "-j", "link", "show", "a0/1"]).stdout)[0]
+    assert (link["lid"], link["sm_lid"]) == (17, 3)
+    before, _ = standins.firmware("a0")
+    expected = {
+        "a0/fw_ver": "28.39.1002",
+        "a0/ports/1/gids/0": "fe80:0000:0000:0000:a088:c203:0012:3456",
+        "a0/ports/1/pkeys/0": "0xffff",
+        "a0/ports/1/pkeys/1": "0x8002",
+        "a0/ports/1/pkeys/127": "0x0000",
+    }
+    assert_files(guest, expected)
+    assert standins.firmware("a0") == (before + 3, 0)

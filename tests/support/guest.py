@@ -123,7 +123,7 @@ class Guest(Machine):
         root = folder / "initramfs"
         early = self.kernel.load_order(BOOT_MODULES)
         programs = [build_program("command_server"), build_program("verbs", "-libverbs")]
-        modules = LAB.glob("module/*.c")
+        modules = LAB.glob("module/[a-z]*")
         files = {"init": LAB / "init", "bin/busybox": self.kernel.busybox}
         files |= {f"early/{i:02}-{module.name}": module for i, module in enumerate(early)}
         files |= {f"lab/bin/{program.name}": program for program in programs}

@@ -123,14 +123,20 @@ class Kernel:
         return [Path(p) for p in dict.fromkeys(re.findall(r"^insmod (.*\.ko)", plan, re.M))]
 
     def build_module(self, source: Path) -> Path:
-        """Compile a module of one file, with the kernel's extra warnings as errors."""
+        """Compile a file or a folder into a module, with the kernel's extra warnings as errors."""
         module = f"{source.stem}.ko"
+        files = sorted(source.glob("*.[ch]")) if source.is_dir() else [source]
+        kbuild = f"obj-m := {source.stem}.o\nccflags-y := -Werror\n"
+        if source.is_dir():
+            objects = " ".join(f"{file.stem}.o" for file in files if file.suffix == ".c")
+            kbuild += f"{source.stem}-y := {objects}\n"
 
         def make(folder: Path) -> None:
-            shutil.copy(source, folder)
-            (folder / "Kbuild").write_text(f"obj-m := {source.stem}.o\nccflags-y := -Werror\n")
+            for file in files:
+                shutil.copy(file, folder)
+            (folder / "Kbuild").write_text(kbuild)
             # Type information would need pahole, and nothing here reads it.
             _run("make", "-C", self.headers, f"M={folder}", "W=1", "CONFIG_DEBUG_INFO_BTF_MODULES=")
             _run("strip", "--strip-debug", folder / module)
 
-        return _cached(f"{source.stem}-{self.release}-{_fingerprint([source])}", make) / module
+        return _cached(f"{source.stem}-{self.release}-{_fingerprint(files)}", make) / module

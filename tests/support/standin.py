@@ -1,5 +1,6 @@
-"""Stand-in adapters in a guest. tests/lab/module/standin.c lists the commands."""
+"""Stand-in adapters in a guest. tests/lab/module/standin/standin.h lists the commands."""
 
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Iterator, Mapping, Protocol, Sequence
 
@@ -14,6 +15,8 @@ GBPS = {2.5: "1 1", 40: "2 4", 100: "2 32", 200: "2 64", 400: "2 128"}
 NDR_ON_TWO_LANES = "16 128"
 INVALID_WIDTH = "0 32"
 ETHERNET = 2
+# Arguments of `down_reason`.
+NO_CABLE, BAD_SIGNAL = "4 0", "3 1"
 
 # The cap_mask of an InfiniBand port of mlx5, and the bits in which multiplane cards differ.
 CAPS, CAP_SM_DISABLED, CAP_CM = 0xA751E848, 1 << 10, 1 << 16
@@ -37,6 +40,15 @@ MLX5_ETHTOOL = dict.fromkeys(
     rx_discards_phy tx_discards_phy link_down_events_phy rx_pcs_symbol_err_phy
     rx_corrected_bits_phy rx_prio3_pause rx_prio3_pause_duration tx_prio3_pause
     tx_prio3_pause_duration tx_pause_storm_error_events
+    """.split(),
+    0,
+)
+BNXT_HW = dict.fromkeys("rx_pkts rx_bytes tx_pkts tx_bytes to_retransmits".split(), 0)
+BNXT_ETHTOOL = dict.fromkeys(
+    """
+    rx_good_frames tx_good_frames rx_fcs_err_frames rx_ctrl_frames rx_pause_frames tx_pause_frames
+    rx_pfc_frames tx_pfc_frames link_down_events rx_bits rx_pcs_symbol_err rx_corrected_bits
+    rx_fec_corrected_blocks rx_fec_uncorrectable_blocks
     """.split(),
     0,
 )
@@ -107,9 +119,14 @@ class InfiniBand:
     name: str
     address: str = "0000:02:00.0"
     hw: Mapping[str, int] = field(default_factory=lambda: MLX5_HW)
+    guid: int = 0  # 0 takes the next free one
 
     def commands(self) -> Iterator[str]:
         yield from _mlx5(self.name, 1, self.address)
+        yield f"{self.name} infiniband"
+        yield f"{self.name}:1 caps {CAPS}"
+        if self.guid:
+            yield f"{self.name} guid {self.guid}"
         yield from _settings(f"{self.name}:1", "hw", self.hw)
         yield f"{self.name} register"
 
@@ -141,6 +158,29 @@ class Roce:
         yield from _settings(port, "hw", {**MLX5_HW, **self.hw})
         yield from _settings(port, "pma", self.pma)
         yield from _physical_netdev(port, self.netdev, port_name, self.gbps, self.ethtool)
+        yield f"{self.name} register"
+
+
+@dataclass
+class Bnxt:
+    """A Broadcom function. Its statistics are added to BNXT_ETHTOOL."""
+
+    name: str
+    netdev: str
+    address: str = "0000:07:00.0"
+    gbps: int = 400
+    ethtool: Mapping[str, int] = field(default_factory=dict)
+
+    def commands(self) -> Iterator[str]:
+        port = f"{self.name}:1"
+        yield f"{self.name} new 1"
+        yield f"{self.name} function {self.address} bnxt_en"
+        yield f"{self.name} mode roce"
+        yield f"{port} speed {GBPS[self.gbps]}"
+        yield f"{port} mbps {self.gbps * 1000}"
+        yield from _settings(port, "hw", BNXT_HW)
+        yield from _settings(port, "ethtool", {**BNXT_ETHTOOL, **self.ethtool})
+        yield f"{port} netdev {self.netdev}"
         yield f"{self.name} register"
 
 
@@ -229,9 +269,9 @@ class StandIns:
             raise RuntimeError(self._guest.run("dmesg | grep standin: | tail -n 1").stdout)
 
     def add(self, *adapters: Shape) -> None:
-        """The netdevs of Roce and Switchdev are set up, which makes their ports active."""
+        """The netdevs of Roce, Bnxt and Switchdev are set up, which makes their ports active."""
         self.do(*(command for adapter in adapters for command in adapter.commands()))
-        netdevs = [a.netdev for a in adapters if isinstance(a, Roce)]
+        netdevs = [a.netdev for a in adapters if isinstance(a, (Roce, Bnxt))]
         netdevs += [n for a in adapters if isinstance(a, Switchdev) for n in a.netdevs.values()]
         if netdevs:
             self.ip(*(f"link set {netdev} up" for netdev in netdevs))
@@ -276,13 +316,36 @@ class StandIns:
         self._wait_for(f"class/infiniband/{function.name}/ports/1/gid_attrs/ndevs/0", new_name)
         return pod
 
+    def flap(self, function: Roce | Bnxt) -> None:
+        """The link fails and returns: both the adapter and the carrier count it."""
+        count = "link_down_events" if isinstance(function, Bnxt) else "link_down_events_phy"
+        self.do(f"{function.name}:1 add {count} 1")
+        self.ip(*(f"link set {function.netdev} carrier {state}" for state in ("off", "on")))
+
+    @contextmanager
+    def holding(self, lock: str) -> Iterator[None]:
+        """Hold "rtnl", or the devlink lock of the function at this address."""
+        self.do(f"{lock} hold")
+        try:
+            yield
+        finally:
+            self.do(f"{lock} release")
+
     def _wait_for(self, file: str, line: str) -> None:
         command = ["busybox", "cat", f"/sys/{file}"]
         eventually(lambda: self._guest.run(command, check=False).stdout == f"{line}\n", file)
 
     def tallies(self) -> dict[str, dict[str, int]]:
         """For each device, its commands so far by kind, and the callers `waiting` in it now."""
-        text = self._guest.run(["busybox", "cat", CONTROL]).stdout
+        return self._table(CONTROL)
+
+    def firmware(self, name: str) -> tuple[int, int]:
+        """How many firmware commands mlx5 would have sent so far, and how many under RTNL."""
+        row = self._table(FIRMWARE)[name]
+        return row["firmware"], row["rtnl"]
+
+    def _table(self, file: str) -> dict[str, dict[str, int]]:
+        text = self._guest.run(["busybox", "cat", file]).stdout
         return {
             name: {kind: int(count) for kind, count in (pair.split("=") for pair in pairs)}
             for name, *pairs in map(str.split, text.splitlines())
@@ -294,6 +357,7 @@ class StandIns:
 
     def remove_all(self) -> None:
         names = list(self.tallies())
-        self.do(*(f"{name} hang none" for name in names), *(f"{name} remove" for name in names))
+        releases = [f"{name} hang none" for name in names]
+        self.do(*releases, *(f"{name} remove" for name in names), "unloaded remove")
         while self._bonds:
             self.ip(f"link delete {self._bonds.pop()}")
