@@ -1,61 +1,77 @@
 #include "kernel/libnvml.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <stddef.h>
-#include <string.h>
+#include <sys/stat.h>
 
-#include "base/text.h"
+#include "base/hash.h"
 #include "base/vec.h"
-
-#define FUNCTION(member, name)                                                                     \
-	{                                                                                          \
-		offsetof(struct nvml, member), name                                                \
-	}
 
 /* A name's version fixes the layout of its structs. */
 static const struct {
 	size_t offset;
 	const char *name;
 } functions[] = {
-	FUNCTION(init, "nvmlInit_v2"),
-	FUNCTION(shutdown, "nvmlShutdown"),
-	FUNCTION(describe, "nvmlErrorString"),
-	FUNCTION(get_count, "nvmlDeviceGetCount_v2"),
-	FUNCTION(get_device, "nvmlDeviceGetHandleByIndex_v2"),
-	FUNCTION(get_name, "nvmlDeviceGetName"),
-	FUNCTION(get_pci, "nvmlDeviceGetPciInfo_v3"),
-	FUNCTION(get_utilization, "nvmlDeviceGetUtilizationRates"),
-	FUNCTION(get_memory, "nvmlDeviceGetMemoryInfo"),
-	FUNCTION(get_memory_v2, "nvmlDeviceGetMemoryInfo_v2"),
+	{ offsetof(struct nvml, init), "nvmlInit_v2" },
+	{ offsetof(struct nvml, shutdown), "nvmlShutdown" },
+	{ offsetof(struct nvml, describe), "nvmlErrorString" },
+	{ offsetof(struct nvml, get_count), "nvmlDeviceGetCount_v2" },
+	{ offsetof(struct nvml, get_device), "nvmlDeviceGetHandleByIndex_v2" },
+	{ offsetof(struct nvml, get_name), "nvmlDeviceGetName" },
+	{ offsetof(struct nvml, get_pci), "nvmlDeviceGetPciInfo_v3" },
+	{ offsetof(struct nvml, get_utilization), "nvmlDeviceGetUtilizationRates" },
+	{ offsetof(struct nvml, get_memory), "nvmlDeviceGetMemoryInfo" },
+	{ offsetof(struct nvml, get_memory_v2), "nvmlDeviceGetMemoryInfo_v2" },
 	/* Not _v3, whose struct had another size in drivers 535.43 to 535.86. */
-	FUNCTION(get_processes, "nvmlDeviceGetComputeRunningProcesses_v2"),
-	FUNCTION(get_samples, "nvmlDeviceGetProcessUtilization"),
-	FUNCTION(get_fields, "nvmlDeviceGetFieldValues"),
-	FUNCTION(get_mig_mode, "nvmlDeviceGetMigMode"),
-	FUNCTION(get_mig_count, "nvmlDeviceGetMaxMigDeviceCount"),
-	FUNCTION(get_mig_device, "nvmlDeviceGetMigDeviceHandleByIndex"),
+	{ offsetof(struct nvml, get_processes), "nvmlDeviceGetComputeRunningProcesses_v2" },
+	{ offsetof(struct nvml, get_samples), "nvmlDeviceGetProcessUtilization" },
+	{ offsetof(struct nvml, get_fields), "nvmlDeviceGetFieldValues" },
+	{ offsetof(struct nvml, get_mig_mode), "nvmlDeviceGetMigMode" },
+	{ offsetof(struct nvml, get_mig_count), "nvmlDeviceGetMaxMigDeviceCount" },
+	{ offsetof(struct nvml, get_mig_device), "nvmlDeviceGetMigDeviceHandleByIndex" },
 };
 
-bool nvml_load(struct nvml *nvml, char why[MESSAGE_SIZE])
+/* Changes when the library's file is replaced or removed. */
+static uint64_t identify_file(void *library)
 {
-	nvml->library = dlopen(NVML_LIBRARY, RTLD_NOW | RTLD_LOCAL);
+	struct link_map *map;
+	struct stat file;
 
-	bool is_whole = nvml->library;
+	if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0 || stat(map->l_name, &file) != 0)
+		return 0;
+	return hash_mix(file.st_dev, file.st_ino);
+}
 
-	for (size_t i = 0; is_whole && i < LENGTH(functions); i++) {
-		void *function = dlsym(nvml->library, functions[i].name);
-
-		memcpy((char *)nvml + functions[i].offset, &function, sizeof(function));
-		is_whole = function || functions[i].offset == offsetof(struct nvml, get_memory_v2);
-	}
-	if (is_whole)
-		return true;
-
+/* dlerror() has no text when memory is short. */
+static const char *load_error(void)
+{
 	const char *reason = dlerror();
 
-	text_copy(why, MESSAGE_SIZE, reason ? reason : NVML_LIBRARY);
-	nvml_unload(nvml);
-	return false;
+	return reason ? reason : NVML_LIBRARY;
+}
+
+const char *nvml_load(struct nvml *nvml)
+{
+	if (!nvml->library) {
+		nvml->library = dlopen(NVML_LIBRARY, RTLD_NOW | RTLD_LOCAL);
+		if (!nvml->library)
+			return load_error();
+		nvml->file = identify_file(nvml->library);
+	}
+	for (size_t i = 0; i < LENGTH(functions); i++) {
+		void *function = dlsym(nvml->library, functions[i].name);
+
+		if (!function && functions[i].offset != offsetof(struct nvml, get_memory_v2))
+			return load_error();
+		memcpy((char *)nvml + functions[i].offset, &function, sizeof(function));
+	}
+	return NULL;
+}
+
+bool nvml_is_replaced(const struct nvml *nvml)
+{
+	return nvml->library && identify_file(nvml->library) != nvml->file;
 }
 
 void nvml_unload(struct nvml *nvml)

@@ -7,8 +7,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/limits.h"
-
 #define NVML_LIBRARY "libnvidia-ml.so.1"
 
 /* What calls return, among others. */
@@ -17,7 +15,6 @@ enum {
 	NVML_NOT_SUPPORTED = 3,
 	NVML_NO_PERMISSION = 4,
 	NVML_NOT_FOUND = 6,
-	NVML_INSUFFICIENT_SIZE = 7,
 	NVML_VERSION_MISMATCH = 18,
 };
 
@@ -81,6 +78,7 @@ struct nvml_field {
 /* All zeros is a library that is not loaded. */
 struct nvml {
 	void *library;
+	uint64_t file; /* identifies the file that it was loaded from */
 	int (*init)(void);
 	int (*shutdown)(void);
 	const char *(*describe)(int status);
@@ -100,8 +98,13 @@ struct nvml {
 	int (*get_mig_device)(struct nvml_device *gpu, unsigned index, struct nvml_device **out);
 };
 
-/* Loading opens no GPU; only .init does. Returns false with the reason in @why. */
-bool nvml_load(struct nvml *nvml, char why[MESSAGE_SIZE]);
+/*
+ * Loads the library unless it is loaded. That opens no GPU; only .init does. Returns NULL, or why
+ * the library cannot be used, in a text that lasts until the next of these calls.
+ */
+const char *nvml_load(struct nvml *nvml);
+/* Has another file taken the place of the loaded one, as in an upgrade of the driver? */
+bool nvml_is_replaced(const struct nvml *nvml);
 void nvml_unload(struct nvml *nvml);
 /* Returns false if NVML gave no whole number for the field. */
 bool nvml_field_value(const struct nvml_field *field, uint64_t *out);

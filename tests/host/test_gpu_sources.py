@@ -104,26 +104,14 @@ def test_a_single_table_shows_the_gpus_of_a_library_that_is_slow_to_start(host, 
     assert "H100" in table
 
 
-def test_collectd_is_told_how_seldom_a_slow_library_is_read(watch, nvml):
-    nvml.set("delay 300", H100, "link 5 100 0")
-    watcher = watch("plugin")
-    for _ in range(3):
-        watcher.until(with_gpus)
-
-    def intervals(series):
-        found = re.findall(rf"/{series} interval=(\S+)", watcher.process.stderr.text)
-        return [float(interval) for interval in found]
-
-    # Each read of 0.3 s is followed by a rest as long.
-    assert min(intervals("rdma_gpu_traffic-0/derive-nvlink_tx_bytes")) >= 0.6
-    assert set(intervals("rdma-mlx5_0-1/derive-out_of_buffer")) == {0.05}
-
-
-def test_in_prometheus_the_figures_of_a_slow_library_stand_between_its_reads(host, tree, nvml):
-    nvml.set("delay 1000", H100)
-    args = "--root", tree.root, "--gpu=nvml", *PATIENT, "-f", "prometheus", 0.1, 4
+@pytest.mark.parametrize(
+    "form, figure", [("table", r" H100 "), ("prometheus", r"^rdma_gpu_busy_percent\S* 50$")]
+)
+def test_the_figures_of_a_slow_library_stand_between_its_reads(host, tree, nvml, form, figure):
+    nvml.set("delay 700", H100)
+    args = "--root", tree.root, "--gpu=nvml", *PATIENT, "-f", form, 0.2, 5
     text = rdmastat(host, *args, env=nvml.env).stdout
-    assert re.findall(r"^rdma_gpu_busy_percent\S* (\S+)", text, re.M) == ["50"] * 4
+    assert len(re.findall(figure, text, re.M)) == 5
 
 
 @both_front_ends
@@ -204,6 +192,15 @@ def test_after_an_upgrade_of_the_driver_its_new_library_is_loaded(watch, nvml):
     nvml.set(H100)
 
     watcher.until(with_gpus)
+
+
+@pytest.mark.parametrize("driver", [580, 440], ids=["mismatch", "too old"])
+def test_a_library_that_does_not_work_is_loaded_only_once(host, tree, nvml, driver):
+    nvml.install(driver)
+    nvml.set(f"fail nvmlInit_v2 {VERSION_MISMATCH}")
+    args = "--root", tree.root, "--gpu=nvml", *PATIENT, "-f", "json", 0.05, 5
+    log = rdmastat(host, *args, env=nvml.env | {"LD_DEBUG": "files"}).stderr
+    assert len(re.findall(r"calling init: \S*libnvidia-ml", log)) == 1
 
 
 @both_front_ends

@@ -148,7 +148,7 @@ void poll_pds_of(uint64_t device, const owner_id *owners)
 
 	pds->pds.completed_ns = pds->batch.finished_ns;
 	for (; *owners; owners++) {
-		arena_add(arena, &pds->holders, *owners);
+		arena_add(arena, &pds->pd_owners, *owners);
 		arena_add(arena, &pds->pds.counts,
 			  (struct res_count){ .kind = RES_PD,
 					      .owner = *owners,
@@ -156,7 +156,8 @@ void poll_pds_of(uint64_t device, const owner_id *owners)
 					      .objects = 1,
 					      .pd_users = 1 });
 	}
-	keys_sort(&pds->holders);
+	keys_sort(&pds->pd_owners);
+	arena_copy_items(arena, &pds->context_owners, &pds->pd_owners);
 }
 
 struct res_dump_batch *poll_dump(uint64_t device)

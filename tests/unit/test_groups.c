@@ -151,4 +151,34 @@ TEST(every_grouping_adds_up_and_ends_its_series_with_a_zero)
 	}
 }
 
-GROUP(CASE(every_grouping_adds_up_and_ends_its_series_with_a_zero))
+TEST(two_keys_with_one_hash_are_two_groups_whichever_comes_or_goes_first)
+{
+	static const char *const names[] = { "7mohtcOFVz", "c1E51sSEyx" };
+	/* A bit for each process that is there in a poll. */
+	static const unsigned polls[] = { 3, 2, 2, 3, 1, 1, 3 };
+
+	assert_int_equal(hash_text(names[0]), hash_text(names[1]));
+	polls_open(LINES("GroupBy", "name"), false);
+	poll_device(1, "a");
+	for (size_t poll = 0; poll < LENGTH(polls); poll++) {
+		struct res_dump_batch *dump = poll_dump(1);
+		owner_id owners[3] = { 0 }, *next = owners;
+
+		for (uint32_t i = 0; i < 2; i++) {
+			poll_process(PROCESS(i + 1), names[i]);
+			if (polls[poll] >> i & 1)
+				poll_qps(dump, *next++ = PROCESS(i + 1), 10 + i);
+		}
+		poll_pds_of(1, owners);
+		poll_derive();
+		for (uint32_t i = 0; i < 2; i++)
+			assert_value(derived_value(names[i], NULL, GROUP_QP),
+				     polls[poll] >> i & 1	? 10.0 + i
+				     : polls[poll - 1] >> i & 1 ? 0
+								: NAN);
+	}
+	polls_close();
+}
+
+GROUP(CASE(two_keys_with_one_hash_are_two_groups_whichever_comes_or_goes_first),
+      CASE(every_grouping_adds_up_and_ends_its_series_with_a_zero))

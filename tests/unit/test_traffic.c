@@ -1,4 +1,4 @@
-/* Whose a device's bytes are, and at what rate. test_shared_bytes.c has random hosts. */
+/* Whose a device's bytes are, and at what rate. test_traffic_random.c has random hosts. */
 #include "polls.h"
 
 /* A device that sends 1 GB/s while @is_busy, and is read this long into the poll. */
@@ -76,7 +76,7 @@ TEST(a_process_that_only_opens_the_device_takes_nothing_away)
 
 	struct res_pds_batch *pds = (void *)poll_result(&res_pds_collector, 1)->batch;
 
-	arena_add(&pds->batch.arena, &pds->holders, PROCESS(20));
+	arena_add(&pds->batch.arena, &pds->context_owners, PROCESS(20));
 	assert_value(rate_of("1"), 1e9);
 	assert_null(derived(ENTITY_GROUP, "2", NULL));
 	polls_close();

@@ -1,4 +1,5 @@
 /* Who is shown with what, when the PDs, the dump and /proc are of different ages. */
+#include "collect/res/res_mrs.h"
 #include "polls.h"
 
 #define DEVICE 1
@@ -78,6 +79,52 @@ TEST(a_process_that_closes_the_device_and_lives_on_leaves_too)
 	look_up(10, "1");
 	poll_derive();
 	assert_departs("1");
+	polls_close();
+}
+
+/* A new list of PDs that has only job 2's, while process 10 still has its context. */
+static void list_bare_context(void)
+{
+	poll_pds(DEVICE, PROCESS(20));
+
+	struct res_pds_batch *pds = (void *)poll_result(&res_pds_collector, DEVICE)->batch;
+
+	arena_add(&pds->batch.arena, &pds->context_owners, PROCESS(10));
+	keys_sort(&pds->context_owners);
+	look_up(20, "2");
+}
+
+static void dump_cq_of_process_10(bool has_pd)
+{
+	struct res_mrs_batch *dump = poll_batch(&res_mrs_collector, DEVICE);
+
+	dump->cqs.completed_ns = dump->batch.finished_ns;
+	arena_add(&dump->batch.arena, &dump->cqs.counts,
+		  (struct res_count){ .kind = RES_CQ,
+				      .owner = PROCESS(10),
+				      .holder = PROCESS(10),
+				      .holder_had_pd = has_pd,
+				      .objects = 1 });
+}
+
+TEST(a_process_that_frees_its_pds_and_keeps_its_context_leaves_before_the_next_dump)
+{
+	open_with_job();
+	dump_cq_of_process_10(true);
+	for (uint64_t total = 0; total <= 200; total += 100) {
+		list_bare_context();
+		poll_count(poll_port(DEVICE), TX_BYTES, total);
+		poll_derive();
+	}
+	assert_null(derived(ENTITY_GROUP, "1", NULL));
+	assert_value(derived_value("2", NULL, GROUP_EXCLUSIVE_TX_BYTES), 100);
+
+	/* A CQ that it has kept is still its own. */
+	dump_cq_of_process_10(false);
+	list_bare_context();
+	poll_derive();
+	assert_value(derived_value("1", NULL, GROUP_CQ), 1);
+	assert_value(derived_value("1", NULL, GROUP_QP), NAN);
 	polls_close();
 }
 
@@ -325,7 +372,8 @@ TEST(a_device_that_sits_out_a_poll_is_not_credited_twice)
 	polls_close();
 }
 
-GROUP(CASE(a_finished_job_leaves_and_a_new_one_appears_at_once_however_old_the_dump),
+GROUP(CASE(a_process_that_frees_its_pds_and_keeps_its_context_leaves_before_the_next_dump),
+      CASE(a_finished_job_leaves_and_a_new_one_appears_at_once_however_old_the_dump),
       CASE(a_process_that_closes_the_device_and_lives_on_leaves_too),
       CASE(dead_owners_leave_though_the_pds_cannot_be_listed),
       CASE(objects_that_outlive_their_process_are_unknown),

@@ -12,11 +12,11 @@
 
 /* Without persistence mode, initializing starts each GPU, which takes seconds. */
 #define NVML_PATIENCE_NS (5 * SECOND_NS)
-/* A GPU's own load covers the last second at most, and so shall that of its processes. */
+/* NVML gives a GPU's load for the last second at most. Its processes get the same window. */
 #define LOAD_WINDOW_US 1000000
 #define NVML_STACK_BYTES ((size_t)8 * 1024 * 1024)
-#define FIRST_LIST_ROOM 128
-#define LONGEST_LIST 65536
+/* Of one GPU's processes, and of their samples. A CUDA context takes hundreds of megabytes. */
+#define LONGEST_LIST 2048
 #define MOST_LINKS 64
 
 /* One GPU in one run. */
@@ -107,39 +107,23 @@ static void read_nvlink(struct reader *self, struct entity *gpu, enum metric_id 
 		add_nvlink_total(gpu, id, fields, links, 1);
 }
 
-/* Zeroed room for a list, which NVML has said that it needs; twice that, since it may grow. */
-static void *room_for(struct reader *self, unsigned *count, size_t item_size)
-{
-	*count = *count < LONGEST_LIST / 2 ? 2 * *count : LONGEST_LIST;
-
-	void *items = arena_alloc(&self->batch->batch.arena, *count * item_size);
-
-	return items ? memset(items, 0, *count * item_size) : NULL;
-}
-
 struct samples {
-	struct nvml_process_sample *at;
+	struct nvml_process_sample at[LONGEST_LIST];
 	unsigned count;
 	bool is_complete; /* so a process without a sample was idle */
 };
 
-static struct samples read_samples(struct reader *self)
+static void read_samples(struct reader *self, struct samples *out)
 {
 	uint64_t after_us = clock_ns(CLOCK_REALTIME) / 1000 - LOAD_WINDOW_US;
-	struct samples samples = { .count = FIRST_LIST_ROOM / 2 };
-	int status = NVML_INSUFFICIENT_SIZE;
+	unsigned count = LONGEST_LIST;
+	int status = self->nvml->get_samples(self->gpu, out->at, &count, after_us);
 
-	for (int tries = 0; tries < 2 && status == NVML_INSUFFICIENT_SIZE; tries++)
-		if ((samples.at = room_for(self, &samples.count, sizeof(*samples.at))))
-			status = self->nvml->get_samples(self->gpu, samples.at, &samples.count,
-							 after_us);
-	/* No samples at all are idleness only on a GPU that is idle itself. */
-	if (status == NVML_NOT_FOUND)
-		return (struct samples){
-			.is_complete = self->batch->of_gpu[self->index].busy_percent == 0
-		};
-	samples.is_complete = succeeds(self, status);
-	return samples.is_complete ? samples : (struct samples){ 0 };
+	out->count = status ? 0 : count;
+	/* A GPU without any samples has idle processes only if it is idle itself. */
+	out->is_complete = status == NVML_NOT_FOUND
+				   ? self->batch->of_gpu[self->index].busy_percent == 0
+				   : succeeds(self, status);
 }
 
 static struct gpu_figures figures_of(const struct nvml_process *process,
@@ -148,7 +132,8 @@ static struct gpu_figures figures_of(const struct nvml_process *process,
 	struct gpu_figures sum = { 0, 0, bytes_of(process->used_bytes) };
 	double count = 0;
 
-	vec_each(sample, samples) {
+	for (const struct nvml_process_sample *sample = samples->at;
+	     sample < samples->at + samples->count; sample++) {
 		if (sample->pid != process->pid)
 			continue;
 		sum.busy_percent += percent_of(sample->busy_percent);
@@ -164,18 +149,17 @@ static struct gpu_figures figures_of(const struct nvml_process *process,
 /* @device is the GPU, or one of its MIG instances. Returns NVML's status. */
 static int list_processes(struct reader *self, struct nvml_device *device)
 {
-	struct nvml_process *processes = NULL;
-	unsigned count = FIRST_LIST_ROOM / 2;
-	int status = NVML_INSUFFICIENT_SIZE;
+	struct nvml_process processes[LONGEST_LIST];
+	unsigned count = LONGEST_LIST;
+	int status = self->nvml->get_processes(device, &count, processes);
 
-	for (int tries = 0; tries < 2 && status == NVML_INSUFFICIENT_SIZE; tries++)
-		if ((processes = room_for(self, &count, sizeof(*processes))))
-			status = self->nvml->get_processes(device, &count, processes);
 	if (status || !count)
 		return status;
 
-	struct samples samples = self->is_split ? (struct samples){ 0 } : read_samples(self);
+	struct samples samples = { .count = 0 };
 
+	if (!self->is_split)
+		read_samples(self, &samples);
 	for (unsigned i = 0; i < count; i++)
 		gpus_add_use(self->batch, self->index, processes[i].pid,
 			     figures_of(&processes[i], &samples));
@@ -265,44 +249,38 @@ static int read_gpus(const struct nvml *nvml, const struct input *in, struct gpu
 	return status;
 }
 
-static void run_session(struct nvml *nvml, const struct input *in, struct batch *out)
-{
-	char why[MESSAGE_SIZE];
-
-	if (!nvml->library && !nvml_load(nvml, why)) {
-		batch_note(out, NOTE_FAULT, "no GPU figures: cannot load NVIDIA's library: %s",
-			   why);
-		return;
-	}
-
-	int status = nvml->init();
-
-	if (!status) {
-		status = read_gpus(nvml, in, (struct gpus_batch *)out);
-		nvml->shutdown();
-	}
-	if (status)
-		batch_note(out, NOTE_FAULT, "no GPU figures from NVML: %s", nvml->describe(status));
-	/* After an upgrade of the driver, the library that matches it is the one on disk. */
-	if (status == NVML_VERSION_MISMATCH)
-		nvml_unload(nvml);
-}
-
+/* One run, on a thread of its own. */
 struct session {
 	struct nvml *nvml;
 	const struct input *in;
 	struct batch *out;
 };
 
-static void *session_thread(void *argument)
+static void *run_session(void *argument)
 {
 	const struct session *session = argument;
+	struct nvml *nvml = session->nvml;
+	const char *why = nvml_load(nvml);
+	int status = why ? 0 : nvml->init();
 
-	run_session(session->nvml, session->in, session->out);
+	if (!why && !status) {
+		status = read_gpus(nvml, session->in, (struct gpus_batch *)session->out);
+		nvml->shutdown();
+	}
+	if (why)
+		batch_note(session->out, NOTE_FAULT,
+			   "no GPU figures: cannot load NVIDIA's library: %s", why);
+	if (status)
+		batch_note(session->out, NOTE_FAULT, "no GPU figures from NVML: %s",
+			   nvml->describe(status));
+	/* Each load may leak a descriptor, so it is done again only for another library. */
+	if ((why || status == NVML_VERSION_MISMATCH) && nvml_is_replaced(nvml))
+		nvml_unload(nvml);
 	return NULL;
 }
 
-/* A worker's stack is small, and nobody says how much NVML needs, so it gets a thread's usual. */
+/* A worker's stack is small, and NVML does not say how much it needs, so it gets the usual 8 MiB.
+ */
 static int collect_nvml(void *state, const struct input *in, struct batch *out)
 {
 	struct session session = { state, in, out };
@@ -312,7 +290,7 @@ static int collect_nvml(void *state, const struct input *in, struct batch *out)
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, NVML_STACK_BYTES);
 
-	int err = pthread_create(&thread, &attributes, session_thread, &session);
+	int err = pthread_create(&thread, &attributes, run_session, &session);
 
 	pthread_attr_destroy(&attributes);
 	if (err)
@@ -323,8 +301,7 @@ static int collect_nvml(void *state, const struct input *in, struct batch *out)
 	uint64_t took_ns = now_ns() - out->started_ns;
 	uint64_t cycle_ns = took_ns + MIN(took_ns, NVML_PATIENCE_NS);
 
-	if (cycle_ns > in->config->interval_ns)
-		out->period_ns = roundup(cycle_ns, in->config->interval_ns);
+	out->period_ns = roundup(cycle_ns, in->config->interval_ns);
 	return 0;
 }
 

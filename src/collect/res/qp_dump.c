@@ -64,8 +64,8 @@ static void read_list(struct qp_reader *self)
 	struct qp_details *out = self->out;
 	struct psn_look *look = &out->shares.look;
 	bool has_uses = self->ports || out->connections.count || self->finder->in->config->list_qps;
-	struct res_query query = { RES_QP,    self->earlier,	       &pds->pds,
-				   &pds->pds, has_uses ? on_qp : NULL, self };
+	struct res_query query = { RES_QP,	    self->earlier,	     &pds->pds,
+				   &pds->pd_owners, has_uses ? on_qp : NULL, self };
 
 	*look = (struct psn_look){ 0 };
 	out->listed.count = 0;

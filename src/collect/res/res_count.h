@@ -11,7 +11,8 @@ struct res_count {
 	uint64_t key;
 	enum resource_kind kind;
 	owner_id owner;
-	owner_id holder; /* of their PD or context: the objects are gone once it has left */
+	owner_id holder;    /* the owner of their PD or context, with which they go */
+	bool holder_had_pd; /* at the time of this list */
 	uint64_t objects, qps_rts, qps_error, mr_bytes;
 	uint64_t pd_users; /* 0 for bare PDs, with which nothing can be sent or received */
 	bool has_wqes;

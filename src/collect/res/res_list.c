@@ -63,10 +63,9 @@ struct res_list res_list_read(struct owner_finder *finder, const struct res_quer
 	struct listing self = { finder, query, .counter.kind = query->kind };
 	struct res_list *list = &self.list;
 
-	if (query->pds)
-		vec_each(count, &query->pds->counts)
-			arena->failed |=
-				!res_counter_get(&self.counter, count->owner, count->owner);
+	if (query->pd_owners)
+		vec_each(owner, query->pd_owners)
+			arena->failed |= !res_counter_get(&self.counter, *owner, *owner);
 
 	int err = resource_list(in->socket, in->device.index, query->kind, on_object, &self);
 
@@ -76,6 +75,9 @@ struct res_list res_list_read(struct owner_finder *finder, const struct res_quer
 	} else {
 		list->completed_ns = now_ns();
 		arena_copy_items(arena, &list->counts, &self.counter.counts);
+		vec_each(count, &list->counts)
+			count->holder_had_pd =
+				query->pd_owners && find_keyed(query->pd_owners, count->holder);
 		vec_sort(&list->objects, compare_keys);
 	}
 	list->error = err;

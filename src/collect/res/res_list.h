@@ -7,7 +7,7 @@
 /* The last complete list of one kind, however old. */
 struct res_list {
 	VEC(struct res_count) counts;
-	/* All contexts and PDs. Of other kinds, those whose owner is not their parent's. */
+	/* Every context or PD. In other lists, only objects whose owner differs from the holder. */
 	struct owned_objects objects;
 	uint64_t completed_ns; /* 0 while there is none */
 	int error;	       /* of the last attempt */
@@ -17,8 +17,8 @@ struct res_list {
 struct res_query {
 	enum resource_kind kind;
 	const struct res_list *earlier, *parents;
-	const struct res_list *pds; /* each of their owners gets a count, be it 0; may be NULL */
-	/* Is shown each object once; may be NULL. */
+	const struct keys *pd_owners; /* each gets a count, even if that is 0; may be NULL */
+	/* Called once for each object; may be NULL. */
 	void (*visit)(void *context, const struct resource *object, owner_id owner,
 		      owner_id holder);
 	void *context;

@@ -7,13 +7,13 @@ static void dump_lists(struct owner_finder *finder, const struct res_mrs_batch *
 	struct res_mrs_batch *batch = (struct res_mrs_batch *)finder->out;
 
 	if (config->wanted[GROUP_CQ])
-		batch->cqs = res_list_read(finder,
-					   &(struct res_query){ RES_CQ, &previous->cqs,
-								&pds->contexts, .pds = &pds->pds });
+		batch->cqs = res_list_read(
+			finder, &(struct res_query){ RES_CQ, &previous->cqs, &pds->contexts,
+						     .pd_owners = &pds->pd_owners });
 	if (config_wants(config, GROUP_MR, GROUP_MR_BYTES))
-		batch->mrs =
-			res_list_read(finder, &(struct res_query){ RES_MR, &previous->mrs,
-								   &pds->pds, .pds = &pds->pds });
+		batch->mrs = res_list_read(finder,
+					   &(struct res_query){ RES_MR, &previous->mrs, &pds->pds,
+								.pd_owners = &pds->pd_owners });
 	res_list_name_processes(&batch->cqs, finder->out);
 	res_list_name_processes(&batch->mrs, finder->out);
 }

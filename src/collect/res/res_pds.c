@@ -5,19 +5,19 @@
 /* How often to list again when a thread exits between the list and the look into /proc. */
 #define MOST_ATTEMPTS 3
 
-static int read_list(struct owner_finder *finder, struct res_query query, struct res_list *list)
+static int read_list(struct owner_finder *finder, struct res_query query, struct res_list *list,
+		     struct keys *owners)
 {
-	struct res_pds_batch *batch = (struct res_pds_batch *)finder->out;
-
 	for (int attempt = 0; attempt < MOST_ATTEMPTS && (!attempt || list->lost_a_thread);
 	     attempt++)
 		*list = res_list_read(finder, &query);
 	vec_each(count, &list->counts)
-		arena_add(&batch->batch.arena, &batch->holders, count->owner);
+		arena_add(&finder->out->arena, owners, count->owner);
+	keys_sort(owners);
 	return list->error;
 }
 
-/* The ids of PDs are not reused, so one that replaces another shows too. */
+/* The ids of PDs are not reused, so a PD that replaces another changes the hash too. */
 static void take_fingerprints(struct res_pds_batch *batch, const struct batch *totals)
 {
 	uint64_t of_pds = 0;
@@ -43,18 +43,16 @@ static int collect_pds(void *state, const struct input *in, struct batch *out)
 		in->optional_after && in->optional_after->started_ns > previous->batch.finished_ns
 			? in->optional_after
 			: NULL;
-	int err =
-		res_total(totals, DEVICE_CTX) ? read_list(&finder, contexts, &batch->contexts) : 0;
+	int err = 0;
 
 	(void)state;
+	if (res_total(totals, DEVICE_CTX))
+		err = read_list(&finder, contexts, &batch->contexts, &batch->context_owners);
 	if (!err && res_total(totals, DEVICE_PD))
-		err = read_list(&finder, pds, &batch->pds);
+		err = read_list(&finder, pds, &batch->pds, &batch->pd_owners);
 	owner_finder_end(&finder);
-	keys_sort(&batch->holders);
 	/* A bare context is no use of the fabric: libraries open one on every device they find. */
-	vec_each(count, &batch->pds.counts)
-		if (owner_pid(count->owner))
-			arena_add(&out->arena, &out->keys, count->owner);
+	res_list_name_processes(&batch->pds, out);
 	take_fingerprints(batch, in->optional_after);
 	return err;
 }

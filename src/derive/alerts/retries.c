@@ -183,7 +183,7 @@ static bool is_on_device(const struct watcher *self, owner_id id)
 	const struct res_pds_batch *pds =
 		latest_batch(self->device->view->subject, &res_pds_collector);
 
-	return pds && find_keyed(&pds->holders, id);
+	return pds && find_keyed(&pds->pd_owners, id);
 }
 
 static void list_peers(const struct watcher *self, const struct res_dump_batch *dump,

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-/* The weight of an idle device, whose time then counts only where all devices are idle. */
+/* An idle device's weight in report_counter(): so small that it counts only if all are idle. */
 #define IDLE_RATE 1e-9
 
 struct row_counter {

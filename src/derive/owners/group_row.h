@@ -7,14 +7,14 @@
 struct delta {
 	const struct metric *metric;
 	uint64_t amount;
-	uint64_t initial; /* from before the first read: it may start a total, but is no rise */
+	uint64_t initial; /* counted before our first read: it can start a total, but is no rise */
 	uint64_t time_ns; /* when it was read */
 	double rate;	  /* since the read before; 0 or NAN if there is none */
 };
 
-/* What a poll has shown of a group's packets. Of its devices' answers, the highest stands. */
+/* Has a group moved packets in this poll? Where its devices differ, the highest value counts. */
 enum activity {
-	ACTIVITY_NONE, /* it is on no device that it could use */
+	ACTIVITY_NONE, /* the group has no objects that could move any */
 	ACTIVITY_STILL,
 	ACTIVITY_PENDING, /* a later poll will tell */
 	ACTIVITY_UNKNOWN,
@@ -32,20 +32,20 @@ struct group_row {
 	/* In this poll. */
 	struct entity entity; /* gathers the gauges */
 	bool is_present;
-	bool bytes_lag, qp_counters_lag; /* some device's have not come, so the total is behind */
+	bool bytes_lag, qp_counters_lag; /* a device's counters are late, so the total is behind */
 	enum activity activity;
-	bool has_psn_gap; /* it has moved packets that could not be counted */
+	bool has_psn_gap; /* some of the group's packets could not be counted */
 	bool has_new_share, has_unknown_share;
-	double packet_rate, device_packet_rate; /* its own, and that of its devices */
+	double packet_rate, device_packet_rate; /* of the group, and of all its devices */
 };
 
-/* It has left, but the bytes of its last interval are yet to come, and its last report waits. */
+/* The group has left, but its last report waits for the bytes of its last interval. */
 static inline bool row_is_owed(const struct group_row *row)
 {
 	return !row->is_present && row->bytes_lag;
 }
 
-/* Is it there, or is this the poll of its last report? */
+/* Is the row reported in this poll, either as present or for the last time? */
 static inline bool row_is_due(const struct group_row *row)
 {
 	return row->is_present || (row->still_since_ns && !row_is_owed(row));
@@ -55,6 +55,6 @@ void row_begin(struct group_row *row, struct arena *arena);
 /* Finds or adds a counter. When memory is short it marks the arena as failed. */
 struct row_counter *row_counter(struct group_row *row, const struct metric *metric);
 void row_credit(struct row_counter *counter, const struct delta *delta);
-/* Adds the row's entity to the snapshot. One that has left gives its last bytes, and zeros. */
+/* Adds the row's entity to the snapshot. A group that has left gives its last bytes, and zeros. */
 struct entity *row_report(struct group_row *row, struct snapshot *snapshot, enum entity_kind kind);
 void row_free(struct group_row *row);

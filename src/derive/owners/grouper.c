@@ -19,16 +19,16 @@ struct group_row *grouper_device_row(const struct grouper *self, struct group *g
 }
 
 bool grouper_credit(const struct grouper *self, struct group *group,
-		    const struct device_usage *device, const struct delta *delta)
+		    const struct device_usage *device, struct delta delta)
 {
 	struct group_row *row = grouper_device_row(self, group, device);
-	struct row_counter *share = row ? row_counter(row, delta->metric) : NULL;
-	struct row_counter *total = row_counter(&group->total, delta->metric);
+	struct row_counter *share = row ? row_counter(row, delta.metric) : NULL;
+	struct row_counter *total = row_counter(&group->total, delta.metric);
 
 	if (self->arena->failed)
 		return false;
-	row_credit(total, delta);
+	row_credit(total, &delta);
 	if (share)
-		row_credit(share, delta);
+		row_credit(share, &delta);
 	return true;
 }

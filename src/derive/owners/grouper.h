@@ -5,11 +5,11 @@
 #include "derive/owners/usage.h"
 
 struct group {
-	uint64_t key_hash;
+	uint64_t id; /* never 0, and never reused, not even for the same key */
 	char *key;
-	uint64_t serial; /* never 0, nor that of another group, not even of one with the same key */
-	bool is_special, is_shown;
-	bool was_owed;	  /* its last bytes, at the end of the last poll */
+	bool is_special;  /* its key is one of those in members.h */
+	bool is_shown;	  /* within MaxGroups; otherwise it is reported as part of _other */
+	bool was_owed;	  /* row_is_owed() held for its total at the end of the last poll */
 	owner_id process; /* when grouping by pid */
 	struct group_row total;
 	TABLE(struct group_row) devices;
@@ -20,37 +20,36 @@ struct group {
 	const struct device_usage *last_opened, *last_credited; /* so that neither is done twice */
 };
 
-/* How much of an owner's total of QP counters its group has been given. */
-struct credit {
+/* How much of one of an owner's totals from QP counter sets has been credited to its group. */
+struct qp_counter_credit {
 	uint64_t key, amount, time_ns, poll;
 };
 
 /* A group that may have moved some of a device's bytes since they were last read. */
-struct party {
-	uint64_t serial;     /* the group's, or PARTY_IN_DOUBT */
-	uint64_t shown_hash; /* of the key under which it is reported */
-	uint64_t poll;	     /* that last saw it */
-	uint64_t gone_ns;    /* when the next poll began; 0 while it is there */
+struct group_on_device {
+	uint64_t group_id; /* or UNSEEN_GROUP */
+	uint64_t shown_id; /* of the group under which it is reported */
+	uint64_t gone_ns; /* the start of the first poll that did not see it; 0 while it is there */
 };
 
-/* Stands for whoever a poll may have missed, or could not name. */
-#define PARTY_IN_DOUBT 0
+/* Stands for any process that a poll may have missed, or could not name. */
+#define UNSEEN_GROUP 0
 
-/* A reported group with connected QPs on a device, as of the last dump. */
-struct sender {
-	uint64_t key_hash;
+/* What the last dump showed of one reported group's connected QPs on a device. */
+struct psn_totals {
+	uint64_t group_id;
 	uint64_t members, members_before; /* a hash of the owners of those QPs, or 0 for none */
 	uint64_t sq_pkts, rq_pkts;
 	double window_rate;
 	bool is_inexact, has_inexact_window, has_uncounted, may_have_moved;
-	enum activity activity; /* in this poll; ACTIVITY_NONE where its PSNs cannot tell */
+	enum activity activity; /* in this poll; ACTIVITY_NONE where the PSNs cannot tell */
 };
 
-/* What a grouping remembers of one device. */
-struct ledger {
+/* What a grouping remembers of one device, in order to credit its traffic to groups. */
+struct device_attribution {
 	uint64_t device, poll;
-	TABLE(struct party) parties;
-	TABLE(struct sender) senders;
+	TABLE(struct group_on_device) groups;
+	TABLE(struct psn_totals) psn_totals;
 	bool has_begun; /* the counters have been read, and so an interval has begun */
 	uint64_t dump_number;
 };
@@ -58,16 +57,15 @@ struct ledger {
 /* All zeros is a grouping without a past. */
 struct groups {
 	TABLE(struct group) all;
-	TABLE(struct ledger) ledgers;
-	TABLE(struct credit) credits;
-	uint64_t last_serial, poll;
+	TABLE(struct device_attribution) attributions;
+	TABLE(struct qp_counter_credit) credits;
+	uint64_t last_id, poll;
 };
 
-/* An owner's groups in this poll; both NULL if it is in none. */
+/* An owner's group in this poll. All zeros if it is in none. */
 struct membership {
-	uint64_t key_hash;
-	struct group *own;
-	struct group *shown; /* _other, if its own is beyond the cap */
+	uint64_t group_id;
+	struct group *shown; /* that group, or _other if it is beyond MaxGroups */
 };
 
 /* One grouping in one poll. */
@@ -86,6 +84,12 @@ static inline struct membership *membership_of(const struct grouper *self,
 	return &self->members[owner - self->usage->owners.at];
 }
 
+/* The group under which an owner is reported, or NULL. Accepts NULL. */
+static inline struct group *shown_group(const struct grouper *self, const struct owner *owner)
+{
+	return owner ? membership_of(self, owner)->shown : NULL;
+}
+
 /* The group's row for a device. NULL if there are no such rows, or when memory is short. */
 struct group_row *grouper_device_row(const struct grouper *self, struct group *group,
 				     const struct device_usage *device);
@@ -93,6 +97,6 @@ struct group_row *grouper_device_row(const struct grouper *self, struct group *g
 #define each_row(row, self, group, device)                                                         \
 	for (struct group_row * (row) = &(group)->total; (row);                                    \
 	     (row) = (row) == &(group)->total ? grouper_device_row(self, group, device) : NULL)
-/* Either both rows get the delta, or memory is short, neither does, and this returns false. */
+/* Adds @delta to both of those rows. When memory is short it changes neither, and returns false. */
 bool grouper_credit(const struct grouper *self, struct group *group,
-		    const struct device_usage *device, const struct delta *delta);
+		    const struct device_usage *device, struct delta delta);

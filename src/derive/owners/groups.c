@@ -7,44 +7,21 @@
 /* A device may sit out a poll while it is renamed, and its totals must not then count twice. */
 #define POLLS_OF_CREDIT 8
 
-/* NULL when memory is short. Adding a group may move the others. */
-static struct group *get_group(struct grouper *self, const char *key)
-{
-	struct group *group = table_get(&self->groups->all, hash_text(key));
-
-	if (group && !group->key) {
-		group->key = strdup(key);
-		group->serial = ++self->groups->last_serial;
-		group->is_shown = group->is_special = key_is_special(key);
-		row_begin(&group->total, self->arena);
-	}
-	self->arena->failed |= !group || !group->key;
-	return self->arena->failed ? NULL : group;
-}
-
-static void enlist(struct grouper *self, const struct owner *owner)
-{
-	char buffer[MEMBER_KEY_SIZE];
-	const char *key = member_key(owner, self->grouping, buffer);
-	struct group *group = key ? get_group(self, key) : NULL;
-
-	if (!group)
-		return;
-	/* A process that got an old pid must not inherit what was counted under it. */
-	if (self->grouping == BY_PID && !group->is_special && group->process != owner->id) {
-		group->process = owner->id;
-		group->serial = ++self->groups->last_serial;
-		group->total.counters.count = 0;
-		vec_each(row, &group->devices)
-			row->counters.count = 0;
-	}
-	group->has_members = true;
-	membership_of(self, owner)->key_hash = group->key_hash;
-}
+/* An owner that holds objects, with the key of its group. */
+struct keyed_owner {
+	const char *key;
+	const struct owner *owner;
+};
 
 static int by_key(const void *a, const void *b)
 {
 	return strverscmp(((const struct group *)a)->key, ((const struct group *)b)->key);
+}
+
+static int by_owners_key(const void *a, const void *b)
+{
+	return strverscmp(((const struct keyed_owner *)a)->key,
+			  ((const struct keyed_owner *)b)->key);
 }
 
 /* Most QPs first, then by pid or key. */
@@ -55,76 +32,118 @@ static int by_size(const void *a, const void *b)
 	return x->qps != y->qps ? ORDER(y->qps, x->qps) : by_key(x, y);
 }
 
-/* Free places go to the largest groups that wait. None is pushed out, or series would flicker. */
-static void admit(struct grouper *self)
+/*
+ * Finds @key among the first @sorted groups, or adds its group. The text decides, since users could
+ * choose keys with equal hashes. NULL when memory is short. Adding a group may move the others.
+ */
+static struct group *get_group(const struct grouper *self, size_t sorted, const char *key)
 {
-	size_t shown = 0, waiting = 0;
-	uint64_t qps_of_waiting = 0;
+	struct groups *groups = self->groups;
+	struct group *group = sorted ? bsearch(&(struct group){ .key = (char *)key },
+					       groups->all.at, sorted, sizeof(*group), by_key)
+				     : NULL;
 
-	vec_each(group, &self->groups->all) {
+	if (!group && (group = table_get(&groups->all, ++groups->last_id))) {
+		group->key = strdup(key);
+		group->is_shown = group->is_special = key_is_special(key);
+		row_begin(&group->total, self->arena);
+	}
+	self->arena->failed |= !group || !group->key;
+	return self->arena->failed ? NULL : group;
+}
+
+static void enlist(const struct grouper *self, struct group *group, const struct owner *owner)
+{
+	/* A process that got an old pid must not inherit what was counted under it. */
+	if (self->grouping == BY_PID && !group->is_special && group->process != owner->id) {
+		group->process = owner->id;
+		group->id = ++self->groups->last_id;
+		group->total.counters.count = 0;
+		vec_each(row, &group->devices)
+			row->counters.count = 0;
+	}
+	group->has_members = true;
+	group->qps += owner->qps;
+	membership_of(self, owner)->group_id = group->id;
+}
+
+/* Puts each owner in its group. Returns the id of _other, which exists in every poll. */
+static uint64_t enlist_owners(const struct grouper *self)
+{
+	VEC(struct keyed_owner) owners = { 0 };
+	size_t sorted = self->groups->all.count;
+
+	vec_each(owner, &self->usage->owners) {
+		const char *key = owner->holds_objects
+					  ? member_key(owner, self->grouping, self->arena)
+					  : NULL;
+
+		*membership_of(self, owner) = (struct membership){ 0 };
+		if (key)
+			arena_add(self->arena, &owners, (struct keyed_owner){ key, owner });
+	}
+	vec_sort(&owners, by_owners_key);
+	table_sort(&self->groups->all, by_key);
+
+	struct group *group = get_group(self, sorted, KEY_OTHER);
+	uint64_t other_id = group ? group->id : 0;
+
+	vec_each(each, &owners) {
+		if (group && strcmp(group->key, each->key) != 0)
+			group = get_group(self, sorted, each->key);
+		if (group)
+			enlist(self, group, each->owner);
+	}
+	return other_id;
+}
+
+/* Free places go to the largest groups that wait. None is pushed out, or series would flicker. */
+static void admit(const struct grouper *self, uint64_t other_id)
+{
+	struct groups *groups = self->groups;
+	size_t shown = 0;
+	uint64_t other_qps = 0;
+
+	table_sort(&groups->all, by_size);
+	vec_each(group, &groups->all)
 		shown += (group->has_members || group->was_owed) && group->is_shown &&
 			 !group->is_special;
-		waiting += group->has_members && !group->is_shown;
-	}
-	if (waiting)
-		table_sort(&self->groups->all, by_size);
-	vec_each(group, &self->groups->all) {
-		if (group->has_members && !group->is_shown && shown < self->config->max_groups) {
+	vec_each(group, &groups->all) {
+		if (group->has_members && !group->is_shown && shown++ < self->config->max_groups)
 			group->is_shown = true;
-			shown++;
-			waiting--;
-		}
-		qps_of_waiting += group->is_shown ? 0 : group->qps;
+		other_qps += group->is_shown ? 0 : group->qps;
 	}
-
-	struct group *other = waiting ? get_group(self, KEY_OTHER) : NULL;
-
-	if (other)
-		other->qps = qps_of_waiting;
+	table_find(&groups->all, other_id)->qps = other_qps;
 }
 
-/* Puts each owner in its group, and the groups in the order in which they are reported. */
-static void form_groups(struct grouper *self)
+/* Leaves the groups in the order in which they are reported. */
+static void form_groups(const struct grouper *self)
 {
-	const struct usage *usage = self->usage;
 	struct groups *groups = self->groups;
+	uint64_t other_id = enlist_owners(self);
 
-	vec_each(owner, &usage->owners) {
-		*membership_of(self, owner) = (struct membership){ 0 };
-		if (owner->holds_objects)
-			enlist(self, owner);
-	}
-	vec_each(device, &usage->devices) {
-		vec_each(res, &device->resources) {
-			struct group *group =
-				table_find(&groups->all, membership_of(self, res->owner)->key_hash);
-
-			if (group && res->count->kind == RES_QP)
-				group->qps += res->count->objects;
-		}
-	}
-	if (!self->arena->failed)
-		admit(self);
 	if (self->arena->failed)
 		return;
+	admit(self, other_id);
 	table_sort(&groups->all, self->grouping == BY_PID ? by_size : by_key);
-	for (struct membership *member = self->members;
-	     member < self->members + usage->owners.count; member++) {
-		member->shown = member->own = table_find(&groups->all, member->key_hash);
-		if (member->own && !member->own->is_shown)
-			member->shown = table_find(&groups->all, hash_text(KEY_OTHER));
+	vec_each(owner, &self->usage->owners) {
+		struct membership *member = membership_of(self, owner);
+
+		member->shown = table_find(&groups->all, member->group_id);
+		if (member->shown && !member->shown->is_shown)
+			member->shown = table_find(&groups->all, other_id);
 	}
 }
 
-/* What an owner counted before it shows as one waits until it does. */
+/* A counter set may be read before its process has a group. Its counts are credited once it has. */
 static void credit_qp_counters(const struct grouper *self, const struct device_usage *device)
 {
 	uint64_t time_ns = device->qp_counters->batch.finished_ns;
 
 	vec_each(total, &device->qp_counters->totals) {
-		const struct owner *owner = find_keyed(&self->usage->owners, total->owner);
-		struct group *group = owner ? membership_of(self, owner)->shown : NULL;
-		struct credit *given =
+		struct group *group =
+			shown_group(self, find_keyed(&self->usage->owners, total->owner));
+		struct qp_counter_credit *given =
 			table_get(&self->groups->credits,
 				  hash_mix(device->view->subject->key, total->serial));
 
@@ -137,10 +156,11 @@ static void credit_qp_counters(const struct grouper *self, const struct device_u
 		double rate = amount ? (double)amount / ns_to_seconds(time_ns - given->time_ns) : 0;
 
 		given->poll = self->groups->poll;
-		if (group && grouper_credit(self, group, device,
-					    &(struct delta){ total->metric, amount, initial,
-							     time_ns, rate }))
-			*given = (struct credit){ given->key, total->total, time_ns, given->poll };
+		if (group &&
+		    grouper_credit(self, group, device,
+				   (struct delta){ total->metric, amount, initial, time_ns, rate }))
+			*given = (struct qp_counter_credit){ given->key, total->total, time_ns,
+							     given->poll };
 	}
 }
 
@@ -156,7 +176,7 @@ static void add_owner_res(struct group_row *row, const struct device_usage *devi
 static void add_device(const struct grouper *self, const struct device_usage *device)
 {
 	vec_each(res, &device->resources) {
-		struct group *group = membership_of(self, res->owner)->shown;
+		struct group *group = shown_group(self, res->owner);
 
 		if (group)
 			each_row(row, self, group, device)
@@ -165,21 +185,22 @@ static void add_device(const struct grouper *self, const struct device_usage *de
 	if (device->qp_counters)
 		credit_qp_counters(self, device);
 
-	struct ledger *ledger = table_get(&self->groups->ledgers, device->view->subject->key);
+	struct device_attribution *attribution =
+		table_get(&self->groups->attributions, device->view->subject->key);
 
-	self->arena->failed |= !ledger;
-	if (!ledger)
+	self->arena->failed |= !attribution;
+	if (!attribution)
 		return;
-	ledger->poll = self->groups->poll;
-	attribute_packets(self, device, ledger);
-	attribute_traffic(self, device, ledger);
+	attribution->poll = self->groups->poll;
+	attribute_packets(self, device, attribution);
+	attribute_traffic(self, device, attribution);
 }
 
 /* A sum without the member whose /proc files hang would be wrong, so it is left out. */
 static void add_processes(const struct grouper *self)
 {
 	vec_each(owner, &self->usage->owners) {
-		struct group *group = owner->process ? membership_of(self, owner)->shown : NULL;
+		struct group *group = owner->process ? shown_group(self, owner) : NULL;
 
 		if (group) {
 			entity_sum_gauge(&group->total.entity, GROUP_PROCESSES, 1);
@@ -187,7 +208,7 @@ static void add_processes(const struct grouper *self)
 		}
 	}
 	vec_each(owner, &self->usage->owners) {
-		struct group *group = owner->process ? membership_of(self, owner)->shown : NULL;
+		struct group *group = owner->process ? shown_group(self, owner) : NULL;
 
 		if (group && !group->has_stale_member)
 			member_add_process(&group->total.entity, self->usage, owner, &group->gpus);
@@ -239,13 +260,13 @@ static void free_group(struct group *group)
 	free(group->key);
 }
 
-static void free_ledger(struct ledger *ledger)
+static void free_attribution(struct device_attribution *attribution)
 {
-	table_free(&ledger->parties);
-	table_free(&ledger->senders);
+	table_free(&attribution->groups);
+	table_free(&attribution->psn_totals);
 }
 
-/* What is neither present nor owed its last bytes has had its last report. */
+/* A group or row that is neither present nor owed its last bytes has had its last report. */
 static void forget_departed(struct groups *groups)
 {
 	vec_each(group, &groups->all) {
@@ -257,7 +278,8 @@ static void forget_departed(struct groups *groups)
 	table_drop(&groups->all, group,
 		   !group->has_members && !group->total.is_present && !group->was_owed,
 		   free_group(group));
-	table_drop(&groups->ledgers, ledger, ledger->poll != groups->poll, free_ledger(ledger));
+	table_drop(&groups->attributions, attribution, attribution->poll != groups->poll,
+		   free_attribution(attribution));
 	table_drop(&groups->credits, given, given->poll + POLLS_OF_CREDIT < groups->poll);
 }
 
@@ -299,8 +321,8 @@ void groups_free(struct groups *groups)
 	vec_each(group, &groups->all)
 		free_group(group);
 	table_free(&groups->all);
-	vec_each(ledger, &groups->ledgers)
-		free_ledger(ledger);
-	table_free(&groups->ledgers);
+	vec_each(attribution, &groups->attributions)
+		free_attribution(attribution);
+	table_free(&groups->attributions);
 	table_free(&groups->credits);
 }

@@ -1,6 +1,6 @@
 /*
  * Sums the owners by one grouping, so that the groups add up to each device's lists. It remembers
- * which groups are shown, their counters, and who is owed a final 0.
+ * which groups are shown, their counters, and which have left and still need a final 0.
  */
 #pragma once
 

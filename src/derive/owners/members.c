@@ -1,6 +1,6 @@
 #include "derive/owners/members.h"
 
-#include <stdio.h>
+#include <inttypes.h>
 
 bool key_is_special(const char *key)
 {
@@ -8,35 +8,33 @@ bool key_is_special(const char *key)
 				 strcmp(key, KEY_NONE) == 0 || strcmp(key, KEY_OTHER) == 0);
 }
 
-const char *member_key(const struct owner *owner, enum grouping grouping,
-		       char buffer[MEMBER_KEY_SIZE])
+/* A process or a user may have the name of a special key, and must not join that group. */
+static const char *name_key(const char *name, struct arena *arena)
+{
+	return key_is_special(name) ? arena_printf(arena, "%s (so named)", name) : name;
+}
+
+const char *member_key(const struct owner *owner, enum grouping grouping, struct arena *arena)
 {
 	const struct process_batch *process = owner->process;
 
 	if (!process)
 		return owner->id == OWNER_KERNEL ? KEY_KERNEL : KEY_UNKNOWN;
-	if (grouping == BY_PID) {
-		text_put_u64(buffer, owner_pid(owner->id));
-		return buffer;
-	}
-	if (grouping != BY_NAME && grouping != BY_USER) {
-		const char *id = grouping == BY_JOB   ? process->job
-				 : grouping == BY_POD ? process->pod
-						      : process->cgroup;
+	if (grouping == BY_PID)
+		return arena_printf(arena, "%" PRIu32, owner_pid(owner->id));
+	if (grouping == BY_NAME)
+		return name_key(process->stat.name, arena);
+	/* The uid is no stand-in for a name: it would leave a stray series once the name came. */
+	if (grouping == BY_USER)
+		return owner->user		? name_key(owner->user, arena)
+		       : owner->user_is_awaited ? NULL
+						: KEY_UNKNOWN;
 
-		return *id ? id : KEY_NONE;
-	}
+	const char *id = grouping == BY_JOB   ? process->job
+			 : grouping == BY_POD ? process->pod
+					      : process->cgroup;
 
-	const char *name = grouping == BY_NAME ? process->stat.name : owner->user;
-
-	/* A uid that later turns into a name would leave a stray series. */
-	if (!name)
-		return owner->user_is_awaited ? NULL : KEY_UNKNOWN;
-	if (!key_is_special(name))
-		return name;
-	/* This is longer than any name that a process can take. */
-	snprintf(buffer, MEMBER_KEY_SIZE, "%.8s (so named)", name);
-	return buffer;
+	return *id ? id : KEY_NONE;
 }
 
 void member_add_objects(struct entity *group, const struct res_count *count)
@@ -114,7 +112,7 @@ void member_describe(struct entity *group, const struct owner *owner, uint64_t g
 	const struct process_batch *process = owner->process;
 
 	entity_add_number(group, "pid", owner_pid(owner->id));
-	/* Even an empty name is a name. */
+	/* entity_add_text() would leave out an empty name, which a process may have. */
 	entity_add_label(group, (struct label){ .name = "name", .text = process->stat.name });
 	entity_add_number(group, "uid", process->status.uid);
 	entity_add_text(group, "user", owner->user);

@@ -7,13 +7,11 @@
 #define KEY_UNKNOWN "_unknown"
 #define KEY_NONE "_none"
 #define KEY_OTHER "_other"
-#define MEMBER_KEY_SIZE 32
 
-/* Is it one of the four above? No process can make its own key be one. */
+/* Is @key one of the four above? No process can give itself such a key. */
 bool key_is_special(const char *key);
-/* The result points into a batch or to @buffer. NULL while its user's name is about to come. */
-const char *member_key(const struct owner *owner, enum grouping grouping,
-		       char buffer[MEMBER_KEY_SIZE]);
+/* The key of the owner's group, in a batch or in @arena. NULL while its user is being looked up. */
+const char *member_key(const struct owner *owner, enum grouping grouping, struct arena *arena);
 
 void member_add_objects(struct entity *group, const struct res_count *count);
 /* Adds the process's memory and its use of GPUs, whose indexes gather in *gpus. */

@@ -3,6 +3,6 @@
 
 #include "derive/owners/grouper.h"
 
-/* Also sets the activity of each of the ledger's senders. */
+/* Also sets the activity of each group in attribution->psn_totals. */
 void attribute_packets(const struct grouper *self, const struct device_usage *device,
-		       struct ledger *ledger);
+		       struct device_attribution *attribution);

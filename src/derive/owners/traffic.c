@@ -9,80 +9,108 @@ enum credit_kind {
 	CREDIT_SHARED
 };
 
-static void credit_reading(const struct grouper *self, struct group *group,
-			   const struct device_usage *device, enum metric_id id,
-			   const struct reading *bytes, bool gets_it)
+/* A counter of one of the device's ports, and the group metrics that its rise can go to. */
+struct port_counter {
+	const struct reading *reading;
+	enum metric_id exclusive, shared;
+};
+
+/* What a device has counted since it was last read. */
+struct traffic {
+	const struct device_usage *device;
+	VEC(struct port_counter) counters;
+	bool is_saturated; /* a byte counter is, so flat series would pass for those of an idle job
+			    */
+	enum activity activity;
+};
+
+static enum activity activity_of_counter(const struct reading *counter)
 {
-	grouper_credit(self, group, device,
-		       &(struct delta){ &metrics[id], gets_it ? bytes->rise : 0, 0, bytes->time_ns,
-					gets_it ? bytes->value : 0 });
+	if (!counter)
+		return ACTIVITY_NONE;
+	if (!reading_has_rise(counter))
+		return ACTIVITY_UNKNOWN;
+	return counter->rise ? ACTIVITY_MOVED : ACTIVITY_STILL;
 }
 
-static void credit_bytes(const struct grouper *self, struct group *group,
-			 const struct device_usage *device, enum credit_kind kind)
+static struct traffic read_traffic(struct arena *arena, const struct device_usage *device)
 {
+	struct traffic traffic = { device, .activity = device->view->is_awaited ? ACTIVITY_PENDING
+										: ACTIVITY_NONE };
+
 	vec_each(port, &device->view->ports) {
-		for (const struct direction *way = directions; way < directions + DIRECTIONS;
-		     way++) {
+		for (size_t i = 0; i < DIRECTIONS; i++) {
+			const struct direction *way = &directions[i];
 			const struct reading *bytes = entity_reading(*port, way->bytes);
+			const struct reading *pkts = entity_reading(*port, way->pkts);
+			enum activity activity = activity_of_counter(pkts ? pkts : bytes);
 
-			if (!bytes)
-				continue;
-
-			/* A rise without a rate spans polls whose parties are forgotten. */
-			bool is_exclusive = kind == CREDIT_EXCLUSIVE && !isnan(bytes->value);
-
-			credit_reading(self, group, device, way->exclusive_bytes, bytes,
-				       is_exclusive);
-			credit_reading(self, group, device, way->shared_bytes, bytes,
-				       kind != CREDIT_NOTHING && !is_exclusive);
+			traffic.activity = MAX(traffic.activity, activity);
+			traffic.is_saturated |= bytes && bytes->is_saturated;
+			if (bytes)
+				arena_add(arena, &traffic.counters,
+					  (struct port_counter){ bytes, way->exclusive_bytes,
+								 way->shared_bytes });
 		}
+	}
+	traffic.activity = traffic.activity ? traffic.activity : ACTIVITY_UNKNOWN;
+	return traffic;
+}
+
+static struct delta delta_of(enum metric_id id, const struct reading *counter, bool gets_rise)
+{
+	return (struct delta){ &metrics[id], gets_rise ? counter->rise : 0, 0, counter->time_ns,
+			       gets_rise ? counter->value : 0 };
+}
+
+static void credit_traffic(const struct grouper *self, struct group *group,
+			   const struct traffic *traffic, enum credit_kind kind)
+{
+	vec_each(counter, &traffic->counters) {
+		/* A rise without a rate spans earlier polls, and who was there then is forgotten.
+		 */
+		bool is_exclusive = kind == CREDIT_EXCLUSIVE && !isnan(counter->reading->value);
+		bool is_shared = kind != CREDIT_NOTHING && !is_exclusive;
+
+		grouper_credit(self, group, traffic->device,
+			       delta_of(counter->exclusive, counter->reading, is_exclusive));
+		grouper_credit(self, group, traffic->device,
+			       delta_of(counter->shared, counter->reading, is_shared));
 	}
 }
 
-static void add_party(const struct grouper *self, struct ledger *ledger, uint64_t serial,
-		      const struct group *shown)
-{
-	struct party *party = table_get(&ledger->parties, serial);
-
-	self->arena->failed |= !party;
-	if (party)
-		*party =
-			(struct party){ serial, shown ? shown->key_hash : 0, .poll = ledger->poll };
-}
-
-/* A flat series would pass for that of an idle job. */
-static bool is_saturated(const struct device_view *view)
-{
-	vec_each(port, &view->ports) {
-		for (const struct direction *way = directions; way < directions + DIRECTIONS;
-		     way++) {
-			const struct reading *bytes = entity_reading(*port, way->bytes);
-
-			if (bytes && bytes->is_saturated)
-				return true;
-		}
-	}
-	return false;
-}
-
-/* The counters are series from the start, even while they stay 0. */
+/* A group's counters are reported from its first poll on a device, even while they stay 0. */
 static void open_series(const struct grouper *self, struct group *group,
-			const struct device_usage *device)
+			const struct traffic *traffic)
 {
+	const struct device_usage *device = traffic->device;
+
 	if (group->last_opened == device)
 		return;
 	group->last_opened = device;
-	credit_bytes(self, group, device, CREDIT_NOTHING);
+	credit_traffic(self, group, traffic, CREDIT_NOTHING);
 	each_row(row, self, group, device)
-		row->bytes_lag |= device->view->is_awaited || is_saturated(device->view);
+		row->bytes_lag |= device->view->is_awaited || traffic->is_saturated;
 }
 
-static void see_parties(const struct grouper *self, const struct device_usage *device,
-			struct ledger *ledger)
+static void see_group(const struct grouper *self, struct device_attribution *attribution,
+		      uint64_t group_id, uint64_t shown_id)
 {
+	struct group_on_device *seen = table_get(&attribution->groups, group_id);
+
+	self->arena->failed |= !seen;
+	if (seen)
+		*seen = (struct group_on_device){ group_id, shown_id, .gone_ns = 0 };
+}
+
+static void see_groups(const struct grouper *self, const struct traffic *traffic,
+		       struct device_attribution *attribution)
+{
+	const struct device_usage *device = traffic->device;
 	bool is_in_doubt = !device->is_certain || device->view->is_sick;
 
+	vec_each(seen, &attribution->groups)
+		seen->gone_ns = seen->gone_ns ? seen->gone_ns : self->usage->began_ns;
 	vec_each(res, &device->resources) {
 		const struct owner *owner = res->owner;
 		const struct membership *member = membership_of(self, owner);
@@ -90,57 +118,23 @@ static void see_parties(const struct grouper *self, const struct device_usage *d
 		if (owner->id == OWNER_KERNEL || owner->is_ignored)
 			continue;
 		if (member->shown)
-			open_series(self, member->shown, device);
+			open_series(self, member->shown, traffic);
 		if (!res_can_move_packets(res))
 			continue;
 		is_in_doubt |= !owner->process || !member->shown;
 		if (member->shown)
-			add_party(self, ledger, member->own->serial, member->shown);
+			see_group(self, attribution, member->group_id, member->shown->id);
 	}
 	if (is_in_doubt)
-		add_party(self, ledger, PARTY_IN_DOUBT, NULL);
-	vec_each(party, &ledger->parties)
-		if (party->poll != ledger->poll && !party->gone_ns)
-			party->gone_ns = self->usage->began_ns;
+		see_group(self, attribution, UNSEEN_GROUP, UNSEEN_GROUP);
 }
 
-/* Under which a party is reported; NULL if its pid has gone to another process. */
-static struct group *group_of(const struct grouper *self, const struct party *party)
+static enum activity activity_of_group(const struct device_attribution *attribution,
+				       const struct group *group, enum activity of_device,
+				       bool is_alone)
 {
-	struct group *group = table_find(&self->groups->all, party->shown_hash);
-
-	return group && (group->is_special || group->serial == party->serial) ? group : NULL;
-}
-
-/* Has the device moved a packet since its counters were last read? */
-static enum activity activity_of_device(const struct device_view *view)
-{
-	enum activity activity = view->is_awaited ? ACTIVITY_PENDING : ACTIVITY_NONE;
-
-	vec_each(port, &view->ports) {
-		for (const struct direction *way = directions; way < directions + DIRECTIONS;
-		     way++) {
-			const struct reading *counter = entity_reading(*port, way->pkts);
-			enum activity of_port = ACTIVITY_STILL;
-
-			counter = counter ? counter : entity_reading(*port, way->bytes);
-			if (!counter)
-				continue;
-			if (counter->is_saturated || isnan(counter->value))
-				of_port = ACTIVITY_UNKNOWN;
-			else if (counter->rise)
-				of_port = ACTIVITY_MOVED;
-			activity = MAX(activity, of_port);
-		}
-	}
-	return activity ? activity : ACTIVITY_UNKNOWN;
-}
-
-static enum activity activity_of_group(const struct ledger *ledger, const struct group *group,
-				       enum activity of_device, bool is_alone)
-{
-	const struct sender *sender = table_find(&ledger->senders, group->key_hash);
-	enum activity by_psns = sender ? sender->activity : ACTIVITY_NONE;
+	const struct psn_totals *totals = table_find(&attribution->psn_totals, group->id);
+	enum activity by_psns = totals ? totals->activity : ACTIVITY_NONE;
 
 	if (of_device == ACTIVITY_STILL && by_psns != ACTIVITY_MOVED)
 		return ACTIVITY_STILL;
@@ -149,46 +143,50 @@ static enum activity activity_of_group(const struct ledger *ledger, const struct
 	return of_device == ACTIVITY_MOVED && !is_alone ? ACTIVITY_UNKNOWN : of_device;
 }
 
-/* Late counters were read before this poll, so who has just left is in the next interval too. */
-static bool is_settled(const struct party *party, const struct device_view *view)
+/*
+ * Has a group that left been credited with all its bytes? Not if the counters were late: they were
+ * then read before it left, and it has a part in the next interval too.
+ */
+static bool is_settled(const struct group_on_device *seen, const struct device_view *view)
 {
-	return !view->is_awaited && party->gone_ns && party->gone_ns <= view->read_ns;
+	return !view->is_awaited && seen->gone_ns && seen->gone_ns <= view->read_ns;
 }
 
 void attribute_traffic(const struct grouper *self, const struct device_usage *device,
-		       struct ledger *ledger)
+		       struct device_attribution *attribution)
 {
 	const struct device_view *view = device->view;
+	struct traffic traffic = read_traffic(self->arena, device);
 
-	see_parties(self, device, ledger);
+	see_groups(self, &traffic, attribution);
 
 	/* With --since even the first read has rises, and nobody knows whose they are. */
-	if (!ledger->has_begun) {
-		ledger->has_begun = !view->is_awaited;
-		table_drop(&ledger->parties, party, party->gone_ns);
+	if (!attribution->has_begun) {
+		attribution->has_begun = !view->is_awaited;
+		table_drop(&attribution->groups, seen, seen->gone_ns);
 		return;
 	}
 
-	bool is_alone = ledger->parties.count == 1;
-	enum activity of_device = ledger->parties.count ? activity_of_device(view) : ACTIVITY_NONE;
+	bool is_alone = attribution->groups.count == 1;
 
-	vec_each(party, &ledger->parties) {
-		struct group *group = group_of(self, party);
+	vec_each(seen, &attribution->groups) {
+		struct group *group = table_find(&self->groups->all, seen->shown_id);
 
 		if (!group)
 			continue;
 		if (group->last_credited != device)
-			credit_bytes(self, group, device,
-				     is_alone ? CREDIT_EXCLUSIVE : CREDIT_SHARED);
+			credit_traffic(self, group, &traffic,
+				       is_alone ? CREDIT_EXCLUSIVE : CREDIT_SHARED);
 		group->last_credited = device;
 
-		enum activity activity = activity_of_group(ledger, group, of_device, is_alone);
+		enum activity activity =
+			activity_of_group(attribution, group, traffic.activity, is_alone);
 
 		each_row(row, self, group, device) {
 			row->bytes_lag |=
-				view->is_awaited || (party->gone_ns && !is_settled(party, view));
+				view->is_awaited || (seen->gone_ns && !is_settled(seen, view));
 			row->activity = MAX(row->activity, activity);
 		}
 	}
-	table_drop(&ledger->parties, party, is_settled(party, view));
+	table_drop(&attribution->groups, seen, is_settled(seen, view));
 }

@@ -9,4 +9,4 @@
 
 /* Also judges whether each of those groups is idle, so it follows attribute_packets(). */
 void attribute_traffic(const struct grouper *self, const struct device_usage *device,
-		       struct ledger *ledger);
+		       struct device_attribution *attribution);

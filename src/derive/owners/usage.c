@@ -5,15 +5,15 @@
 
 #include "collect/res/res_mrs.h"
 
-/* It has neither answered nor failed nor hung. */
-static bool is_about_to_answer(const struct result *result)
+/* The collector's first run is still under way, and within its deadline. */
+static bool awaits_first_run(const struct result *result)
 {
 	return result && !result->batch && !result->attempt && !result->is_overdue;
 }
 
 /*
- * Anyone can choose a process's name. So a name counts inside a job only for root, and the two that
- * need no option count only for the host's root, not for a container's.
+ * Anyone can choose a process's name. So IgnoreOwner applies inside a job only to root's processes,
+ * and ibacm and srp_daemon are ignored only if the host's root runs them, not a container's.
  */
 static bool is_ignored(const struct config *config, const struct process_batch *process)
 {
@@ -47,7 +47,7 @@ static void list_owners(struct arena *arena, const struct poll_state *poll, stru
 					  fresh_batch(subject, &process_collector) != NULL,
 					  .user = name ? name->text : NULL,
 					  .cmdline = cmdline ? cmdline->text : NULL,
-					  .user_is_awaited = is_about_to_answer(user),
+					  .user_is_awaited = awaits_first_run(user),
 					  .is_ignored = is_ignored(poll->config, process) });
 	}
 	vec_sort(&usage->owners, compare_keys);
@@ -76,16 +76,18 @@ static uint64_t exited_ns(const struct join *join, owner_id id)
 }
 
 /*
- * The owner under which objects count, or NULL. Objects go when the holder of their PD or context
- * exits. If a list made after that exit still has the PD, a child keeps it, and is unknown.
+ * The owner under which listed objects count now, or NULL if they are gone. They go when their
+ * holder is no longer among @holders, or exits. If a list made after that exit still has the PD,
+ * then a child process has inherited it, and the owner is unknown.
  */
-static struct owner *present_owner(const struct join *join, owner_id owner, owner_id holder)
+static struct owner *present_owner(const struct join *join, const struct keys *holders,
+				   owner_id owner, owner_id holder)
 {
-	if ((holder != OWNER_KERNEL && !find_keyed(&join->pds->holders, holder)) ||
+	if ((holder != OWNER_KERNEL && !find_keyed(holders, holder)) ||
 	    exited_ns(join, holder) > join->pds->batch.started_ns)
 		return NULL;
 	owner = exited_ns(join, owner) ? holder : owner;
-	if (!is_about_to_answer(lookup_of(join, owner)))
+	if (!awaits_first_run(lookup_of(join, owner)))
 		return usage_owner(join->usage, owner);
 	join->device->is_certain = false;
 	return NULL;
@@ -93,15 +95,20 @@ static struct owner *present_owner(const struct join *join, owner_id owner, owne
 
 static void add_owner_res(const struct join *join, const struct res_count *count)
 {
-	struct owner *owner = present_owner(join, count->owner, count->holder);
+	/* CQs need no PD, but a process that frees its last PD has most likely freed them too. */
+	bool needs_pd = count->kind != RES_CQ || count->holder_had_pd;
+	struct owner *owner =
+		present_owner(join, needs_pd ? &join->pds->pd_owners : &join->pds->context_owners,
+			      count->owner, count->holder);
 
 	if (!owner)
 		return;
 	owner->holds_objects = true;
+	owner->qps += count->kind == RES_QP ? count->objects : 0;
 	arena_add(join->arena, &join->device->resources, (struct owner_res){ owner, count });
 }
 
-/* Lowers *oldest_ns to when the list was last complete, if it ever was. */
+/* Also lowers *oldest_ns to the time of the list, unless there has never been a complete one. */
 static void add_list(const struct join *join, const struct res_list *list, uint64_t *oldest_ns)
 {
 	if (!list->completed_ns)
@@ -128,7 +135,7 @@ static uint64_t add_dumps(const struct join *join, const struct res_dump_batch *
 		return oldest_ns;
 	add_list(join, &dump->qps, &oldest_ns);
 	vec_each(qp, &dump->details.listed)
-		if (present_owner(join, qp->owner, qp->holder))
+		if (present_owner(join, &join->pds->pd_owners, qp->owner, qp->holder))
 			arena_add(join->arena, &join->device->qps, *qp);
 	return oldest_ns;
 }
@@ -140,8 +147,7 @@ static void join_device(struct join *join)
 	const struct res_dump_batch *dump = dumps ? (const void *)dumps->batch : NULL;
 
 	join->pds = latest_batch(view->subject, &res_pds_collector);
-	view->entity->is_counting =
-		is_about_to_answer(result_of(view->subject, &res_pds_collector));
+	view->entity->is_counting = awaits_first_run(result_of(view->subject, &res_pds_collector));
 	if (!join->pds)
 		return;
 	join->device->is_certain = fresh_batch(view->subject, &res_pds_collector);

@@ -12,6 +12,7 @@ struct owner {
 	const struct process_batch *process; /* NULL for OWNER_KERNEL and OWNER_UNKNOWN */
 	bool is_fresh;			     /* the process was read for this report */
 	bool holds_objects;
+	uint64_t qps;		    /* on all devices */
 	const char *user, *cmdline; /* NULL where unknown */
 	bool user_is_awaited;
 	bool is_ignored; /* a daemon that neither gets a device's bytes nor shares them */
@@ -34,14 +35,14 @@ static inline bool res_can_move_packets(const struct owner_res *res)
 struct device_usage {
 	const struct device_view *view;
 	VEC(struct owner_res) resources;
-	bool is_certain;		   /* these are all who were on the device in this poll */
-	const struct res_dump_batch *dump; /* may be NULL */
+	bool is_certain;			     /* no owner can be missing from .resources */
+	const struct res_dump_batch *dump;	     /* may be NULL */
 	const struct qp_counters_batch *qp_counters; /* may be NULL */
 	bool qp_counters_are_fresh;
 	VEC(struct listed_qp) qps;
 };
 
-/* It all lives in the snapshot's arena, or in the batches. */
+/* Everything here lives in the snapshot's arena, or in the batches. */
 struct usage {
 	VEC(struct owner) owners; /* by id */
 	VEC(struct device_usage) devices;
