@@ -268,6 +268,19 @@ def test_bnxt_answers_from_memory(guest, standins):
     assert (answer["statistics"]["uncorrectable_blocks"], commands) == ({"total": 7}, 0)
 
 
+def test_a_driver_without_standard_statistics(guest, standins):
+    standins.add(Roce("a0", "p0", few_hooks=True))
+    answer, commands = ethtool(guest, standins, "-S", "p0", "--groups", "eth-mac")
+    assert (answer["eth-mac"], commands) == ({}, 0)
+
+
+def test_a_card_s_model(guest, standins):
+    standins.add(InfiniBand("a0"))
+    standins.do("a0 board_id MT_0000001121", "a0 pci_id 0x15b3 0x101e")
+    expected = {"board_id": "MT_0000001121", "device/vendor": "0x15b3", "device/device": "0x101e"}
+    assert_files(guest, {f"a0/{file}": text for file, text in expected.items()})
+
+
 def test_why_a_link_is_down(guest, standins):
     standins.add(Roce("a0", "p0"))
     standins.do(f"a0:1 down_reason {NO_CABLE}")

@@ -39,7 +39,8 @@ MLX5_ETHTOOL = dict.fromkeys(
     rx_out_of_buffer rx_crc_errors_phy rx_symbol_err_phy rx_pause_ctrl_phy tx_pause_ctrl_phy
     rx_discards_phy tx_discards_phy link_down_events_phy rx_pcs_symbol_err_phy
     rx_corrected_bits_phy rx_prio3_pause rx_prio3_pause_duration tx_prio3_pause
-    tx_prio3_pause_duration tx_pause_storm_error_events
+    tx_prio3_pause_duration tx_pause_storm_error_events outbound_pci_stalled_rd_events
+    outbound_pci_stalled_wr_events
     """.split(),
     0,
 )
@@ -147,6 +148,7 @@ class Roce:
     ethtool: Mapping[str, int] = field(default_factory=dict)
     physfn: str = ""  # the device whose virtual function this is
     mode: str = "roce"
+    few_hooks: bool = False  # ethtool gives no standard statistics but those of FEC
 
     def commands(self) -> Iterator[str]:
         port, port_name = f"{self.name}:1", "" if self.physfn else "p0"
@@ -154,6 +156,8 @@ class Roce:
         yield f"{self.name} mode {self.mode}"
         if self.physfn:
             yield f"{self.name} physfn {self.physfn}"
+        if self.few_hooks:
+            yield f"{port} few_hooks"
         yield f"{port} speed {GBPS[self.gbps]}"
         yield from _settings(port, "hw", {**MLX5_HW, **self.hw})
         yield from _settings(port, "pma", self.pma)

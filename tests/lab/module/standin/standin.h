@@ -14,6 +14,8 @@
  *   DEV infiniband              speak that protocol, with a port GUID and P_Keys; before `register`
  *   DEV guid GUID               the node's, and its first port's; before `register`
  *   DEV firmware VERSION
+ *   DEV board_id TEXT
+ *   DEV pci_id VENDOR DEVICE    that function gets the files `vendor` and `device`
  *   DEV register
  *   DEV planes_of PARENT        register as PARENT's smi sub-device; before 6.11, only beside it
  *   DEV remove
@@ -35,6 +37,7 @@
  *   DEV:PORT pkey INDEX VALUE
  *   DEV:PORT down_reason STATE SUBSTATE   enum ethtool_link_ext_state, given without carrier
  *   DEV:PORT netdev NAME        make a netdev that has the port's ethtool counters
+ *   DEV:PORT few_hooks          the next netdev has no standard statistics but those of FEC
  *   DEV:PORT unplug             remove that netdev; only with a mode
  *   DEV:PORT attach NAME        any netdev, such as a bond, becomes the port's; not with a mode
  *   DEV:PORT mbps SPEED         the netdev's speed; with 0 it has none
@@ -79,6 +82,7 @@
 #define ROCE_GIDS 8
 #define INFINIBAND_PKEYS 128
 #define MAX_REPORTERS 3
+#define MAX_BOARD_ID 128
 
 enum kind {
 	HW,
@@ -148,7 +152,7 @@ struct port {
 	enum rdma_link_layer layer;
 	struct net_device *netdev;
 	u16 pkeys[INFINIBAND_PKEYS];
-	bool has_down_reason;
+	bool has_few_hooks, has_down_reason;
 	struct ethtool_link_ext_state_info down_reason;
 	u32 mbps;
 	char port_name[IFNAMSIZ];
@@ -169,6 +173,7 @@ struct function {
 	struct adapter *adapter;
 	unsigned int users; /* 0 after `unload` */
 	struct list_head link;
+	u16 vendor_id, device_id;
 	bool is_bnxt;
 	struct devlink *devlink;
 	const struct devlink_health_reporter_ops *const *reporter_ops; /* up to a NULL */
@@ -185,7 +190,7 @@ struct adapter {
 	struct function *function;
 	enum mode mode;
 	bool is_infiniband, registered;
-	char firmware_version[IB_FW_VERSION_NAME_MAX];
+	char firmware_version[IB_FW_VERSION_NAME_MAX], board_id[MAX_BOARD_ID];
 	unsigned int pma_width, delay_ms;
 	unsigned long hanging, failing; /* a bit for each kind */
 	atomic_t tally[KINDS], waiting;
@@ -221,6 +226,7 @@ int get_function(struct adapter *adapter, const char *address, const char *drive
 void put_function(struct function *function, bool keep);
 void remove_unloaded_functions(void);
 int add_sensors(struct adapter *adapter);
+int set_pci_id(struct function *function, u16 vendor_id, u16 device_id);
 int report_error(struct function *function, const char *reporter);
 int hold(struct holder *holder);
 void release(struct holder *holder);

@@ -48,6 +48,7 @@ static int new_adapter(const char *name, u64 ports)
 		return -EINVAL;
 	strscpy(adapter->name, name, sizeof(adapter->name));
 	strscpy(adapter->firmware_version, "stand-in", sizeof(adapter->firmware_version));
+	strscpy(adapter->board_id, "STAND_IN_1", sizeof(adapter->board_id));
 	adapter->ib.node_type = ports ? RDMA_NODE_IB_CA : RDMA_NODE_IB_SWITCH;
 	adapter->ib.is_switch = !ports;
 	adapter->ib.phys_port_cnt = ports ?: 1;
@@ -159,6 +160,18 @@ static int do_firmware(struct request *r)
 	return strscpy(r->adapter->firmware_version, r->words[0], IB_FW_VERSION_NAME_MAX) < 0
 		       ? -EINVAL
 		       : 0;
+}
+
+static int do_board_id(struct request *r)
+{
+	return strscpy(r->adapter->board_id, r->words[0], MAX_BOARD_ID) < 0 ? -EINVAL : 0;
+}
+
+static int do_pci_id(struct request *r)
+{
+	if (!r->adapter->function || !r->numbers[0])
+		return -EINVAL;
+	return set_pci_id(r->adapter->function, r->numbers[0], r->numbers[1]);
 }
 
 static int do_physfn(struct request *r)
@@ -425,6 +438,12 @@ static int do_down_reason(struct request *r)
 	return 0;
 }
 
+static int do_few_hooks(struct request *r)
+{
+	r->port->has_few_hooks = true;
+	return 0;
+}
+
 static int do_netdev(struct request *r)
 {
 	return plug(r->port, r->words[0]);
@@ -494,6 +513,9 @@ static const struct verb {
 	{ "infiniband", 0, 0, do_infiniband },
 	{ "guid", 0, 1, do_guid },
 	{ "firmware", 1, 0, do_firmware },
+	{ "board_id", 1, 0, do_board_id },
+	{ "pci_id", 0, 2, do_pci_id },
+	{ "few_hooks", 0, 0, do_few_hooks },
 	{ "fec", 1, 1, do_fec },
 	{ "add", 1, 1, do_add },
 	{ "lid", 0, 2, do_lid },

@@ -136,6 +136,30 @@ static DEVICE_ATTR_RO(numa_node);
 static struct attribute *function_attrs[] = { &dev_attr_numa_node.attr, NULL };
 ATTRIBUTE_GROUPS(function);
 
+static ssize_t vendor_show(struct device *dev, struct device_attribute *attr, char *text)
+{
+	return sysfs_emit(text, "0x%04x\n", container_of(dev, struct function, dev)->vendor_id);
+}
+static DEVICE_ATTR_RO(vendor);
+
+static ssize_t device_show(struct device *dev, struct device_attribute *attr, char *text)
+{
+	return sysfs_emit(text, "0x%04x\n", container_of(dev, struct function, dev)->device_id);
+}
+static DEVICE_ATTR_RO(device);
+
+int set_pci_id(struct function *function, u16 vendor_id, u16 device_id)
+{
+	bool has_files = function->vendor_id;
+
+	function->vendor_id = vendor_id;
+	function->device_id = device_id;
+	if (has_files)
+		return 0;
+	return device_create_file(&function->dev, &dev_attr_vendor)
+		       ?: device_create_file(&function->dev, &dev_attr_device);
+}
+
 static ssize_t show_temperature(struct kobject *hwmon, struct kobj_attribute *attr, char *text)
 {
 	struct function *function = container_of(hwmon->parent->parent, struct function, dev.kobj);

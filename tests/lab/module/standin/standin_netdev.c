@@ -221,6 +221,18 @@ static const struct ethtool_ops ethtool_ops = {
 	.get_ethtool_stats = get_ethtool_stats,
 };
 
+/* Like ice in Linux 6.12. */
+static const struct ethtool_ops few_ethtool_ops = {
+	.get_link = ethtool_op_get_link,
+	.get_link_ksettings = get_speed,
+	.get_pauseparam = get_pause_setting,
+	.get_fecparam = get_fec_mode,
+	.get_fec_stats = get_fec_stats,
+	.get_sset_count = count_ethtool_stats,
+	.get_strings = name_ethtool_stats,
+	.get_ethtool_stats = get_ethtool_stats,
+};
+
 int plug(struct port *port, const char *name)
 {
 	struct net_device *netdev;
@@ -233,7 +245,7 @@ int plug(struct port *port, const char *name)
 		return -ENOMEM;
 	*netdev_port(netdev) = port;
 	netdev->netdev_ops = &netdev_ops;
-	netdev->ethtool_ops = &ethtool_ops;
+	netdev->ethtool_ops = port->has_few_hooks ? &few_ethtool_ops : &ethtool_ops;
 	if (port->adapter->function)
 		SET_NETDEV_DEV(netdev, &port->adapter->function->dev);
 	netdev->max_mtu = MAX_MTU;
