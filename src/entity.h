@@ -48,7 +48,6 @@ struct reading {
 	double value;		/* a gauge's; or a counter's rate a second, NAN if it has none */
 	uint64_t total, rise;	/* a counter's; it rose by that much since it was last read */
 	uint64_t time_ns;	/* monotonic in a batch, since the epoch in a snapshot */
-	uint64_t interval_ns;	/* how often it comes; 0 if in every snapshot */
 	uint64_t origin;	/* when this changes, the total counts something else and goes on */
 	uint64_t series_offset; /* see series_total() */
 	bool is_saturated;	/* it can count no further, so its rate is not to be believed */
@@ -73,7 +72,6 @@ struct entity {
 	enum grouping grouping; /* a group's */
 	bool departed;		/* a group that has left; its gauges come once more, as 0 */
 	bool is_counting;	/* a device with owners whose objects no dump has counted yet */
-	bool awaits_slow_read;	/* a common counter is left out until its next slow read */
 	const char *keys[2];	/* what tells it from others of its kind */
 	uint64_t time_ns; /* the snapshot's, unless it was read over 1% of the interval apart */
 	VEC(struct label) labels;

@@ -105,13 +105,6 @@ struct series {
 /* No plugin name carries both kinds, because InfluxDB drops points when one does. */
 void series_of(const struct entity *entity, enum metric_kind kind, struct series *out);
 
-/* How often a reading comes. A store that is told otherwise takes it for missing. */
-static inline uint64_t series_interval_ns(const struct reading *reading,
-					  const struct config *config)
-{
-	return reading->interval_ns ? reading->interval_ns : config->interval_ns;
-}
-
 /* The total for a store, which has no jump when the device's name passes to another adapter. */
 static inline uint64_t series_total(const struct reading *counter)
 {

@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 bool text_take(const char **cursor, const char *word)
@@ -153,6 +154,13 @@ size_t text_put_real(char *out, double value)
 	while (out[length - 1] == '0')
 		out[--length] = '\0';
 	return length;
+}
+
+void text_append(char *out, size_t size, const char *separator, const char *text)
+{
+	size_t length = strlen(out);
+
+	snprintf(out + length, size - length, "%s%s", length ? separator : "", text);
 }
 
 bool text_copy(char *out, size_t size, const char *text)

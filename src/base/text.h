@@ -35,5 +35,8 @@ static inline void text_cut_line(char *text)
 	*text = '\0';
 }
 
+/* Adds @text to the string in @out, behind @separator unless that string is empty. It may be cut.
+ */
+void text_append(char *out, size_t size, const char *separator, const char *text);
 /* Copies at most @size - 1 bytes and a NUL. Returns false if the text was cut. */
 bool text_copy(char *out, size_t size, const char *text);

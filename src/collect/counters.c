@@ -5,8 +5,8 @@
 
 #include "tables/traits.h"
 
-/* A counter counts as dead after this many failed reads. The choice lasts, so one is too few. */
-#define FAILURES_OF_A_DEAD_COUNTER 3
+/* Each read of a failing file may be a line in the kernel's log, so few follow the first. */
+#define RETRIES_AFTER_A_FAILURE 2
 
 struct counter *counters_find(const struct counters *counters, const char *name)
 {
@@ -51,7 +51,7 @@ int counters_add(struct counters *counters, const char *name, enum counter_origi
 	return 0;
 }
 
-void counter_set(const struct counters *counters, struct counter *counter, uint64_t value)
+void counter_set(struct counters *counters, struct counter *counter, uint64_t value)
 {
 	const struct config *config = &counters->env->config;
 
@@ -60,9 +60,20 @@ void counter_set(const struct counters *counters, struct counter *counter, uint6
 		counter->busy_polls = 1;
 	else if (value != counter->value)
 		counter->busy_polls = config->slow_interval_ns / config->interval_ns;
+	counters->has_news |= counter->error != 0;
+	counter->stands = false;
 	counter->present = value != UINT64_MAX || !counter->all_ones_is_absent;
 	counter->value = value;
 	counter->error = 0;
+}
+
+void counter_fail(struct counters *counters, struct counter *counter, int err)
+{
+	if (!counter->error) {
+		counter->busy_polls = RETRIES_AFTER_A_FAILURE;
+		counters->has_news = true;
+	}
+	counter->error = err;
 }
 
 int counters_take(void *context, const struct nldev_counter *from)
@@ -121,6 +132,12 @@ static bool feeds_others(const struct counters *counters, enum metric_id id)
 	return counters->purpose == FOR_REPORT && counters->env->config.only_for_health[id];
 }
 
+/* Traffic, and the driver's counters, which one command gives together. */
+static bool is_vital(const struct counter *counter)
+{
+	return counter->is_traffic || counter->origin == FROM_DRIVER;
+}
+
 static void plan_counter(const struct counters *counters, struct counter *counter)
 {
 	const struct config *config = &counters->env->config;
@@ -136,13 +153,14 @@ static void plan_counter(const struct counters *counters, struct counter *counte
 		counter->scale = standard->scale;
 		counter->maximum = never_saturates ? 0 : (UINT64_C(1) << standard->bits) - 1;
 	}
-	counter->may_stand = config->has_slow_counters && counters->purpose == FOR_REPORT &&
-			     counter->origin != FROM_DRIVER &&
-			     (!alias_is_term(name) || counter->metric->flags & ERRORS);
+	counter->is_traffic = alias_is_term(name) && !(counter->metric->flags & ERRORS);
+	counter->may_stand = config->has_slow_counters && !is_vital(counter);
 	counter->shown = is_shown(counters, counter->metric);
 
-	bool is_watched = (counter->maximum && config->wanted[PORT_COUNTERS_AT_CEILING]) ||
-			  (counter->metric->link_error && config->judges_health);
+	/* The lean preset counts the ceilings only of what it reads anyway. */
+	bool is_watched =
+		(counter->maximum && config->wanted[PORT_COUNTERS_AT_CEILING] && !config->lean) ||
+		(counter->metric->link_error && config->judges_health);
 
 	counter->needed = counter->shown || (counters->purpose == FOR_REPORT && is_watched &&
 					     !patterns_match(&config->excluded_metrics, name));
@@ -269,12 +287,24 @@ int counters_plan(struct counters *counters)
 
 void counters_begin_poll(struct counters *counters, bool is_slow_poll)
 {
+	struct counter *probe = NULL;
+	bool is_any_read = false;
+
+	counters->has_news = false;
 	vec_each(counter, &counters->all) {
-		counter->stands = counter->present && counter->may_stand && !counter->busy_polls &&
-				  !is_slow_poll;
-		counter->present = counter->stands;
+		bool is_quiet = !counter->busy_polls && !is_slow_poll;
+
+		counter->stands =
+			is_quiet && (counter->error || (counter->may_stand && counter->present));
+		counter->present &= counter->stands;
 		counter->busy_polls -= counter->busy_polls > 0;
+		is_any_read |= counter->needed && !counter->stands;
+		if (counter->needed && counter->stands && (!probe || !is_vital(probe)))
+			probe = counter;
 	}
+	/* One read shows that the adapter still answers, or that its vital counters are back. */
+	if (probe && (!is_any_read || is_vital(probe)))
+		probe->stands = probe->present = false;
 }
 
 static bool has_moved(const struct counter *counter)
@@ -288,8 +318,7 @@ static void settle(struct counters *counters, struct derivation *common)
 	const struct counter *first = common->terms.at[0];
 
 	if (!has_moved(first)) {
-		bool is_dead =
-			first->present || first->retry.failures >= FAILURES_OF_A_DEAD_COUNTER;
+		bool is_dead = first->present || (first->error && !first->busy_polls);
 
 		if (!is_dead || !has_moved(common->fallback))
 			return;

@@ -39,17 +39,17 @@ struct counter {
 	bool has_file, optional, all_ones_is_absent;
 	unsigned scale;
 	uint64_t maximum; /* at which it saturates; 0 if it does not */
-	bool shown, needed;
-	bool may_stand;	     /* a read costs a command, which is saved while it does not move */
-	uint64_t busy_polls; /* for how many more it is read on every poll */
-	bool stands;	     /* in this poll it is not read, and keeps its value */
+	bool shown, needed, is_traffic;
+	bool may_stand; /* its read is a command, which is saved for as long as it does not move */
 
-	bool present; /* in this poll */
+	uint64_t busy_polls; /* for this many more it is read on each, even if it may stand or fails
+			      */
+	bool stands;	     /* in this poll it is not read, and keeps its value or its error */
+	bool present;
 	uint64_t value, time_ns;
 	struct kept_file file;
 	size_t next_taken; /* a guess at the position of the one behind it in a reply */
-	struct backoff retry;
-	int error; /* of the last attempt to read the file */
+	int error;	   /* of the last attempt to read the file */
 };
 
 /* A common name, and the counters that feed it. */
@@ -77,6 +77,7 @@ struct counters {
 	size_t last_taken; /* the position of the one that a reply last gave */
 	VEC(struct derivation) derivations;
 	bool has_source[METRIC_COUNT]; /* for each common name */
+	bool has_news; /* in this poll, which makes it worth reading those that stand */
 	bool planned;
 	bool needs_driver; /* a counter FROM_DRIVER is needed */
 	bool over_limit;
@@ -91,7 +92,8 @@ int counters_add(struct counters *counters, const char *name, enum counter_origi
 struct counter *counters_find(const struct counters *counters, const char *name);
 /* A counter_visitor that adds a driver's counter, with its value if it has one. */
 int counters_take(void *counters, const struct nldev_counter *counter);
-void counter_set(const struct counters *counters, struct counter *counter, uint64_t value);
+void counter_set(struct counters *counters, struct counter *counter, uint64_t value);
+void counter_fail(struct counters *counters, struct counter *counter, int err);
 
 static inline bool counter_is_saturated(const struct counter *counter)
 {
@@ -104,7 +106,7 @@ void counters_set_kind(struct counters *counters, struct port_kind kind);
 int counters_plan(struct counters *counters);
 /* How a common name is computed; NULL if it is the driver's own counter, or has no source. */
 struct derivation *counters_derivation(const struct counters *counters, enum metric_id id);
-/* Forgets the values that this poll must read again. */
+/* Decides which counters stand in this poll, and forgets the values of the others. */
 void counters_begin_poll(struct counters *counters, bool is_slow_poll);
 /* Adds the common names, then the counters that are present, to @entity. Needs a plan. */
 void counters_report(struct counters *counters, struct entity *entity);

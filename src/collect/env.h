@@ -11,7 +11,6 @@ struct env {
 	struct config config;
 	struct names names;
 	struct netlink_stock sockets;
-	atomic_uint ports_seen; /* gives each its place among the slow turns */
 	atomic_int file_budget; /* how many more files may stay open */
 };
 

@@ -57,7 +57,8 @@ static void finish_entity(struct entity *entity, const struct config *config, ui
 		if (reading->metric->scope != SCOPE_KERNEL &&
 		    !config_reports(config, reading->metric->id))
 			continue;
-		if (reading->is_hidden)
+		/* A store would graph a counter at its ceiling as 0, as if all were well. */
+		if (reading->is_hidden || (reading->is_saturated && !config->detailed))
 			continue;
 		if (!read_ns || is_near(read_ns, time_ns, config))
 			read_ns = time_ns;

@@ -11,25 +11,28 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "kernel/file.h"
 
 #define MOST_STATISTICS (1U << 20)
 
-int ethtool_open(void)
+int netdev_ioctl(const char *netdev, unsigned long command, struct ifreq *request)
 {
 	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 
-	return fd < 0 ? -errno : fd;
+	text_copy(request->ifr_name, sizeof(request->ifr_name), netdev);
+
+	int err = fd < 0 || ioctl(fd, command, request) < 0 ? -errno : 0;
+
+	fd_close(fd);
+	return err;
 }
 
-static int ask(int socket, const char *netdev, void *command)
+static int ask(const char *netdev, void *command)
 {
-	struct ifreq request = { .ifr_data = command };
-
-	text_copy(request.ifr_name, sizeof(request.ifr_name), netdev);
-	return ioctl(socket, SIOCETHTOOL, &request) < 0 ? -errno : 0;
+	return netdev_ioctl(netdev, SIOCETHTOOL, &(struct ifreq){ .ifr_data = command });
 }
 
-int ethtool_count_statistics(int socket, const char *netdev, uint32_t *count)
+int ethtool_count_statistics(const char *netdev, uint32_t *count)
 {
 	union {
 		struct ethtool_sset_info head;
@@ -39,7 +42,7 @@ int ethtool_count_statistics(int socket, const char *netdev, uint32_t *count)
 	info.head.cmd = ETHTOOL_GSSET_INFO;
 	info.head.sset_mask = 1U << ETH_SS_STATS;
 
-	int err = ask(socket, netdev, &info);
+	int err = ask(netdev, &info);
 
 	memcpy(count, info.room + sizeof(info.head), sizeof(*count));
 	if (err == -EOPNOTSUPP)
@@ -52,8 +55,8 @@ int ethtool_count_statistics(int socket, const char *netdev, uint32_t *count)
  * kernel writes as many as the netdev has at that moment, whatever room we offer, and `ethtool -L`
  * may just have added some. A closed page behind the buffer makes that EFAULT.
  */
-static int ask_for_items(int socket, const char *netdev, const void *head, size_t head_size,
-			 void *items, size_t items_size)
+static int ask_for_items(const char *netdev, const void *head, size_t head_size, void *items,
+			 size_t items_size)
 {
 	size_t page = (size_t)sysconf(_SC_PAGESIZE);
 	size_t size = ((head_size + items_size) / page + 1) * page;
@@ -64,7 +67,7 @@ static int ask_for_items(int socket, const char *netdev, const void *head, size_
 
 	int err = mprotect(buffer, size, PROT_READ | PROT_WRITE)
 			  ? -ENOMEM
-			  : ask(socket, netdev, memcpy(buffer, head, head_size));
+			  : ask(netdev, memcpy(buffer, head, head_size));
 
 	if (err == -EFAULT || (!err && memcmp(buffer, head, head_size) != 0))
 		err = -EAGAIN;
@@ -74,16 +77,16 @@ static int ask_for_items(int socket, const char *netdev, const void *head, size_
 	return err;
 }
 
-int ethtool_list_statistics(int socket, const char *netdev, uint32_t count, ethtool_name *names)
+int ethtool_list_statistics(const char *netdev, uint32_t count, ethtool_name *names)
 {
 	struct ethtool_gstrings head = { ETHTOOL_GSTRINGS, ETH_SS_STATS, count };
 
-	return ask_for_items(socket, netdev, &head, sizeof(head), names, count * sizeof(*names));
+	return ask_for_items(netdev, &head, sizeof(head), names, count * sizeof(*names));
 }
 
-int ethtool_read_statistics(int socket, const char *netdev, uint32_t count, uint64_t *values)
+int ethtool_read_statistics(const char *netdev, uint32_t count, uint64_t *values)
 {
 	struct ethtool_stats head = { ETHTOOL_GSTATS, count };
 
-	return ask_for_items(socket, netdev, &head, sizeof(head), values, count * sizeof(*values));
+	return ask_for_items(netdev, &head, sizeof(head), values, count * sizeof(*values));
 }

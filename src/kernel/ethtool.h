@@ -4,13 +4,14 @@
  */
 #pragma once
 
+#include <net/if.h>
 #include <stdint.h>
 
 typedef char ethtool_name[32]; /* one of this length has no NUL */
 
-/* Returns a socket for the calls below, or a negative errno. */
-int ethtool_open(void);
+/* Sends any of the socket ioctls about a netdev. Returns 0 or a negative errno. */
+int netdev_ioctl(const char *netdev, unsigned long command, struct ifreq *request);
 /* A netdev without statistics has 0, and is no error. */
-int ethtool_count_statistics(int socket, const char *netdev, uint32_t *count);
-int ethtool_list_statistics(int socket, const char *netdev, uint32_t count, ethtool_name *names);
-int ethtool_read_statistics(int socket, const char *netdev, uint32_t count, uint64_t *values);
+int ethtool_count_statistics(const char *netdev, uint32_t *count);
+int ethtool_list_statistics(const char *netdev, uint32_t count, ethtool_name *names);
+int ethtool_read_statistics(const char *netdev, uint32_t count, uint64_t *values);

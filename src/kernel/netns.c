@@ -17,13 +17,12 @@ int netns_has_netdev(int dir, const char *name)
 	const unsigned char *mac = (const unsigned char *)request.ifr_hwaddr.sa_data;
 	char shown[64], ours[18];
 	int err = file_read_line(dir, "address", shown, sizeof(shown));
-	int fd = err ? err : ethtool_open();
 
-	if (fd < 0)
-		return fd;
-	text_copy(request.ifr_name, sizeof(request.ifr_name), name);
-	err = ioctl(fd, SIOCGIFHWADDR, &request);
-	close(fd);
+	if (err)
+		return err;
+	err = netdev_ioctl(name, SIOCGIFHWADDR, &request);
+	if (is_out_of_resources(err))
+		return err;
 	snprintf(ours, sizeof(ours), "%02x:%02x:%02x:%02x:%02x:%02x", mac[0], mac[1], mac[2],
 		 mac[3], mac[4], mac[5]);
 	return !err && strcmp(shown, ours) == 0;

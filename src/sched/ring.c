@@ -15,6 +15,7 @@ struct ring {
 	_Atomic uint64_t consumed; /* the next position for the consumer */
 	_Atomic uint64_t dropped;
 	size_t capacity;
+	struct ring *smaller; /* whose place it has taken */
 	struct slot slots[];
 };
 
@@ -38,9 +39,26 @@ struct ring *ring_new(size_t capacity, uint64_t start)
 	return ring;
 }
 
+struct ring *ring_grow(struct ring *ring, size_t least)
+{
+	size_t capacity = ring->capacity;
+
+	while (capacity < least)
+		capacity *= 2;
+
+	struct ring *larger = capacity > ring->capacity ? ring_new(capacity, 0) : ring;
+
+	if (larger && larger != ring)
+		larger->smaller = ring;
+	return larger;
+}
+
 void ring_free(struct ring *ring)
 {
-	free(ring);
+	for (struct ring *smaller; ring; ring = smaller) {
+		smaller = ring->smaller;
+		free(ring);
+	}
 }
 
 int ring_push(struct ring *ring, void *item, size_t limit)
@@ -69,8 +87,17 @@ int ring_push(struct ring *ring, void *item, size_t limit)
 	return 0;
 }
 
+static bool is_drained(const struct ring *ring)
+{
+	return atomic_load_explicit(&ring->reserved, memory_order_relaxed) ==
+	       atomic_load_explicit(&ring->consumed, memory_order_relaxed);
+}
+
 void *ring_pop(struct ring *ring)
 {
+	while (ring->smaller && is_drained(ring))
+		ring = ring->smaller;
+
 	uint64_t position = atomic_load_explicit(&ring->consumed, memory_order_relaxed);
 	struct slot *slot = slot_at(ring, position);
 
@@ -87,11 +114,16 @@ void *ring_pop(struct ring *ring)
 
 bool ring_is_empty(const struct ring *ring)
 {
-	return atomic_load_explicit(&ring->reserved, memory_order_relaxed) ==
-	       atomic_load_explicit(&ring->consumed, memory_order_relaxed);
+	while (ring && is_drained(ring))
+		ring = ring->smaller;
+	return !ring;
 }
 
 uint64_t ring_dropped(const struct ring *ring)
 {
-	return atomic_load_explicit(&ring->dropped, memory_order_relaxed);
+	uint64_t dropped = 0;
+
+	for (; ring; ring = ring->smaller)
+		dropped += atomic_load_explicit(&ring->dropped, memory_order_relaxed);
+	return dropped;
 }

@@ -15,6 +15,11 @@ struct ring;
  * Returns NULL when memory is short.
  */
 struct ring *ring_new(size_t capacity, uint64_t start);
+/*
+ * Returns a ring with room for @least items, which is @ring or takes its place; or NULL when memory
+ * is short. Producers may still push to the old one: the new one owns it, and pops from both.
+ */
+struct ring *ring_grow(struct ring *ring, size_t least);
 /* The ring must be empty, or its items are lost. Accepts NULL. */
 void ring_free(struct ring *ring);
 

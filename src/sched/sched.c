@@ -28,25 +28,15 @@ static void free_shared(void *argument)
 
 int sched_init(struct sched *sched, struct config *config)
 {
-	const size_t processes = config->wants_owners ? LIMIT_PROCESSES : 0;
-	const size_t most[] = { [PER_HOST] = 1,
-				[PER_DEVICE] = LIMIT_DEVICES,
-				[PER_PROCESS] = processes,
-				[PER_USER] = processes };
-	size_t lanes = LANE_FIRST_NARROW, batches = POOL_MOST_THREADS, capacity = 1;
+	size_t lanes = LANE_FIRST_NARROW;
 
-	/* A task has one batch waiting at most, so only samplers can find the ring full. */
-	for (const struct collector *const *each = collectors; *each; each++, lanes++)
-		if (!(*each)->is_wanted || (*each)->is_wanted(config))
-			batches +=
-				(*each)->is_sampler ? MOST_ROOM_FOR_SAMPLERS : most[(*each)->per];
-	while (capacity < batches)
-		capacity *= 2;
+	for (const struct collector *const *each = collectors; *each; each++)
+		lanes++;
 	sched->shared = calloc(1, sizeof(*sched->shared));
 	if (!sched->shared)
 		return -ENOMEM;
 	env_init(&sched->shared->env, config);
-	sched->shared->ring = ring_new(capacity, 0);
+	sched->shared->ring = ring_new(1, 0);
 	sched->poll.config = &sched->shared->env.config;
 
 	int err = sched->shared->ring ? pool_new(lanes, sched->poll.config->peak_interval_ns,
@@ -192,10 +182,6 @@ static int start_sampler(struct sched *sched, const struct subject *subject, str
 {
 	uint64_t since_ns;
 
-	sched->shared->room_for_samplers =
-		MIN(sched->poll.subjects[PER_DEVICE].count * INTERVALS_OF_SAMPLES *
-			    SAMPLER_BATCHES_PER_INTERVAL,
-		    MOST_ROOM_FOR_SAMPLERS);
 	/* A sampler's input cannot change under it. Replacing a stuck one would pile up threads. */
 	if (result->task && (!is_renamed(subject, result) ||
 			     pool_state(sched->pool, &result->task->task, &since_ns) != TASK_IDLE))
@@ -208,12 +194,13 @@ static int start_sampler(struct sched *sched, const struct subject *subject, str
 	return 0;
 }
 
-/* Is this poll's run under way, with so much of the deadline left that others can wait for it? */
-static bool is_worth_awaiting(const struct sched *sched, const struct result *result, uint64_t now)
+/* Is this poll's run under way, within the @part of the deadline for which others wait for it? */
+static bool is_worth_awaiting(const struct sched *sched, const struct result *result, uint64_t now,
+			      unsigned part)
 {
 	return result && result->is_pending && result->task->poll == sched->poll.number &&
 	       time_taken_ns(sched, sched->poll.began_ns, now) <
-		       sched->poll.config->deadline_ns / 2;
+		       sched->poll.config->deadline_ns / part;
 }
 
 /* The first poll is slow. Later, devices take turns, or all would take the RTNL lock in one poll.
@@ -244,7 +231,7 @@ static int start(struct sched *sched, const struct subject *subject, struct resu
 		collector->optional_after ? result_of(subject, collector->optional_after) : NULL;
 
 	if (result->had_turn || (collector->after && !after) ||
-	    is_worth_awaiting(sched, optional, now))
+	    is_worth_awaiting(sched, optional, now, 2))
 		return 0;
 	result->had_turn = true;
 	result->is_barred = find_keyed(&sched->poll.stuck_before, run_key(subject, collector));
@@ -271,15 +258,26 @@ static int start(struct sched *sched, const struct subject *subject, struct resu
 	return 1;
 }
 
-/* A device is read under the name that this poll finds for it, unless the list is slow to come. */
-static bool may_read_devices(const struct sched *sched, uint64_t now)
+/* A task has one batch waiting at most, so only samplers can find the ring full. */
+static int size_ring(struct sched *sched)
 {
-	const struct result *list =
-		result_of(sched->poll.subjects[PER_HOST].at, &discovery_collector);
+	const struct poll_state *poll = &sched->poll;
+	size_t devices = poll->config->peak_interval_ns ? poll->subjects[PER_DEVICE].count : 0;
+	size_t samples = MIN(devices * INTERVALS_OF_SAMPLES * SAMPLER_BATCHES_PER_INTERVAL,
+			     MOST_ROOM_FOR_SAMPLERS);
+	size_t batches = POOL_MOST_THREADS + samples; /* the first are for retired tasks */
 
-	return !list || !list->is_pending || list->task->poll != sched->poll.number ||
-	       time_taken_ns(sched, sched->poll.began_ns, now) >=
-		       sched->poll.config->deadline_ns / 4;
+	for (enum subject_kind kind = 0; kind < SUBJECT_KINDS; kind++)
+		vec_each(subject, &poll->subjects[kind])
+			batches += subject->results.count;
+
+	struct ring *ring = ring_grow(sched->shared->ring, batches);
+
+	if (!ring)
+		return -ENOMEM;
+	sched->shared->ring = ring;
+	sched->shared->room_for_samplers = samples;
+	return 0;
 }
 
 /* Takes what has come, and starts what may run. Sets until when to wait for the runs under way. */
@@ -304,8 +302,14 @@ static int step(struct sched *sched, uint64_t now, uint64_t *until_ns)
 			err = subjects_follow(poll, kind, sched->pool) ? -ENOMEM : err;
 		if (kind == PER_DEVICE && !err)
 			sched->has_new_devices = false;
-		if (kind == PER_DEVICE && !may_read_devices(sched, now))
+		/* A device is read under the name that this poll finds, unless the list is slow. */
+		if (kind == PER_DEVICE &&
+		    is_worth_awaiting(sched,
+				      result_of(poll->subjects[PER_HOST].at, &discovery_collector),
+				      now, 4))
 			continue;
+		if (size_ring(sched))
+			return -ENOMEM;
 		vec_each(subject, &poll->subjects[kind]) {
 			vec_each(result, &subject->results) {
 				int started = start(sched, subject, result, now);

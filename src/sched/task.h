@@ -10,7 +10,7 @@
 /* What tasks share. The last thread to end frees it. */
 struct shared {
 	struct env env;
-	struct ring *ring;
+	struct ring *_Atomic ring;
 	atomic_size_t room_for_samplers; /* their batches may fill only this much of the ring */
 	atomic_bool ran_out;		 /* of memory or descriptors, since the last report */
 };

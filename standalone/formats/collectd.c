@@ -51,7 +51,7 @@ static void put_putval(struct buffer *out, const struct page *page, const struct
 	put_host(out, page->host, "\"\\/");
 	put_identifier(out, '/', series, reading->metric);
 	put(out, "\" interval=");
-	put_real(out, ns_to_seconds(series_interval_ns(reading, page->config)));
+	put_real(out, ns_to_seconds(page->config->interval_ns));
 	put_char(out, ' ');
 	put_seconds(out, reading->time_ns);
 	put_char(out, ':');

@@ -132,9 +132,8 @@ static void take_snapshot(struct poller *self, const struct snapshot *snapshot)
 	vec_each(entity, &snapshot->entities)
 		vec_each(reading, &(*entity)->readings)
 			if (is_tick || is_context_track(reading->metric))
-				trace_sample(
-					&recorder.trace, *entity, reading,
-					series_interval_ns(reading, monitor_config(self->monitor)));
+				trace_sample(&recorder.trace, *entity, reading,
+					     monitor_config(self->monitor)->interval_ns);
 	if (!is_tick) {
 		tell_events(snapshot, false);
 		trace_follow(&recorder.trace, snapshot);

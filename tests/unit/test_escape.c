@@ -70,4 +70,17 @@ TEST(a_grid_fits_the_page_whatever_it_holds)
 	}
 }
 
-GROUP(CASE(any_name_stays_text), CASE(a_grid_fits_the_page_whatever_it_holds))
+TEST(only_valid_utf8_passes)
+{
+	static const char *const bad[] = { "\x80",	   "\xc0\xaf",	       "\xe2\x82",
+					   "\xed\xa0\x80", "\xf4\x90\x80\x80", "\xff" };
+	uint32_t c;
+
+	assert_int_equal(text_utf8("\xe2\x82\xac", &c), 3);
+	assert_int_equal(c, 0x20ac);
+	for (size_t i = 0; i < LENGTH(bad); i++)
+		assert_int_equal(text_utf8(bad[i], &c), 0);
+}
+
+GROUP(CASE(only_valid_utf8_passes), CASE(any_name_stays_text),
+      CASE(a_grid_fits_the_page_whatever_it_holds))

@@ -132,5 +132,28 @@ TEST(several_producers_lose_only_what_is_counted)
 		race(starts[i]);
 }
 
-GROUP(CASE(it_is_a_plain_queue_across_every_wrap),
+TEST(a_ring_that_has_grown_still_gives_what_is_pushed_to_the_old_one)
+{
+	struct ring *small = ring_new(2, 0);
+	int items[12];
+
+	assert_ptr_equal(ring_grow(small, 2), small);
+	assert_int_equal(ring_push(small, &items[0], SIZE_MAX), 0);
+
+	struct ring *ring = ring_grow(small, 10);
+
+	assert_int_equal(ring_push(small, &items[1], SIZE_MAX), 0);
+	assert_int_equal(ring_push(small, &items[2], SIZE_MAX), -ENOSPC);
+	assert_false(ring_is_empty(ring));
+	for (size_t i = 2; i < 12; i++)
+		assert_int_equal(ring_push(ring, &items[i], SIZE_MAX), 0);
+	for (size_t i = 2; i < 14; i++)
+		assert_ptr_equal(ring_pop(ring), &items[i % 12]);
+	assert_true(ring_is_empty(ring));
+	assert_int_equal(ring_dropped(ring), 1);
+	ring_free(ring);
+}
+
+GROUP(CASE(a_ring_that_has_grown_still_gives_what_is_pushed_to_the_old_one),
+      CASE(it_is_a_plain_queue_across_every_wrap),
       CASE(several_producers_lose_only_what_is_counted))

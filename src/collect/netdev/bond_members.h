@@ -3,27 +3,28 @@
 
 #include "collect/collector.h"
 
-#define MOST_WIRES 32
+#define MOST_MEMBERS 32
 
-struct wire {
+struct bond_member {
 	char netdev[NETDEV_NAME_SIZE];
 	bool has_downs;
 	uint64_t carrier_downs;
 };
 
-struct wires {
-	char top[NETDEV_NAME_SIZE]; /* the bond, or else the only wire */
-	struct wire at[MOST_WIRES];
+struct bond_members {
+	char top[NETDEV_NAME_SIZE]; /* the bond, or else the port's one netdev, as its only member
+				     */
+	struct bond_member at[MOST_MEMBERS];
 	size_t count;
 	bool is_bond;
 	char mode[NUMBER_SIZE]; /* a bond's, such as "802.3ad"; empty if it is not known */
 	double up;		/* of a bond's members; NAN if that is not known */
-	uint64_t fingerprint;	/* changes when a wire comes, goes, or gains or loses its link */
+	uint64_t fingerprint;	/* changes when a member comes, goes, or gains or loses its link */
 };
 
 /* @netdev is the one that the kernel names for the port: the bond, or any member. */
-void wires_read(struct wires *wires, const struct input *in, struct batch *out, const char *netdev,
-		bool may_span_bond);
+void bond_members_read(struct bond_members *members, const struct input *in, struct batch *out,
+		       const char *netdev, bool may_span_bond);
 /* Reads the first line of one of a netdev's files. Returns as file_read_line(). */
 int netdev_read(const struct input *in, struct batch *out, const char *netdev, const char *file,
 		char *text, size_t size);

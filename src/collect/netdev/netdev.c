@@ -19,7 +19,7 @@
 /* What a port's next run may take over. */
 struct known_port {
 	uint64_t number;
-	uint64_t fingerprint; /* of its wires */
+	uint64_t fingerprint; /* of its members */
 	uint64_t speed_bps;   /* 0 if it must be read again */
 	enum speed_origin speed_origin;
 };
@@ -36,7 +36,7 @@ struct netdev_reader {
 	struct netdev_batch *out;
 	const struct link *link;
 	struct entity *port;
-	struct wires wires;
+	struct bond_members members;
 	const struct known_port
 		*unchanged; /* the last run's, unless this poll is slow or the link has changed */
 };
@@ -62,25 +62,22 @@ static void add_speed(const struct netdev_reader *self, struct known_port *known
 	char text[NUMBER_SIZE];
 	uint64_t mbps;
 
-	/* A wire changes its speed with its link, but LACP can take a member out without that. */
+	/* A netdev changes its speed with its link, but LACP can take a member out without that. */
 	if (last && last->speed_bps && self->in->device.is_live) {
 		*known = *last;
-	} else if (self->wires.count &&
-		   !netdev_read(self->in, &self->out->batch, self->wires.top, "speed", text,
+	} else if (self->members.count &&
+		   !netdev_read(self->in, &self->out->batch, self->members.top, "speed", text,
 				sizeof(text)) &&
 		   text_to_u64(text, &mbps) && mbps && mbps < INT32_MAX) {
 		known->speed_bps = mbps * 1000000;
 		known->speed_origin = SPEED_FROM_NETDEV;
-	} else if (self->in->config->has_slow_counters) {
+	} else {
 		known->speed_bps = read_rate_file(self);
 	}
-
-	uint64_t bps = known->speed_bps ? known->speed_bps : read_rate_file(self);
-
-	if (bps)
-		entity_add_reading(self->port,
-				   (struct reading){ &metrics[PORT_LINK_SPEED_BPS], (double)bps,
-						     .origin = known->speed_origin });
+	if (known->speed_bps)
+		entity_add_reading(self->port, (struct reading){ &metrics[PORT_LINK_SPEED_BPS],
+								 (double)known->speed_bps,
+								 .origin = known->speed_origin });
 }
 
 static bool is_needed(const struct netdev_reader *self, const struct metric *metric)
@@ -173,15 +170,13 @@ static int read_statistics(const struct netdev_reader *self, const char *netdev,
 			   struct statistics *statistics)
 {
 	const struct netdev_batch *previous = (const void *)self->in->previous;
+	const struct statistics *last =
+		previous ? find_keyed(&previous->statistics, hash_text(netdev)) : NULL;
 	struct batch *out = &self->out->batch;
 
-	*statistics = statistics_copy(
-		previous ? find_keyed(&previous->statistics, hash_text(netdev)) : NULL, netdev,
-		out);
+	*statistics = statistics_copy(last, netdev, out);
 
-	int err = self->unchanged && statistics->named_ns
-			  ? 0
-			  : statistics_name(statistics, netdev, out);
+	int err = self->unchanged && last ? 0 : statistics_name(statistics, netdev, out);
 
 	if (!err && self->in->config->check)
 		check_statistics(out, netdev, statistics, self->link);
@@ -196,27 +191,27 @@ static int read_statistics(const struct netdev_reader *self, const char *netdev,
 	return err;
 }
 
-/* A sum that lacks one wire would be wrong, so then there is none. */
+/* A sum that lacks one member would be wrong, so then there is none. */
 static void add_counters(const struct netdev_reader *self)
 {
 	size_t before = self->port->readings.count;
 	bool has_all_downs = true;
 
-	vec_each(wire, &self->wires) {
+	vec_each(member, &self->members) {
 		struct statistics statistics = { 0 };
 
-		if (may_ask_ethtool(self, wire->netdev) &&
-		    read_statistics(self, wire->netdev, &statistics)) {
+		if (may_ask_ethtool(self, member->netdev) &&
+		    read_statistics(self, member->netdev, &statistics)) {
 			self->port->readings.count = before;
 			return;
 		}
-		if (add_statistics(self, wire->netdev, &statistics) ||
+		if (add_statistics(self, member->netdev, &statistics) ||
 		    !is_needed(self, &metrics[LINK_DOWNS]))
 			continue;
-		has_all_downs &= wire->has_downs;
+		has_all_downs &= member->has_downs;
 		add_to_sum(self->port,
-			   (struct reading){ &metrics[LINK_DOWNS], NAN, wire->carrier_downs,
-					     .origin = ~hash_text(wire->netdev) });
+			   (struct reading){ &metrics[LINK_DOWNS], NAN, member->carrier_downs,
+					     .origin = ~hash_text(member->netdev) });
 	}
 
 	struct reading *downs = entity_reading(self->port, LINK_DOWNS);
@@ -254,20 +249,20 @@ static void read_port(const struct input *in, struct batch *out, const struct li
 							     link->port) };
 
 	if (is_in_sysfs(&self))
-		wires_read(&self.wires, in, out, link->netdev, may_span_bond(in, link));
-	self.unchanged = last && last->fingerprint == self.wires.fingerprint && !link->is_slow_poll
-				 ? last
-				 : NULL;
+		bond_members_read(&self.members, in, out, link->netdev, may_span_bond(in, link));
+	self.unchanged =
+		last && last->fingerprint == self.members.fingerprint && !link->is_slow_poll ? last
+											     : NULL;
 
-	struct known_port known = { link->port, self.wires.fingerprint, .speed_bps = 0 };
+	struct known_port known = { link->port, self.members.fingerprint, .speed_bps = 0 };
 
 	add_counters(&self);
 	if (link_wants_speed(in->config) && link_has_speed(link))
 		add_speed(&self, &known);
-	if (self.wires.is_bond) {
-		entity_add_text(self.port, "bond_mode", arena_text(&out->arena, self.wires.mode));
-		entity_add_gauge(self.port, PORT_BOND_LINKS, (double)self.wires.count);
-		entity_add_gauge(self.port, PORT_BOND_LINKS_UP, self.wires.up);
+	if (self.members.is_bond) {
+		entity_add_text(self.port, "bond_mode", arena_text(&out->arena, self.members.mode));
+		entity_add_gauge(self.port, PORT_BOND_LINKS, (double)self.members.count);
+		entity_add_gauge(self.port, PORT_BOND_LINKS_UP, self.members.up);
 	}
 	arena_add(&out->arena, &self.out->ports, known);
 }

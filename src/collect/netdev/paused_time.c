@@ -24,7 +24,7 @@ static void report(struct entity *port, enum metric_id gauge)
 	vec_each(reading, &port->readings) {
 		const char *name = reading->metric->name;
 
-		if (reading->is_hidden && text_take(&name, metrics[gauge].name) && *name == ' ' &&
+		if (text_take(&name, metrics[gauge].name) && *name == ' ' &&
 		    reading_has_rise(reading))
 			most_us = MAX(most_us, reading->value);
 	}

@@ -3,13 +3,7 @@
 #include <math.h>
 
 #include "base/hash.h"
-#include "kernel/file.h"
 #include "tables/netdev_aliases.h"
-
-/* Statistics can change places without changing in number. */
-#define NAMES_LIFETIME_NS (60 * SECOND_NS)
-/* mlx5 lists only the priorities that have PFC, so one that moves may have become another. */
-#define MOVING_NAMES_LIFETIME_NS (10 * SECOND_NS)
 
 struct statistics statistics_copy(const struct statistics *last, const char *netdev,
 				  struct batch *out)
@@ -39,16 +33,13 @@ static void use_if_known(struct statistics *self, uint32_t index, const ethtool_
 }
 
 /* Keeps the last value of each statistic that is where it was. */
-static int list_names(struct statistics *self, int socket, const char *netdev, bool knows_count,
+static int list_names(struct statistics *self, const char *netdev, uint32_t count,
 		      struct batch *out)
 {
-	struct statistics listed = { self->netdev_hash, self->count, .named_ns = now_ns() };
-	int err = knows_count ? 0 : ethtool_count_statistics(socket, netdev, &listed.count);
-	ethtool_name *names = err ? NULL : arena_alloc(&out->arena, listed.count * sizeof(*names));
+	struct statistics listed = { self->netdev_hash, .count = count };
+	ethtool_name *names = arena_alloc(&out->arena, count * sizeof(*names));
+	int err = !count ? 0 : names ? ethtool_list_statistics(netdev, count, names) : -ENOMEM;
 
-	if (!err && listed.count)
-		err = names ? ethtool_list_statistics(socket, netdev, listed.count, names)
-			    : -ENOMEM;
 	for (uint32_t i = 0; !err && i < listed.count; i++)
 		use_if_known(&listed, i, names[i], out);
 	if (err)
@@ -59,48 +50,45 @@ static int list_names(struct statistics *self, int socket, const char *netdev, b
 	for (size_t i = 0; is_same && i < listed.used.count; i++)
 		is_same = listed.used.at[i].metric == self->used.at[i].metric &&
 			  listed.used.at[i].index == self->used.at[i].index;
-	self->named_ns = listed.named_ns;
 	if (!is_same)
 		*self = listed;
 	return 0;
 }
 
+/* Counting the names costs commands too, so the last count is tried first. */
 int statistics_name(struct statistics *self, const char *netdev, struct batch *out)
 {
-	if (self->named_ns && now_ns() < self->named_ns + NAMES_LIFETIME_NS)
-		return 0;
+	uint32_t count = self->count;
+	int err = count ? list_names(self, netdev, count, out) : -EAGAIN;
 
-	int socket = ethtool_open();
-	int err = socket < 0 ? socket : list_names(self, socket, netdev, false, out);
-
-	fd_close(socket);
-	return err;
+	if (err != -EAGAIN)
+		return err;
+	err = ethtool_count_statistics(netdev, &count);
+	return err ? err : list_names(self, netdev, count, out);
 }
 
+/* mlx5 lists only the priorities that have PFC, so one that jumps may have become another. */
 static bool may_have_moved(const struct statistics *self, const uint64_t *values)
 {
-	bool names_are_old = now_ns() >= self->named_ns + MOVING_NAMES_LIFETIME_NS;
+	vec_each(statistic, &self->used) {
+		uint64_t value = values[statistic->index];
 
-	for (size_t i = 0; self->read_ns && i < self->used.count; i++) {
-		const struct statistic *statistic = &self->used.at[i];
-
-		if (values[statistic->index] < statistic->value ||
-		    (statistic->is_per_priority && names_are_old &&
-		     values[statistic->index] > statistic->value))
+		if (value < statistic->value || (statistic->is_per_priority &&
+						 statistic->rate == 0 && value > statistic->value))
 			return true;
 	}
 	return false;
 }
 
-static int read_values(struct statistics *self, int socket, const char *netdev, struct batch *out)
+static int read_values(struct statistics *self, const char *netdev, struct batch *out)
 {
 	uint32_t count = self->count;
 	uint64_t *values = arena_alloc(&out->arena, count * sizeof(*values));
-	int err = values ? ethtool_read_statistics(socket, netdev, count, values) : -ENOMEM;
+	int err = values ? ethtool_read_statistics(netdev, count, values) : -ENOMEM;
 	uint64_t read_ns = now_ns();
 
 	if (err == -EAGAIN || (!err && may_have_moved(self, values))) {
-		int listing_err = list_names(self, socket, netdev, !err, out);
+		int listing_err = statistics_name(self, netdev, out);
 
 		err = listing_err ? listing_err : self->count != count ? -EAGAIN : err;
 	}
@@ -121,14 +109,10 @@ static int read_values(struct statistics *self, int socket, const char *netdev, 
 
 int statistics_read(struct statistics *self, const char *netdev, struct batch *out)
 {
-	int socket = ethtool_open();
-	int err = socket < 0 ? socket : read_values(self, socket, netdev, out);
+	int err = read_values(self, netdev, out);
 
 	/* The names have just been renewed. */
-	if (err == -EAGAIN && self->used.count)
-		err = read_values(self, socket, netdev, out);
-	fd_close(socket);
-	return err;
+	return err == -EAGAIN && self->used.count ? read_values(self, netdev, out) : err;
 }
 
 bool statistics_are_counted(const struct statistics *self)

@@ -19,16 +19,15 @@ struct statistic {
 /* It lives in a batch, from which the next run takes it. */
 struct statistics {
 	uint64_t netdev_hash;
-	uint32_t count;		    /* of all that the netdev has */
-	uint64_t named_ns, read_ns; /* 0 for never */
+	uint32_t count;	  /* of all that the netdev has */
+	uint64_t read_ns; /* 0 for never */
 	VEC(struct statistic) used;
 };
 
 /* A copy of @last, which may be NULL, in @out. */
 struct statistics statistics_copy(const struct statistics *last, const char *netdev,
 				  struct batch *out);
-/* Finds the statistics that we use, if they are not known or may have moved. Both return 0 or a
- * negative errno. */
+/* Finds the statistics that we use, which can change places. Both return 0 or a negative errno. */
 int statistics_name(struct statistics *self, const char *netdev, struct batch *out);
 /* Reads their values. -EAGAIN says that they changed places meanwhile. */
 int statistics_read(struct statistics *self, const char *netdev, struct batch *out);

@@ -2,7 +2,6 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "tables/netdev_aliases.h"
 
@@ -22,13 +21,11 @@ static void write_formula(char formula[FORMULA_SIZE], const struct derivation *c
 	const struct alias *row = common->row;
 
 	formula[0] = '\0';
-	for (size_t i = 0; i < ALIAS_TERMS && row->terms[i]; i++) {
-		size_t length = strlen(formula);
-
+	for (size_t i = 0; i < ALIAS_TERMS && row->terms[i]; i++)
 		if (matches_any(common, row->terms[i]))
-			snprintf(formula + length, FORMULA_SIZE - length, "%s%s%s",
-				 length ? " + " : "", row->terms[i], row->scale == 4 ? " x 4" : "");
-	}
+			text_append(formula, FORMULA_SIZE, " + ", row->terms[i]);
+	if (row->scale == 4)
+		text_append(formula, FORMULA_SIZE, " x ", "4");
 }
 
 /* Returns false if nothing feeds the name. */
@@ -70,14 +67,10 @@ static void explain_commons(struct batch *batch, const struct port *port,
 	bool has_wire = link_has_wire(&port->link.now);
 	char missing[MESSAGE_SIZE] = "";
 
-	for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
-		size_t length = strlen(missing);
-
+	for (enum metric_id id = 0; id < METRIC_COUNT; id++)
 		if (metrics[id].scope == SCOPE_COMMON && !explain_common(batch, counters, id) &&
 		    !own->has_source[id] && !(has_wire && netdev_alias_feeds(&metrics[id])))
-			snprintf(missing + length, sizeof(missing) - length, "%s%s",
-				 length ? ", " : "", metrics[id].name);
-	}
+			text_append(missing, sizeof(missing), ", ", metrics[id].name);
 	if (has_wire && !counters->has_source[LINK_DOWNS])
 		batch_note(batch, NOTE_FACT,
 			   "%-16s = carrier_down_count (netdev), or its statistic below",
@@ -105,13 +98,10 @@ static void explain_optional(struct batch *batch, const struct dev_reader *reade
 	bool any_off = false;
 
 	vec_each(counter, &port->counters.all) {
-		size_t length = strlen(names);
-
 		if (!counter->optional ||
 		    !(counter->present || feeds_common(&port->counters, counter)))
 			continue;
-		snprintf(names + length, sizeof(names) - length, "%s%s", length ? "," : "",
-			 counter->metric->name);
+		text_append(names, sizeof(names), ",", counter->metric->name);
 		any_off |= !counter->present;
 	}
 	if (any_off) {
@@ -213,16 +203,10 @@ static void explain_statistics_of(struct batch *batch, const struct statistics *
 	bool is_sum = metric->kind == METRIC_COUNTER;
 	char formula[FORMULA_SIZE] = "";
 
-	vec_each(statistic, &statistics->used) {
-		size_t length = strlen(formula);
-
+	vec_each(statistic, &statistics->used)
 		if (statistic->metric == metric)
-			snprintf(formula + length, sizeof(formula) - length, "%s%s",
-				 !length  ? ""
-				 : is_sum ? " + "
-					  : ", ",
-				 statistic->name);
-	}
+			text_append(formula, sizeof(formula), is_sum ? " + " : ", ",
+				    statistic->name);
 	if (*formula)
 		batch_note(batch, NOTE_FACT, "%-16s = %s (ethtool%s)", metric->name, formula,
 			   is_sum ? "" : ", the highest rate");

@@ -5,9 +5,6 @@
 #include "kernel/nldev.h"
 #include "kernel/sysfs.h"
 
-/* On InfiniBand the netdev is a mere label, not worth a search on every poll. */
-#define POLLS_BETWEEN_LABEL_SEARCHES 64
-
 static bool ask_netlink(struct link *link, struct dev_reader *reader)
 {
 	struct nldev_port answer;
@@ -65,9 +62,10 @@ void link_read(struct link_reader *self, struct dev_reader *reader, bool is_new)
 
 	if (!has_answered && needs_state)
 		read_state_files(link, reader);
-	/* In switchdev mode, nothing in sysfs ties a port to its netdev. */
+	/* In switchdev mode sysfs ties no port to its netdev. On InfiniBand that is a mere label.
+	 */
 	if (!link->netdev_is_ours && link->role != ROLE_UPLINK && link->role != ROLE_REPRESENTOR &&
-	    (needs_netdev || is_new || ++self->reads % POLLS_BETWEEN_LABEL_SEARCHES == 0))
+	    (needs_netdev || is_new || link->is_slow_poll))
 		netdev_search(reader, link->port, link_is_ethernet(link), has_answered,
 			      link->netdev);
 }

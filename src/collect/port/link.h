@@ -26,7 +26,6 @@ struct link_reader {
 	struct kept_file rate_file;
 	uint64_t rate_fingerprint; /* what was true of the link when its rate was last read */
 	bool needs_state;	   /* whatever is selected */
-	unsigned reads;
 };
 
 /* Reads what the selection needs into self->now; with @is_new also what does not change. */

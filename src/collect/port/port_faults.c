@@ -83,8 +83,7 @@ static void add_outcomes(struct outcomes *outcomes, const struct counters *count
 {
 	for (size_t i = 0; !outcomes->counter_read && i < counters->all.count; i++) {
 		const struct counter *counter = &counters->all.at[i];
-		bool failed =
-			counter->needed && !counter->stands && is_command_error(counter->error);
+		bool failed = counter->needed && is_command_error(counter->error);
 
 		outcomes->counter_read |= counter->present && !counter->stands;
 		outcomes->driver_failed |= failed && counter->origin == FROM_DRIVER;

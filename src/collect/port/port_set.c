@@ -175,71 +175,63 @@ static void stamp(const struct dev_reader *reader, struct counter *counter, uint
 	counter->present &= after_ns - before_ns <= reader->env->config.deadline_ns;
 }
 
-/* One pass over the files of a port or a device. */
-struct file_pass {
-	struct dev_reader *reader;
-	uint32_t port;
-	const struct counters *counters;
-	uint64_t time_ns;
-	bool must_probe; /* all files have failed, and none has been tried in this pass */
-};
-
-static void read_file(struct file_pass *pass, struct counter *counter)
+static void read_file(struct dev_reader *reader, uint32_t port, struct counters *counters,
+		      struct counter *counter, uint64_t *time_ns)
 {
-	uint64_t value, before_ns = pass->time_ns;
+	uint64_t value, before_ns = *time_ns;
 	char text[NUMBER_SIZE];
 
-	/*
-	 * Each read of a failing file may be a line in the kernel's log, so it is retried rarely.
-	 * Where all files fail, the first is always tried, to notice a recovery.
-	 */
-	if (pass->reader->is_gone || (!backoff_due(&counter->retry) && !pass->must_probe))
+	if (!counter->needed || !counter->has_file || counter->stands || reader->is_gone)
 		return;
 
-	int err = dev_read(pass->reader, pass->port, counter_dir(counter->origin),
-			   counter->metric->name, &counter->file, text, sizeof(text));
+	int err = dev_read(reader, port, counter_dir(counter->origin), counter->metric->name,
+			   &counter->file, text, sizeof(text));
 
-	pass->time_ns = now_ns();
+	*time_ns = now_ns();
 	if (!err && text_to_u64(text, &value))
-		counter_set(pass->counters, counter, value);
+		counter_set(counters, counter, value);
 	else if (!is_out_of_resources(err))
-		counter->error = err ? err : -EBADMSG;
-	stamp(pass->reader, counter, before_ns, pass->time_ns);
-	backoff_record(&counter->retry, counter->error);
-	pass->must_probe &= !counter->error;
-}
-
-static bool is_due(const struct counter *counter)
-{
-	return counter->needed && counter->has_file && !counter->stands;
+		counter_fail(counters, counter, err ? err : -EBADMSG);
+	stamp(reader, counter, before_ns, *time_ns);
 }
 
 static void read_files(struct dev_reader *reader, uint32_t port, struct counters *counters,
 		       bool driver_done)
 {
-	struct file_pass pass = { reader, port, counters, now_ns(), .must_probe = true };
+	uint64_t time_ns = now_ns();
 	/* On mlx5 only this one fills the cache of sysfs, from which the others then come free. */
 	struct counter *first =
 		driver_done ? NULL : counters_find(counters, PROOF_OF_FUNCTION_COUNTERS);
 
+	if (first)
+		read_file(reader, port, counters, first, &time_ns);
 	vec_each(counter, &counters->all)
-		pass.must_probe &= !is_due(counter) || counter->error;
-	if (first && is_due(first))
-		read_file(&pass, first);
+		if (!driver_done && counter->origin == FROM_DRIVER && counter != first)
+			read_file(reader, port, counters, counter, &time_ns);
 	vec_each(counter, &counters->all)
-		if (!driver_done && counter->origin == FROM_DRIVER && counter != first &&
-		    is_due(counter))
-			read_file(&pass, counter);
-	vec_each(counter, &counters->all)
-		if (counter->origin != FROM_DRIVER && is_due(counter))
-			read_file(&pass, counter);
+		if (counter->origin != FROM_DRIVER)
+			read_file(reader, port, counters, counter, &time_ns);
+}
+
+static void read_standing_counters(struct dev_reader *reader, uint32_t port,
+				   struct counters *counters)
+{
+	uint64_t time_ns = now_ns();
+
+	vec_each(counter, &counters->all) {
+		if (!counter->stands)
+			continue;
+		counter->stands = counter->present = false;
+		read_file(reader, port, counters, counter, &time_ns);
+	}
 }
 
 /* Returns true if netlink gave the driver's counters. */
 static bool ask_netlink(struct dev_reader *reader, struct port *port)
 {
+	/* Too large a reply will stay so, and costs a command each time. */
 	if (!reader->socket || (port->names_known && !port->counters.needs_driver) ||
-	    !backoff_due(&port->netlink_retry))
+	    (port->netlink_error == -EMSGSIZE && !port->link.now.is_slow_poll))
 		return false;
 
 	uint64_t before_ns = now_ns();
@@ -252,8 +244,6 @@ static bool ask_netlink(struct dev_reader *reader, struct port *port)
 			stamp(reader, counter, before_ns, after_ns);
 	port->netlink_error = batch_check(reader->out, err);
 	port->names_known |= !err;
-	/* Too large a reply will stay so, and costs a command each time. EINVAL may pass. */
-	backoff_record(&port->netlink_retry, err == -EMSGSIZE ? err : 0);
 	/* EINVAL is also the answer for a device that has just left. */
 	if (err && port->names_known)
 		dev_dir(reader);
@@ -286,7 +276,7 @@ void port_read_counters(struct port_set *set, struct port *port, struct entity *
 	if (!port->scanned)
 		scan_port(reader, port);
 	counters_set_kind(counters, kind_of(&set->function, port));
-	counters_begin_poll(counters, port->link.now.is_slow_poll);
+	counters_begin_poll(counters, port->link.now.is_slow_poll || !reader->device.is_live);
 	if (port->names_known && !plan(reader, counters))
 		return;
 
@@ -295,6 +285,8 @@ void port_read_counters(struct port_set *set, struct port *port, struct entity *
 	if (!plan(reader, counters))
 		return;
 	read_files(reader, port->number, counters, driver_done);
+	if (counters->has_news)
+		read_standing_counters(reader, port->number, counters);
 	counters_report(counters, entity);
 }
 

@@ -16,8 +16,7 @@ struct port {
 	struct counters counters;
 	bool is_copy; /* of a switchdev card's last uplink, as far as the standard counters go */
 	bool is_listed, scanned;
-	bool names_known; /* else only STAT_GET can tell whether there are hardware counters */
-	struct backoff netlink_retry;
+	bool names_known;  /* else only STAT_GET can tell whether there are hardware counters */
 	int netlink_error; /* of the last STAT_GET */
 };
 

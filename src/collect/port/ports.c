@@ -80,9 +80,10 @@ static void read_port(struct port_set *set, struct port *port, bool is_slow_poll
 	size_t saturated = 0;
 	uint64_t retrains;
 
+	link->is_slow_poll = is_slow_poll;
 	link_read(&port->link, &set->reader, !port->scanned);
 	/* What a link counts while it fails or trains must not be dated to when it is up again. */
-	link->is_slow_poll = is_slow_poll || link->state != last_state;
+	link->is_slow_poll |= link->state != last_state;
 	port_read_counters(set, port, entity);
 	link_read_rate(&port->link, &set->reader,
 		       count_retrains(port, &retrains) ? &retrains : NULL);
@@ -91,10 +92,9 @@ static void read_port(struct port_set *set, struct port *port, bool is_slow_poll
 
 	vec_each(reading, &entity->readings)
 		saturated += reading->is_saturated && !reading->is_alias;
-	describe_link(entity, &port->link.now);
+	describe_link(entity, link);
 	entity_add_gauge(entity, PORT_COUNTERS_AT_CEILING, has_counters ? (double)saturated : NAN);
-	memcpy(port->link.now.has_source, port->counters.has_source,
-	       sizeof(port->counters.has_source));
+	memcpy(link->has_source, port->counters.has_source, sizeof(port->counters.has_source));
 	arena_add(&batch->batch.arena, &batch->links, *link);
 	batch->batch.signature =
 		hash_mix(hash_mix(batch->batch.signature + link->port, link->state),

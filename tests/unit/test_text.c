@@ -1,0 +1,42 @@
+#include <string.h>
+
+#include "base/text.h"
+#include "base/vec.h"
+#include "unit.h"
+
+TEST(numbers_are_read_whole_or_not_at_all)
+{
+	static const char *const bad[] = {
+		"", "\n", "-1", "1 2", "0x10", "1.5", "N/A (no PMA)\n", "18446744073709551616"
+	};
+	uint64_t value = 0;
+
+	assert_true(text_to_u64("18446744073709551615\n", &value));
+	assert_true(value == UINT64_MAX);
+	assert_true(text_to_u64("010\r\n", &value));
+	for (size_t i = 0; i < LENGTH(bad); i++)
+		assert_false(text_to_u64(bad[i], &value));
+	assert_int_equal(value, 10);
+}
+
+TEST(reals_are_written_plainly)
+{
+	static const struct {
+		double value;
+		const char *text;
+	} cases[] = { { 0, "0" },
+		      { 1250.5, "1250.5" },
+		      { 0.000012, "0.000012" },
+		      { 0.9999999, "1" },
+		      { -2.25, "-2.25" },
+		      { 4e11, "400000000000" },
+		      { 1e30, "18446744073709551615" } };
+	char text[NUMBER_SIZE];
+
+	for (size_t i = 0; i < LENGTH(cases); i++) {
+		assert_int_equal(text_put_real(text, cases[i].value), strlen(cases[i].text));
+		assert_string_equal(text, cases[i].text);
+	}
+}
+
+GROUP(CASE(numbers_are_read_whole_or_not_at_all), CASE(reals_are_written_plainly))
