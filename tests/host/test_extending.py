@@ -1,0 +1,57 @@
+"""The recipes of docs/architecture.md, built and run as they are printed."""
+
+import json
+import re
+
+import pytest
+
+from support.product import BUILD, CHECKOUT, PATIENT
+
+
+def recipe(heading):
+    """The text of that section, and its one block of C."""
+    page = (CHECKOUT / "docs/architecture.md").read_text()
+    section = page.split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    (code,) = re.findall(r"```c\n(.*?)```", section, re.S)
+    return section, code
+
+
+def poller_with(host, sources):
+    """Builds rdmastat with these texts of C. One that defines what an object does replaces it."""
+    folder = host.folder()
+    for name, text in sources.items():
+        (folder / name).write_text(text)
+    makefile = (BUILD / "Makefile").read_text()
+    flags = re.findall(r"^(?:CC|DEFS|AM_CFLAGS|CFLAGS|LDFLAGS) = (.*)", makefile, re.M)
+    compiler, *flags = sorted(flags, key=lambda flag: flag.startswith("-") or not flag)
+    host.run(
+        f"cd {folder} && {compiler} {' '.join(flags).replace('$(WERROR)', '-Werror')}"
+        f" -I{CHECKOUT}/src *.c {BUILD}/standalone/main.o {BUILD}/libpoller.a {BUILD}/libcore.a"
+        " -lmnl -o rdmastat",
+        timeout=300,
+    )
+    return folder / "rdmastat"
+
+
+@pytest.fixture
+def poller_with_a_source(host):
+    section, code = recipe("Adding a source")
+    (row,) = re.findall(r"`(ROW\(.*?\))`", section)
+    (table,) = (CHECKOUT / "src/collect").glob("collector*.c")
+    rows, count = re.subn(r"(ROW\(.*\))\n\n", rf"\1 {row}\n\n", table.read_text(), count=1)
+    assert count == 1
+    return poller_with(host, {"source.c": code, "table.c": rows})
+
+
+def test_a_new_source_s_label_stands_in_every_report_and_format(host, tree, poller_with_a_source):
+    tree.add_port("a0", lid_mask_count=2)
+
+    def reports(format, *args):
+        command = [poller_with_a_source, "--root", tree.root, *PATIENT, "-f", format, *args]
+        return host.run([*command, 0.05, 4])
+
+    result = reports("json", "--debug")
+    ports = [json.loads(line)["ports"][0] for line in result.stdout.splitlines()]
+    assert len(ports) >= 4 and {port.get("lmc") for port in ports} == {"2"}
+    assert len(re.findall("LID mask counts took", result.stderr)) == 1
+    assert len(re.findall('^rdma_port_info.*lmc="2"', reports("prometheus").stdout, re.M)) >= 4

@@ -1,0 +1,16 @@
+#include "manual_page.h"
+#include "tables/netdev_aliases.h"
+
+TEST(the_vendor_page_lists_each_statistic_of_a_netdev)
+{
+	open_page("vendors.md");
+	for (size_t i = 0; i < netdev_alias_count; i++) {
+		const struct netdev_alias *row = &netdev_aliases[i];
+		char opening[128];
+
+		snprintf(opening, sizeof(opening), "\n| %s | `%s` |", row->drivers, row->metric);
+		assert_within(opening, "\n", row->statistic);
+	}
+}
+
+GROUP(CASE(the_vendor_page_lists_each_statistic_of_a_netdev))
