@@ -63,6 +63,12 @@ struct collector {
 	void (*free)(void *state); /* NULL if the state owns nothing */
 };
 
+/* An .is_wanted for the sources that only the health rules need. */
+static inline bool health_is_judged(const struct config *config)
+{
+	return config->judges_health;
+}
+
 /* Ends in NULL. */
 extern const struct collector *const collectors[];
 /* What stands for a collector in a --since file. */

@@ -16,7 +16,7 @@
 	ROW(pcie, 0xfef58354a54f56d4)                                                              \
 	ROW(sensors, 0x945c8b80eedd8394)                                                           \
 	ROW(gids, 0xa099dad5f042e5d1)                                                              \
-	ROW(functions, 0x884c169c299d570b)                                                         \
+	ROW(pci_bus, 0x884c169c299d570b)                                                           \
 	ROW(uverbs, 0xc6ca32212b54e083)                                                            \
 	ROW(res_totals, 0x47f36a37afe4c0ce)                                                        \
 	ROW(res_pds, 0xc4b400683daccd2a)                                                           \

@@ -6,9 +6,25 @@
 #pragma once
 
 #include <errno.h>
+#include <linux/netlink.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
-#include "kernel/netlink.h"
+/* A run of attributes in a reply. It lasts until the reply's handler returns. */
+struct payload {
+	const void *bytes;
+	size_t size;
+};
+
+/* Returns 0, or a negative errno that ends the request. */
+typedef int (*reply_handler)(void *context, struct payload payload);
+
+/* Messages and attributes start on multiples of 4. */
+static inline size_t netlink_align(size_t size)
+{
+	return (size + 3) & ~(size_t)3;
+}
 
 struct attrs {
 	struct payload rest;

@@ -10,6 +10,8 @@
 
 /* In place of a descriptor that is opened on first use. No errno is as low. */
 #define NOT_OPENED (-65536)
+/* The kernel renders a sysfs file into one page. */
+#define SYSFS_FILE_SIZE 4096
 
 /* Opens a directory to find things in. Returns the descriptor or a negative errno. */
 int dir_open(int parent, const char *path);

@@ -6,8 +6,6 @@
 #include <stdalign.h>
 #include <stdlib.h>
 
-#include "kernel/attrs.h"
-
 /* The largest round the kernel makes. Each round recounts from the start, so fewer is faster. */
 #define RECEIVE_BYTES 32768
 

@@ -4,23 +4,9 @@
  */
 #pragma once
 
-#include <linux/netlink.h>
 #include <stdatomic.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
-/* The attributes of one reply. They last until the handler returns. */
-struct payload {
-	const void *bytes;
-	size_t size;
-};
-
-/* Messages and attributes start on multiples of 4. */
-static inline size_t netlink_align(size_t size)
-{
-	return (size + 3) & ~(size_t)3;
-}
+#include "kernel/attrs.h"
 
 /*
  * Add attributes to .header with libmnl's mnl_attr_put_*(). A request must start as zeros, since
@@ -32,9 +18,6 @@ union request {
 };
 
 union request netlink_request(uint16_t type, uint16_t flags);
-
-/* Returns 0, or a negative errno that ends the request. */
-typedef int (*reply_handler)(void *context, struct payload payload);
 
 /* An RDMA netlink socket, which serves one thread at a time. */
 struct netlink;

@@ -3,7 +3,6 @@
 #include <libmnl/libmnl.h>
 
 #include "base/text.h"
-#include "kernel/attrs.h"
 
 #define NLDEV_TYPE(command) ((uint16_t)RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command))
 

@@ -1,9 +1,9 @@
 #include "kernel/pci.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/text.h"
-#include "kernel/sysfs.h"
 
 #define FASTEST_SPEED_MTS 1024000
 #define WIDEST_LINK 32
@@ -29,11 +29,6 @@ bool pci_parse_width(const char *text, uint32_t *width)
 	return true;
 }
 
-bool pci_parse_id(const char *text, uint32_t *id)
-{
-	return sysfs_parse_lid(text, id);
-}
-
 bool pci_parse_aer_total(const char *text, uint64_t *total)
 {
 	const char *at = text_find_field(text, "TOTAL_ERR_");
@@ -53,4 +48,10 @@ uint64_t pcie_bandwidth_bps(struct pcie_link link)
 	if (link.speed_mts <= 5000)
 		return raw_bps * 8 / 10;
 	return link.speed_mts <= 32000 ? raw_bps * 128 / 130 : raw_bps;
+}
+
+bool pci_is_virtual(int function)
+{
+	return faccessat(function, "physfn", F_OK, 0) == 0 ||
+	       faccessat(function, "sfnum", F_OK, 0) == 0;
 }

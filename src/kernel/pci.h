@@ -16,10 +16,10 @@ struct pcie_link {
 bool pci_parse_speed(const char *text, uint32_t *speed_mts);
 /* "16". A function without a link of its own says 0 or 255. */
 bool pci_parse_width(const char *text, uint32_t *width);
-/* "0x020700", "0x15b3" */
-bool pci_parse_id(const char *text, uint32_t *id);
 /* The count on the line that starts with TOTAL_ERR_, in one of the aer_dev_* files. */
 bool pci_parse_aer_total(const char *text, uint64_t *total);
 
 /* What the link carries in each direction, less its line encoding. */
 uint64_t pcie_bandwidth_bps(struct pcie_link link);
+/* Is the function whose sysfs directory is open a virtual function or a subfunction? */
+bool pci_is_virtual(int function);

@@ -2,7 +2,6 @@
 
 #include <libmnl/libmnl.h>
 
-#include "kernel/attrs.h"
 #include "kernel/nldev.h"
 
 /* An entry too large for a round makes the kernel send empty tables for ever. */

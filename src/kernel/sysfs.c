@@ -37,13 +37,13 @@ bool sysfs_parse_link_mode(const char *text, char *mode, size_t size)
 	return true;
 }
 
-bool sysfs_parse_lid(const char *text, uint32_t *lid)
+bool sysfs_parse_lid(const char *text, uint32_t *number)
 {
 	size_t digits = text_take(&text, "0x") ? strspn(text, "0123456789abcdefABCDEF") : 0;
 
 	if (!digits || digits > 8 || (text[digits] && text[digits] != '\n'))
 		return false;
-	*lid = (uint32_t)strtoul(text, NULL, 16);
+	*number = (uint32_t)strtoul(text, NULL, 16);
 	return true;
 }
 

@@ -92,7 +92,7 @@ static const char *after(unsigned seconds)
 	this_poll.began_ns += (seconds - 1) * SECOND_NS;
 	this_poll.ended_ns += (seconds - 1) * SECOND_NS;
 	poll_batch(&discovery_collector, 0);
-	poll_batch(&functions_collector, 0);
+	poll_batch(&pci_bus_collector, 0);
 	for (const struct card *card = cards; card < cards + CARDS; card++)
 		if (card->key)
 			read_card(card);
@@ -487,7 +487,7 @@ TEST(only_so_many_absent_adapters_are_remembered)
 		snprintf(cards[2].name, sizeof(cards[2].name), "b%u", round);
 		snprintf(cards[2].pci, sizeof(cards[2].pci), "0001:%02x:00.0", round);
 		poll_batch(&discovery_collector, 0);
-		poll_batch(&functions_collector, 0);
+		poll_batch(&pci_bus_collector, 0);
 		read_card(&cards[2]);
 		snapshot = poll_derive();
 	}

@@ -1,62 +1,56 @@
 /* Labels a device with what it is and where it sits. None of these files costs a command. */
 #include "collect/device/identity.h"
 
+#include <limits.h>
 #include <unistd.h>
 
+#include "collect/line.h"
 #include "kernel/file.h"
+#include "kernel/pci.h"
 #include "kernel/sysfs.h"
-
-static void add_file(struct batch *out, struct entity *device, const char *label, int dir,
-		     const char *path)
-{
-	char text[64];
-
-	batch_check(out, file_read_line(dir, path, text, sizeof(text)));
-	entity_add_text(device, label, arena_text(&out->arena, text));
-}
 
 static bool has_file(int dir, const char *path)
 {
 	return faccessat(dir, path, F_OK, 0) == 0;
 }
 
-static void classify(struct identity_batch *out, int dir)
+static void add_labels(struct batch *out, int dir)
 {
-	char type[16];
+	struct entity *device = batch_entity(out, ENTITY_DEVICE);
+	char name[NAME_MAX + 1];
+	uint64_t node;
 
-	/* rxe names its netdev as its parent. siw is the only iWARP device without hardware. */
-	batch_check(&out->batch, file_read_line(dir, "node_type", type, sizeof(type)));
-	out->is_software =
-		has_file(dir, "parent") || (strstr(type, "RNIC") && !has_file(dir, "device"));
-	out->is_virtual =
-		out->is_software || has_file(dir, "device/physfn") || has_file(dir, "device/sfnum");
-	out->is_complete = has_file(dir, "ports");
+	file_link_name(dir, "device/driver", name, sizeof(name));
+	entity_add_text(device, "driver", arena_text(&out->arena, name));
+	file_link_name(dir, "device", name, sizeof(name));
+	if (sysfs_is_pci_address(name))
+		entity_add_text(device, "pci", arena_text(&out->arena, name));
+	entity_add_text(device, "firmware", line_read(out, dir, "fw_ver").text);
+	entity_add_text(device, "node_guid", line_read(out, dir, "node_guid").text);
+	entity_add_text(device, "board_id", line_read(out, dir, "board_id").text);
+	/* A host without NUMA says -1. */
+	if (text_to_u64(line_read(out, dir, "device/numa_node").text, &node))
+		entity_add_number(device, "numa_node", node);
 }
 
 static int collect_identity(void *state, const struct input *in, struct batch *out)
 {
-	struct entity *device = batch_entity(out, ENTITY_DEVICE);
+	struct identity_batch *identity = (struct identity_batch *)out;
 	int dir = batch_check(out, env_open(in->env, CLASS_DIR "/%s", in->device.name));
-	char text[64];
-	uint64_t node;
+	int function = batch_check(out, dir_open(dir, "device"));
 
 	(void)state;
-	file_link_name(dir, "device/driver", text, sizeof(text));
-	entity_add_text(device, "driver", arena_text(&out->arena, text));
-	file_link_name(dir, "device", text, sizeof(text));
-	if (sysfs_is_pci_address(text))
-		entity_add_text(device, "pci", arena_text(&out->arena, text));
-	add_file(out, device, "firmware", dir, "fw_ver");
-	add_file(out, device, "node_guid", dir, "node_guid");
-	add_file(out, device, "board_id", dir, "board_id");
-	/* A host without NUMA says -1. */
-	batch_check(out, file_read_line(dir, "device/numa_node", text, sizeof(text)));
-	if (text_to_u64(text, &node))
-		entity_add_number(device, "numa_node", node);
-	classify((struct identity_batch *)out, dir);
-	fd_close(dir);
-	if (!((struct identity_batch *)out)->is_complete)
+	add_labels(out, dir);
+	/* rxe names its netdev as its parent. siw is the only iWARP device without hardware. */
+	identity->is_software =
+		has_file(dir, "parent") ||
+		(function < 0 && strstr(line_read(out, dir, "node_type").text, "RNIC"));
+	identity->is_virtual = identity->is_software || pci_is_virtual(function);
+	identity->is_complete = has_file(dir, "ports");
+	if (!identity->is_complete)
 		out->period_ns = 0;
+	fd_close(function);
+	fd_close(dir);
 	return 0;
 }
 

@@ -1,10 +1,10 @@
-/* Each PCIe link from an adapter up to its root port, and the errors that its function has seen. */
+#include "collect/device/pcie.h"
+
 #include <fcntl.h>
 #include <limits.h>
-#include <math.h>
 #include <stdio.h>
 
-#include "collect/device/hardware.h"
+#include "collect/line.h"
 #include "kernel/file.h"
 #include "kernel/sysfs.h"
 
@@ -16,18 +16,20 @@ struct link_end {
 	struct pcie_link now, most;
 };
 
-static struct pcie_link read_link(struct batch *out, int dir, const char *which)
+/* A function without a link of its own has an "Unknown" speed. */
+static struct pcie_link read_link(struct batch *out, struct entity *device, int dir,
+				  const char *which)
 {
+	struct line speed = line_read(out, dir, "%s_link_speed", which);
+	struct line width = line_read(out, dir, "%s_link_width", which);
 	struct pcie_link link;
-	char path[32], speed[NUMBER_SIZE], width[NUMBER_SIZE];
 
-	snprintf(path, sizeof(path), "%s_link_speed", which);
-	batch_check(out, file_read_line(dir, path, speed, sizeof(speed)));
-	snprintf(path, sizeof(path), "%s_link_width", which);
-	batch_check(out, file_read_line(dir, path, width, sizeof(width)));
-	return pci_parse_speed(speed, &link.speed_mts) && pci_parse_width(width, &link.width)
-		       ? link
-		       : (struct pcie_link){ 0 };
+	if (is_unreadable(speed.err) || is_unreadable(width.err))
+		entity_add_unreadable(device, &metrics[DEVICE_PCIE_BANDWIDTH_BPS]);
+	if (!pci_parse_speed(speed.text, &link.speed_mts) ||
+	    !pci_parse_width(width.text, &link.width))
+		return (struct pcie_link){ 0 };
+	return link;
 }
 
 /* A hypervisor's bridges make up their links. */
@@ -36,11 +38,9 @@ static bool is_emulated(struct batch *out, int dir)
 	static const uint32_t vendors[] = { 0x1b36 /* QEMU */, 0x15ad /* VMware */,
 					    0x1414 /* Hyper-V */, 0x1d0f /* Nitro */,
 					    0x1ae0 /* Google */ };
-	char text[NUMBER_SIZE];
 	uint32_t vendor = 0;
 
-	batch_check(out, file_read_line(dir, "vendor", text, sizeof(text)));
-	pci_parse_id(text, &vendor);
+	sysfs_parse_lid(line_read(out, dir, "vendor").text, &vendor);
 	for (size_t i = 0; i < LENGTH(vendors); i++)
 		if (vendor == vendors[i])
 			return true;
@@ -51,7 +51,8 @@ static bool is_emulated(struct batch *out, int dir)
  * Reads the function and the bridges above it, which are its parent directories. Returns how many
  * there are, or 0 if the links are made up.
  */
-static size_t read_ends(struct batch *out, const struct input *in, struct link_end ends[MOST_ENDS])
+static size_t read_ends(struct batch *out, const struct input *in, struct entity *device,
+			struct link_end ends[MOST_ENDS])
 {
 	char link[PATH_MAX], path[PATH_MAX];
 	size_t count = 0;
@@ -67,8 +68,8 @@ static size_t read_ends(struct batch *out, const struct input *in, struct link_e
 		bool is_made_up = count && is_emulated(out, dir);
 
 		text_copy(ends[count].address, PCI_ADDRESS_SIZE, slash + 1);
-		ends[count].now = read_link(out, dir, "current");
-		ends[count++].most = read_link(out, dir, "max");
+		ends[count].now = read_link(out, device, dir, "current");
+		ends[count++].most = read_link(out, device, dir, "max");
 		fd_close(dir);
 		if (is_made_up)
 			return 0;
@@ -85,7 +86,7 @@ static struct pcie_link lower(struct pcie_link a, struct pcie_link b)
 static void read_hops(struct pcie_batch *batch, const struct input *in, struct entity *device)
 {
 	struct link_end ends[MOST_ENDS] = { 0 };
-	size_t count = read_ends(&batch->batch, in, ends);
+	size_t count = read_ends(&batch->batch, in, device, ends);
 	uint64_t narrowest_bps = UINT64_MAX;
 
 	for (size_t i = 0; i < count && ends[0].now.width; i += 2) {
@@ -105,7 +106,9 @@ static void read_hops(struct pcie_batch *batch, const struct input *in, struct e
 		return;
 	entity_add_gauge(device, DEVICE_PCIE_SPEED_GTS, batch->hops.at[0].now.speed_mts / 1000.0);
 	entity_add_gauge(device, DEVICE_PCIE_WIDTH, batch->hops.at[0].now.width);
-	entity_add_gauge(device, DEVICE_PCIE_BANDWIDTH_BPS, (double)narrowest_bps);
+	/* The hop that could not be read may be the narrowest. */
+	if (!device->unreadable.count)
+		entity_add_gauge(device, DEVICE_PCIE_BANDWIDTH_BPS, (double)narrowest_bps);
 }
 
 static bool read_aer(struct batch *out, int dir, const char *path, uint64_t *total)
@@ -131,38 +134,26 @@ static void read_errors(struct batch *out, int dir, struct entity *device)
 						     NAN, .total = nonfatal + fatal });
 }
 
-static bool wants_links(const struct config *config)
-{
-	return config_wants(config, DEVICE_PCIE_SPEED_GTS, DEVICE_PCIE_WIDTH,
-			    DEVICE_PCIE_BANDWIDTH_BPS);
-}
-
-static bool wants_errors(const struct config *config)
-{
-	return config_wants(config, DEVICE_PCIE_CORRECTABLE_ERRORS,
-			    DEVICE_PCIE_UNCORRECTABLE_ERRORS);
-}
-
 static int collect_pcie(void *state, const struct input *in, struct batch *out)
 {
 	struct entity *device = batch_entity(out, ENTITY_DEVICE);
 	int dir = batch_check(out, env_open(in->env, CLASS_DIR "/%s", in->device.name));
 
 	(void)state;
-	if (wants_links(in->config))
-		read_hops((struct pcie_batch *)out, in, device);
-	if (wants_errors(in->config))
-		read_errors(out, dir, device);
+	read_hops((struct pcie_batch *)out, in, device);
+	read_errors(out, dir, device);
 	fd_close(dir);
 	/* Files that a new device lacks may still be on their way. */
-	if (!device->readings.count && in->previous)
+	if (!device->readings.count && !device->unreadable.count && in->previous)
 		out->period_ns = cadence_ns(in->config, CADENCE_SELDOM);
 	return 0;
 }
 
 static bool wants_pcie(const struct config *config)
 {
-	return wants_links(config) || wants_errors(config);
+	return config_wants(config, DEVICE_PCIE_SPEED_GTS, DEVICE_PCIE_WIDTH,
+			    DEVICE_PCIE_BANDWIDTH_BPS, DEVICE_PCIE_CORRECTABLE_ERRORS,
+			    DEVICE_PCIE_UNCORRECTABLE_ERRORS);
 }
 
 const struct collector pcie_collector = {

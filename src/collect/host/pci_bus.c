@@ -1,9 +1,9 @@
-/* The network functions on the PCI bus, to tell a lost adapter from one that was given away. */
-#include <fnmatch.h>
-#include <unistd.h>
+#include "collect/host/pci_bus.h"
 
-#include "collect/device/hardware.h"
+#include <fnmatch.h>
+
 #include "collect/host/discovery.h"
+#include "collect/line.h"
 #include "kernel/file.h"
 #include "kernel/sysfs.h"
 
@@ -16,7 +16,7 @@ enum {
 };
 
 struct bus_reader {
-	struct functions_batch *out;
+	struct pci_bus_batch *out;
 	int bus;
 };
 
@@ -53,16 +53,14 @@ static int read_function(void *context, const char *address)
 	struct batch *out = &reader->out->batch;
 	int dir = batch_check(out, dir_open(reader->bus, address));
 	struct pci_function function = { 0 };
-	char text[NUMBER_SIZE];
 	uint32_t class = 0;
 
-	batch_check(out, file_read_line(dir, "class", text, sizeof(text)));
-	pci_parse_id(text, &class);
+	sysfs_parse_lid(line_read(out, dir, "class").text, &class);
 	class >>= 8;
 	function.is_infiniband = class == CLASS_INFINIBAND || class == CLASS_OMNI_PATH ||
 				 class == CLASS_INFINIBAND_BUS;
 	if ((function.is_infiniband || class >> 8 == CLASS_NETWORK) &&
-	    sysfs_is_pci_address(address) && faccessat(dir, "physfn", F_OK, 0) != 0) {
+	    sysfs_is_pci_address(address) && !pci_is_virtual(dir)) {
 		text_copy(function.address, sizeof(function.address), address);
 		describe(out, dir, &function);
 		arena_add(&out->arena, &reader->out->functions, function);
@@ -73,7 +71,7 @@ static int read_function(void *context, const char *address)
 
 static int collect_functions(void *state, const struct input *in, struct batch *out)
 {
-	struct bus_reader reader = { (struct functions_batch *)out,
+	struct bus_reader reader = { (struct pci_bus_batch *)out,
 				     env_open(in->env, "sys/bus/pci/devices") };
 
 	(void)state;
@@ -82,12 +80,12 @@ static int collect_functions(void *state, const struct input *in, struct batch *
 	return 0;
 }
 
-const struct collector functions_collector = {
+const struct collector pci_bus_collector = {
 	.name = "the PCI functions",
 	.per = PER_HOST,
 	.cadence = CADENCE_SELDOM,
 	.after = &discovery_collector,
-	.batch_size = sizeof(struct functions_batch),
-	.is_wanted = hardware_is_judged,
+	.batch_size = sizeof(struct pci_bus_batch),
+	.is_wanted = health_is_judged,
 	.collect = collect_functions,
 };

@@ -1,9 +1,8 @@
-/* Which devices have a uverbs entry, without which no program can open them. */
-#include <stdio.h>
+#include "collect/host/uverbs.h"
 
 #include "base/hash.h"
-#include "collect/device/hardware.h"
 #include "collect/host/discovery.h"
+#include "collect/line.h"
 #include "kernel/file.h"
 
 struct class_reader {
@@ -14,16 +13,15 @@ struct class_reader {
 static int read_entry(void *context, const char *entry)
 {
 	const struct class_reader *reader = context;
-	char path[DEVICE_NAME_SIZE + 8], name[DEVICE_NAME_SIZE];
+	struct batch *out = &reader->out->batch;
 
 	if (strncmp(entry, "uverbs", strlen("uverbs")) != 0)
 		return 0;
-	snprintf(path, sizeof(path), "%s/ibdev", entry);
 
-	int err = file_read_line(reader->class, path, name, sizeof(name));
+	struct line name = line_read(out, reader->class, "%s/ibdev", entry);
 
-	arena_add(&reader->out->batch.arena, &reader->out->devices, hash_text(name));
-	return err;
+	arena_add(&out->arena, &reader->out->devices, hash_text(name.text));
+	return name.err;
 }
 
 static int collect_uverbs(void *state, const struct input *in, struct batch *out)
@@ -44,6 +42,6 @@ const struct collector uverbs_collector = {
 	.cadence = CADENCE_SELDOM,
 	.after = &discovery_collector,
 	.batch_size = sizeof(struct uverbs_batch),
-	.is_wanted = hardware_is_judged,
+	.is_wanted = health_is_judged,
 	.collect = collect_uverbs,
 };

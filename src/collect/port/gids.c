@@ -1,24 +1,15 @@
-/* Where a RoCE port's routable address stands in its GID table, which the kernel has cached. */
+#include "collect/port/gids.h"
+
 #include <arpa/inet.h>
 #include <inttypes.h>
-#include <stdio.h>
 
-#include "collect/device/hardware.h"
+#include "collect/line.h"
 #include "collect/port/ports.h"
 #include "kernel/file.h"
 
-/* Tables have up to 1024 entries, and fill from the lowest free one. */
+/* The kernel has cached the table, which fills from the lowest free entry. */
 #define LONGEST_GAP 64
 #define MOST_GIDS 1024
-
-static int read_entry(struct batch *out, int port, const char *table, uint32_t index, char *text,
-		      size_t size)
-{
-	char path[64];
-
-	snprintf(path, sizeof(path), "%s/%" PRIu32, table, index);
-	return batch_check(out, file_read_line(port, path, text, size));
-}
 
 static bool is_routable(const struct in6_addr *gid)
 {
@@ -34,16 +25,15 @@ static bool search(struct batch *out, int port, struct port_gid *found)
 
 	for (uint32_t index = 0, gap = 0; index < MOST_GIDS && gap < LONGEST_GAP && !found->is_ipv4;
 	     index++) {
-		char text[INET6_ADDRSTRLEN];
+		const char *text = line_read(out, port, "gids/%" PRIu32, index).text;
 		struct in6_addr gid;
 
-		if (read_entry(out, port, "gids", index, text, sizeof(text)) ||
-		    inet_pton(AF_INET6, text, &gid) != 1 || IN6_IS_ADDR_UNSPECIFIED(&gid)) {
+		if (inet_pton(AF_INET6, text, &gid) != 1 || IN6_IS_ADDR_UNSPECIFIED(&gid)) {
 			gap++;
 			continue;
 		}
 		gap = 0;
-		read_entry(out, port, "gid_attrs/types", index, text, sizeof(text));
+		text = line_read(out, port, "gid_attrs/types/%" PRIu32, index).text;
 		if (strcmp(text, "RoCE v2") != 0)
 			continue;
 		has_v2 = true;

@@ -9,8 +9,8 @@ struct update {
 	struct records *records;
 	struct arena *arena;
 	const struct poll_state *poll;
-	const struct discovery_batch *list;	 /* may be NULL */
-	const struct functions_batch *functions; /* NULL unless it was read after that list */
+	const struct discovery_batch *list;    /* may be NULL */
+	const struct pci_bus_batch *functions; /* NULL unless it was read after that list */
 };
 
 /* Ports that were never configured have a GUID of zeros. */
@@ -261,7 +261,7 @@ void records_update(struct records *records, struct snapshot *snapshot,
 	const struct subject *host = poll->subjects[PER_HOST].at;
 	struct update update = { records, &snapshot->arena, poll,
 				 latest_batch(host, &discovery_collector),
-				 latest_batch(host, &functions_collector) };
+				 latest_batch(host, &pci_bus_collector) };
 	uint64_t last_serial = records->last_serial;
 
 	records->list_is_partial = !update.list || update.list->is_partial;

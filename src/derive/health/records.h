@@ -4,7 +4,11 @@
  */
 #pragma once
 
-#include "collect/device/hardware.h"
+#include "collect/device/pcie.h"
+#include "collect/device/sensors.h"
+#include "collect/host/pci_bus.h"
+#include "collect/host/uverbs.h"
+#include "collect/port/gids.h"
 #include "derive/health/history.h"
 #include "derive/owners/usage.h"
 #include "tables/states.h"

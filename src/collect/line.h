@@ -1,0 +1,19 @@
+/* One-line files of sysfs, read whole into a batch's memory. */
+#pragma once
+
+#include "collect/batch.h"
+
+struct line {
+	const char *text; /* "" after a failure */
+	int err;	  /* has been through batch_check() */
+};
+
+/* @format makes the file's path below @dir. */
+__attribute__((format(printf, 3, 4))) struct line line_read(struct batch *batch, int dir,
+							    const char *format, ...);
+
+/* The source is there and its read failed, as against one that the host or its driver lacks. */
+static inline bool is_unreadable(int err)
+{
+	return err && err != -ENOENT && err != -EOPNOTSUPP;
+}
