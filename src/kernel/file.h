@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
-#include <stddef.h>
+#include <unistd.h>
 
 /* In place of a descriptor that is opened on first use. No errno is as low. */
 #define NOT_OPENED (-65536)
@@ -22,6 +22,7 @@ bool dir_is_live(int dir);
 int dir_list(int parent, const char *path, int (*visit)(void *context, const char *name),
 	     void *context);
 
+#define file_exists(dir, path) (faccessat(dir, path, F_OK, 0) == 0)
 /* Reads up to @size - 1 bytes and adds a NUL. Returns the length or a negative errno. */
 int file_read(int dir, const char *path, char *text, size_t size);
 /* The same for a file of any length, but keeps only the first @line_size bytes of each line. */

@@ -1,9 +1,9 @@
 #include "kernel/pci.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "base/text.h"
+#include "kernel/file.h"
 
 #define FASTEST_SPEED_MTS 1024000
 #define WIDEST_LINK 32
@@ -50,8 +50,11 @@ uint64_t pcie_bandwidth_bps(struct pcie_link link)
 	return link.speed_mts <= 32000 ? raw_bps * 128 / 130 : raw_bps;
 }
 
-bool pci_is_virtual(int function)
+int pci_is_virtual(int parent, const char *path)
 {
-	return faccessat(function, "physfn", F_OK, 0) == 0 ||
-	       faccessat(function, "sfnum", F_OK, 0) == 0;
+	int dir = dir_open(parent, path);
+	bool is_virtual = file_exists(dir, "physfn") || file_exists(dir, "sfnum");
+
+	fd_close(dir);
+	return dir < 0 ? dir : is_virtual;
 }

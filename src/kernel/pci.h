@@ -21,5 +21,5 @@ bool pci_parse_aer_total(const char *text, uint64_t *total);
 
 /* What the link carries in each direction, less its line encoding. */
 uint64_t pcie_bandwidth_bps(struct pcie_link link);
-/* Is the function whose sysfs directory is open a virtual function or a subfunction? */
-bool pci_is_virtual(int function);
+/* Returns 1 if @path is a virtual function or a subfunction, else 0 or a negative errno. */
+int pci_is_virtual(int parent, const char *path);

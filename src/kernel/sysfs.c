@@ -37,7 +37,7 @@ bool sysfs_parse_link_mode(const char *text, char *mode, size_t size)
 	return true;
 }
 
-bool sysfs_parse_lid(const char *text, uint32_t *number)
+bool sysfs_parse_hex(const char *text, uint32_t *number)
 {
 	size_t digits = text_take(&text, "0x") ? strspn(text, "0123456789abcdefABCDEF") : 0;
 

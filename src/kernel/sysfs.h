@@ -12,7 +12,7 @@ bool sysfs_parse_rate(const char *text, uint64_t *bps);
 /* The width and lane speed in a rate's parentheses: "1X SDR". */
 bool sysfs_parse_link_mode(const char *text, char *mode, size_t size);
 /* A LID or a PCI id: "0xc", "0x15b3" */
-bool sysfs_parse_lid(const char *text, uint32_t *number);
+bool sysfs_parse_hex(const char *text, uint32_t *number);
 /* The directory name "hugepages-2048kB" */
 bool sysfs_parse_hugepage_size(const char *name, uint64_t *bytes);
 /* "0000:1a:00.0" */

@@ -51,7 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	require(!pci_parse_speed(text, &small) || small);
 	require(!pci_parse_width(text, &small) || small);
 	pci_parse_aer_total(text, &number);
-	sysfs_parse_lid(text, &small);
+	sysfs_parse_hex(text, &small);
 	text_to_u64(text, &number);
 	proc_parse_status(text, &status);
 	proc_parse_memlock(text, &number);

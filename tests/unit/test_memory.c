@@ -18,18 +18,15 @@ TEST(the_page_size_is_the_hosts)
 {
 	struct config config = configured(NO_LINES, false);
 	struct batch *batch = batch_new(0);
-	void *kept = calloc(1, memory_collector.state_size);
 	struct env env;
 
 	env_init(&env, &config);
 	page_bytes = 65536;
 	assert_int_equal(memory_collector.collect(
-				 kept, &(struct input){ &env, .config = &env.config }, batch),
+				 NULL, &(struct input){ &env, .config = &env.config }, batch),
 			 0);
 	page_bytes = 0;
 	assert_true(entity_value(batch->entities.at[0], HOST_PAGE_BYTES) == 65536);
-	memory_collector.free(kept);
-	free(kept);
 	batch_release(batch);
 	env_free(&env);
 }

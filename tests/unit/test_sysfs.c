@@ -25,9 +25,9 @@ TEST(sysfs_texts)
 	assert_true(sysfs_parse_state("4: ACTIVE\n", &small));
 	assert_int_equal(small, 4);
 	assert_false(sysfs_parse_state("ACTIVE", &small) || sysfs_parse_state("4", &small));
-	assert_true(sysfs_parse_lid("0x1c\n", &small));
+	assert_true(sysfs_parse_hex("0x1c\n", &small));
 	assert_int_equal(small, 28);
-	assert_false(sysfs_parse_lid("0x", &small) || sysfs_parse_lid("0x123456789", &small));
+	assert_false(sysfs_parse_hex("0x", &small) || sysfs_parse_hex("0x123456789", &small));
 	assert_true(sysfs_parse_hugepage_size("hugepages-1048576kB", &number));
 	assert_int_equal(number, 1 << 30);
 	assert_false(sysfs_parse_hugepage_size("hugepages-kB", &number));

@@ -2,17 +2,11 @@
 #include "collect/device/identity.h"
 
 #include <limits.h>
-#include <unistd.h>
 
 #include "collect/line.h"
 #include "kernel/file.h"
 #include "kernel/pci.h"
 #include "kernel/sysfs.h"
-
-static bool has_file(int dir, const char *path)
-{
-	return faccessat(dir, path, F_OK, 0) == 0;
-}
 
 static void add_labels(struct batch *out, int dir)
 {
@@ -37,19 +31,18 @@ static int collect_identity(void *state, const struct input *in, struct batch *o
 {
 	struct identity_batch *identity = (struct identity_batch *)out;
 	int dir = batch_check(out, env_open(in->env, CLASS_DIR "/%s", in->device.name));
-	int function = batch_check(out, dir_open(dir, "device"));
+	int is_virtual = batch_check(out, pci_is_virtual(dir, "device"));
 
 	(void)state;
 	add_labels(out, dir);
 	/* rxe names its netdev as its parent. siw is the only iWARP device without hardware. */
-	identity->is_software =
-		has_file(dir, "parent") ||
-		(function < 0 && strstr(line_read(out, dir, "node_type").text, "RNIC"));
-	identity->is_virtual = identity->is_software || pci_is_virtual(function);
-	identity->is_complete = has_file(dir, "ports");
+	identity->is_software = file_exists(dir, "parent") ||
+				(!file_exists(dir, "device") &&
+				 strstr(line_read(out, dir, "node_type").text, "RNIC"));
+	identity->is_virtual = identity->is_software || is_virtual > 0;
+	identity->is_complete = file_exists(dir, "ports");
 	if (!identity->is_complete)
 		out->period_ns = 0;
-	fd_close(function);
 	fd_close(dir);
 	return 0;
 }

@@ -40,7 +40,7 @@ static bool is_emulated(struct batch *out, int dir)
 					    0x1ae0 /* Google */ };
 	uint32_t vendor = 0;
 
-	sysfs_parse_lid(line_read(out, dir, "vendor").text, &vendor);
+	sysfs_parse_hex(line_read(out, dir, "vendor").text, &vendor);
 	for (size_t i = 0; i < LENGTH(vendors); i++)
 		if (vendor == vendors[i])
 			return true;

@@ -55,12 +55,12 @@ static int read_function(void *context, const char *address)
 	struct pci_function function = { 0 };
 	uint32_t class = 0;
 
-	sysfs_parse_lid(line_read(out, dir, "class").text, &class);
+	sysfs_parse_hex(line_read(out, dir, "class").text, &class);
 	class >>= 8;
 	function.is_infiniband = class == CLASS_INFINIBAND || class == CLASS_OMNI_PATH ||
 				 class == CLASS_INFINIBAND_BUS;
 	if ((function.is_infiniband || class >> 8 == CLASS_NETWORK) &&
-	    sysfs_is_pci_address(address) && !pci_is_virtual(dir)) {
+	    sysfs_is_pci_address(address) && !batch_check(out, pci_is_virtual(dir, "."))) {
 		text_copy(function.address, sizeof(function.address), address);
 		describe(out, dir, &function);
 		arena_add(&out->arena, &reader->out->functions, function);

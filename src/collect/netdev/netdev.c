@@ -8,12 +8,14 @@
 #include <sys/param.h>
 
 #include "base/hash.h"
+#include "collect/line.h"
 #include "collect/netdev/bond_members.h"
 #include "collect/netdev/paused_time.h"
 #include "collect/netdev/statistics.h"
 #include "collect/port/check_ports.h"
 #include "collect/port/ports.h"
 #include "kernel/netns.h"
+#include "kernel/pci.h"
 #include "kernel/sysfs.h"
 
 /* What a port's next run may take over. */
@@ -47,11 +49,9 @@ static uint64_t read_rate_file(const struct netdev_reader *self)
 	int dir = env_open(in->env, CLASS_DIR "/%s/ports/%" PRIu32, in->device.name,
 			   self->link->port);
 	uint64_t bps = 0;
-	char text[64];
 
-	batch_check(&self->out->batch, file_read_line(dir, "rate", text, sizeof(text)));
+	sysfs_parse_rate(line_read(&self->out->batch, dir, "rate").text, &bps);
 	fd_close(dir);
-	sysfs_parse_rate(text, &bps);
 	return bps;
 }
 
@@ -157,11 +157,10 @@ static bool may_ask_ethtool(const struct netdev_reader *self, const char *netdev
 	      config_wants(config, TX_DROPS, RX_DROPS, RX_ERRORS, LINK_DOWNS)))
 		return false;
 
-	int dir = env_open_netdev(self->in->env, netdev), physfn = dir_open(dir, "device/physfn");
-	bool may = batch_check(&self->out->batch, physfn) < 0 &&
+	int dir = env_open_netdev(self->in->env, netdev);
+	bool may = batch_check(&self->out->batch, pci_is_virtual(dir, "device")) <= 0 &&
 		   batch_check(&self->out->batch, netns_has_netdev(dir, netdev)) > 0;
 
-	fd_close(physfn);
 	fd_close(dir);
 	return may;
 }

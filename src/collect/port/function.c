@@ -63,7 +63,6 @@ static bool is_switchdev(struct dev_reader *reader, uint32_t port)
 
 void function_read(struct function *out, struct dev_reader *reader, uint32_t port)
 {
-	int dir = batch_check(reader->out, dir_open(dev_dir(reader), "device"));
 	char node_type[16];
 
 	*out = (struct function){
@@ -72,11 +71,10 @@ void function_read(struct function *out, struct dev_reader *reader, uint32_t por
 	};
 	dev_read(reader, WHOLE_DEVICE, ".", "node_type", NULL, node_type, sizeof(node_type));
 	out->is_iwarp = strcmp(node_type, "1: CA") != 0;
-	if (pci_is_virtual(dir)) {
+	if (batch_check(reader->out, pci_is_virtual(dev_dir(reader), "device")) > 0) {
 		out->role = ROLE_VF;
 		dev_list(reader, WHOLE_DEVICE, "device/physfn/infiniband", take_parent, out);
 	} else if (find_parent_of_planes(out, reader, port)) {
 		out->role = ROLE_PLANE;
 	}
-	fd_close(dir);
 }

@@ -35,7 +35,7 @@ static void read_state_files(struct link *link, struct dev_reader *reader)
 	}
 	if (link_is_infiniband(link)) {
 		dev_read(reader, link->port, ".", "lid", NULL, text, sizeof(text));
-		sysfs_parse_lid(text, &link->lid);
+		sysfs_parse_hex(text, &link->lid);
 	}
 }
 
