@@ -1,59 +1,92 @@
 # Alerts for rdmastat.service. Name this file under rule_files in prometheus.yml.
 #
-# A device's health includes its ports', and a node's its devices'. So that a fault fires once, each
-# rule leaves out what the one before it has found.
+# Each finding is one alert, with its `rule` as a label. Its slot, GUID and MAC are only in the
+# description, since a label that changed would end the alert and begin another.
 groups:
   - name: rdma
     rules:
       - alert: RDMAPortCritical
-        expr: rdma_port_health == 2
+        expr: rdma_finding{port!=""} == 2
         for: 1m
         labels: {severity: critical}
-        annotations: &port
-          summary: "{{ $labels.device }}:{{ $labels.port }} on {{ $labels.instance }} has a fault"
-          description: &advice "journalctl -u rdmastat on the node gives the cause."
+        annotations: &finding
+          summary: >-
+            {{- $rule := $labels.rule }}
+            {{- with $labels.device }}{{ . }}{{ with $labels.port }}:{{ . }}{{ end }} on {{ end }}
+            {{- $labels.instance }}:
+            {{- if eq $rule "missing" }} an adapter or a port is missing
+            {{- else if eq $rule "unresponsive" }} the adapter does not answer
+            {{- else if eq $rule "down" }} the link is down
+            {{- else if eq $rule "init" }} no subnet manager has activated the port
+            {{- else if eq $rule "slow" }} the link is too slow
+            {{- else if eq $rule "flapping" }} the link has gone down and come back
+            {{- else if eq $rule "link_errors" }} packets arrive damaged
+            {{- else if eq $rule "margin" }} the link has little margin left before FEC fails
+            {{- else if eq $rule "pcie_link" }} the PCIe link is too slow or too narrow
+            {{- else if eq $rule "pcie_errors" }} the PCIe link has errors
+            {{- else if eq $rule "temperature" }} the adapter or its transceiver is too hot
+            {{- else if eq $rule "reset" }} the adapter has been reset
+            {{- else if eq $rule "firmware" }} the firmware reports errors
+            {{- else if eq $rule "settings" }} a setting, such as the MTU, is not that of like ports
+            {{- else if eq $rule "bond" }} a member of the bond is down
+            {{- else if eq $rule "pause" }} the port keeps pausing its switch
+            {{- else if eq $rule "gid" }} the RoCE address is gone or has moved
+            {{- else if eq $rule "uverbs" }} programs cannot open the adapter
+            {{- else if eq $rule "saturated" }} an error counter is full, and hides new errors
+            {{- else }} {{ $rule }}{{ end }}
+          # An adapter that is gone has left its slot in the last day's samples.
+          description: >-
+            {{- $device := printf "instance=%q,device=%q" $labels.instance $labels.device }}
+            {{- range printf "topk(1, last_over_time(rdma_device_info{%s}[1d]))" $device | query }}
+            {{- with .Labels.slot }}Slot {{ . }}. {{ end }}
+            {{- with .Labels.pci }}PCI {{ . }}. {{ end }}
+            {{- end }}
+            {{- range printf "topk(1, rdma_port_info{%s,port=%q})" $device $labels.port | query }}
+            {{- with .Labels.port_guid }}GUID {{ . }}. {{ end }}
+            {{- with .Labels.mac }}MAC {{ . }}. {{ end }}
+            {{- with .Labels.down_reason }}The driver says: {{ . }}. {{ end }}
+            {{- end -}}
+            rdmastat --health on the node says more.
       # A link that is back is still `flapping` for ten minutes, which is no new fault.
       - alert: RDMAPortWarning
         expr: >
-          rdma_port_health == 1 unless ignoring (alertname, alertstate, severity)
+          rdma_finding{port!=""} == 1 unless ignoring (alertname, alertstate, severity, rule)
             max_over_time(ALERTS{alertname="RDMAPortCritical", alertstate="firing"}[10m])
         for: 1m
         labels: {severity: warning}
-        annotations: *port
+        annotations: *finding
 
       - alert: RDMAAdapterCritical
-        expr: rdma_device_health == 2 unless ignoring (port) rdma_port_health == 2
+        expr: rdma_finding{device!="", port=""} == 2
         for: 1m
         labels: {severity: critical}
-        annotations: &adapter
-          summary: "{{ $labels.device }} on {{ $labels.instance }} has a fault"
-          description: *advice
+        annotations: *finding
       - alert: RDMAAdapterWarning
-        expr: rdma_device_health == 1 unless ignoring (port) rdma_port_health == 1
+        expr: rdma_finding{device!="", port=""} == 1
         for: 1m
         labels: {severity: warning}
-        annotations: *adapter
+        annotations: *finding
 
       - alert: RDMANodeCritical
-        expr: rdma_host_health == 2 unless ignoring (device) rdma_device_health == 2
+        expr: rdma_finding{device=""} == 2
         for: 1m
         labels: {severity: critical}
-        annotations: &node
-          summary: "{{ $labels.instance }} lacks an RDMA adapter or port"
-          description: *advice
+        annotations: *finding
       - alert: RDMANodeWarning
-        expr: rdma_host_health == 1 unless ignoring (device) rdma_device_health == 1
+        expr: rdma_finding{device=""} == 1
         for: 1m
         labels: {severity: warning}
-        annotations: *node
+        annotations: *finding
 
       - alert: RDMANodeUnknown
         expr: rdma_host_health == 3
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} has no RDMA device, or cannot read one"
-          description: "Where a node without RDMA is fine, add --expect 0 to RDMASTAT_OPTIONS."
+          summary: "{{ $labels.instance }} has no RDMA device, or cannot read all that its verdict needs"
+          description: >
+            rdmastat --health on the node says which. Where a node without RDMA is fine, put
+            Expect 0 in /etc/rdmastat.conf.
 
       # A node that is down as a whole is left to your rule on `up`.
       - alert: RDMAReadingsStopped

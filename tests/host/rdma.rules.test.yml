@@ -4,10 +4,16 @@ tests:
   - name: a fault fires one alert, and a blink none
     interval: 1m
     input_series:
-      - {series: 'rdma_port_health{instance="a",device="d",port="1"}', values: 0 2 0 2 2 2 1 1 0x9}
-      - {series: 'rdma_port_health{instance="a",device="d",port="2"}', values: 0x18}
-      - {series: 'rdma_device_health{instance="a",device="d"}', values: 0 2 0 2 2 2 1 1 2 2 1 1 0x6}
-      - {series: 'rdma_host_health{instance="a"}', values: 0 2 0 2 2 2 1 1 2 2 1 1 2 2 1 1 0 0}
+      - series: 'rdma_finding{instance="a",device="d",port="1",rule="down"}'
+        values: _ 2 stale 2 2 2 stale
+      - series: 'rdma_finding{instance="a",device="d",port="1",rule="flapping"}'
+        values: _x6 1 1 stale
+      - {series: 'rdma_finding{instance="a",device="d",rule="temperature"}', values: _x8 2 2 1 1 stale}
+      - {series: 'rdma_finding{instance="a",rule="missing"}', values: _x12 2 2 1 1 stale}
+      - {series: 'rdma_device_info{instance="a",device="d",slot="17",pci="0:1"}', values: 1x5 stale}
+      - series: 'rdma_port_info{instance="a",device="d",port="1",mac="a:b",down_reason="no cable"}'
+        values: 1x18
+      - {series: 'rdma_port_info{instance="a",device="d",port="2",mac="c:d"}', values: 1x18}
     promql_expr_test:
       - {expr: &firing 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: 1m}
       - expr: *firing
@@ -31,17 +37,35 @@ tests:
       - alertname: RDMAPortCritical
         eval_time: 4m
         exp_alerts:
-          - exp_labels: {severity: critical, instance: a, device: d, port: 1}
+          - exp_labels: {severity: critical, instance: a, device: d, port: 1, rule: down}
             exp_annotations:
-              summary: d:1 on a has a fault
-              description: journalctl -u rdmastat on the node gives the cause.
+              summary: "d:1 on a: the link is down"
+              description: >-
+                Slot 17. PCI 0:1. MAC a:b. The driver says: no cable.
+                rdmastat --health on the node says more.
+      - alertname: RDMAAdapterCritical
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a, device: d, rule: temperature}
+            exp_annotations:
+              summary: "d on a: the adapter or its transceiver is too hot"
+              description: Slot 17. PCI 0:1. rdmastat --health on the node says more.
+      - alertname: RDMANodeCritical
+        eval_time: 13m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a, rule: missing}
+            exp_annotations:
+              summary: "a: an adapter or a port is missing"
+              description: rdmastat --health on the node says more.
 
   - name: the flap of a repaired link is no second alert, but a lasting warning and a short flap are
     interval: 1m
     input_series:
-      - {series: 'rdma_port_health{instance="a",port="repaired"}', values: 0 2 2 1x8 0x9}
-      - {series: 'rdma_port_health{instance="a",port="lasting"}', values: 0 2 2 1x18}
-      - {series: 'rdma_port_health{instance="a",port="short"}', values: 0 2 1x9 0x9}
+      - {series: 'rdma_finding{instance="a",port="repaired",rule="down"}', values: _ 2 2 stale}
+      - {series: 'rdma_finding{instance="a",port="repaired",rule="flapping"}', values: _x3 1x8 stale}
+      - {series: 'rdma_finding{instance="a",port="lasting",rule="slow"}', values: _ 2 2 1x18}
+      - {series: 'rdma_finding{instance="a",port="short",rule="down"}', values: _ 2 stale}
+      - {series: 'rdma_finding{instance="a",port="short",rule="flapping"}', values: _x2 1x9 stale}
     promql_expr_test:
       - expr: >
           count by (port) (max_over_time(ALERTS{alertname="RDMAPortWarning",alertstate="firing"}[1h]))

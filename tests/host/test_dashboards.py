@@ -4,6 +4,7 @@ import re
 import struct
 import time
 from collections import Counter
+from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
@@ -19,6 +20,8 @@ from support.shipped import CONTRIB
 
 RULES = CONTRIB / "prometheus/rdma.rules.yml"
 HOST = f"n{SAMPLE}"
+# Debian's, for the only series that reach far back.
+FINDINGS_SCHEMA = "[findings]\npattern = health_\nretentions = 60s:1d,5m:30d,1h:3y\n"
 
 
 def stored_points(carbon, now):
@@ -31,21 +34,33 @@ def stored_points(carbon, now):
     return sum(map(count, carbon.storage.rglob("*.wsp")))
 
 
+def has_history(file, now):
+    """Whether the latest of the series' past findings, which is sent last, has been written."""
+    node, rule = int(file.parts[-3][1:]), file.stem.removeprefix("gauge-health_")
+    days = min(days for n, r, days, _ in fleet.HISTORY if (n, r) == (node, rule))
+    midnight = (now // fleet.DAY - days) * fleet.DAY
+    with suppress(FileNotFoundError, whisper.CorruptWhisperFile, struct.error):
+        return 0 in whisper.fetch(str(file), midnight, midnight + fleet.DAY)[1]
+
+
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     host = Host(tmp_path_factory.mktemp("fleet"))
     # In the middle of one of carbon's steps, so that half the nodes have yet to poll in it.
     now = int(time.time() - 30) // 60 * 60 + 30
     try:
-        carbon, points = Carbon(host, "60s:1h"), fleet.graphite_points(now)
+        carbon, points = Carbon(host, "60s:1h", FINDINGS_SCHEMA), fleet.graphite_points(now)
         carbon.send("".join(f"{path} {value} {stamp}\n" for path, value, stamp in points))
         influxdb = InfluxDB(host)
         influxdb.write(fleet.influxdb_lines(now, "_value"), "collectd")
         influxdb.write(fleet.influxdb_lines(now, "", range(SAMPLE, SAMPLE + 2)), "udp")
         prometheus = Prometheus(host, fleet.openmetrics(now))
         graphite = GraphiteWeb(host, carbon)
-        steps = {(path, stamp // 60) for path, _, stamp in points}
+        steps = {(path, stamp // 60) for path, _, stamp in points if stamp > now - 1800}
         eventually(lambda: stored_points(carbon, now) == len(steps), "carbon to write", 300)
+        past = {path for path, _, stamp in points if stamp < now - 1800}
+        files = [carbon.storage / f"{path.replace('.', '/')}.wsp" for path in past]
+        eventually(lambda: all(has_history(file, now) for file in files), "carbon's history")
         yield SimpleNamespace(
             graphite=GraphiteDashboard(graphite, now, HOST),
             influxdb=InfluxDBDashboard(influxdb, "collectd", now, HOST),
@@ -73,6 +88,7 @@ def test_the_files_are_what_the_description_gives(host):
 
 def test_the_choices_are_what_the_nodes_send(dashboard):
     assert dashboard.choices("group") == ["job"]
+    assert fleet.TROUBLED_JOB in dashboard.choices("job")
     assert set(dashboard.choices("host")) == {f"n{node}" for node in range(fleet.NODES)}
 
 
@@ -93,10 +109,75 @@ def test_nodes_by_health(dashboard):
     assert counts == others | {"fine": len(LIVING) - sum(others.values())}
 
 
-def test_the_sick_port_comes_first_and_no_uncabled_one_at_all(dashboard):
-    first, *others = dashboard.rows("Worst ports")
-    assert first == (f"n{SICK} mlx5_0-1", 2)
-    assert len(others) == 9 and set(others) < {(f"n{n} mlx5_0-1", 1) for n in fleet.WARNED}
+def without_places(rows):
+    """Only Prometheus has a port's slot and GUID. Graphite needs a subject in every row."""
+    return [(re.sub(rf" (17|host|{fleet.SICK_GUID})\b", "", texts), value) for texts, value in rows]
+
+
+def test_the_findings_say_what_is_wrong_and_where_the_critical_first(dashboard):
+    rows = without_places(dashboard.rows("Findings"))
+    # Samples that were loaded from a file have no mark of their end, and last five minutes more.
+    if dashboard.store == "prometheus":
+        rows.remove((f"n{fleet.RECOVERED} mlx5_0-1 init", 2))
+    lacking = f"n{fleet.LACKS_AN_ADAPTER}"
+    critical = f"n{SICK} mlx5_0-1 init", f"{lacking} mlx5_2 missing", f"{lacking} missing"
+    warnings = [f"n{node} mlx5_0-1 saturated" for node in fleet.WARNED]
+    warnings.append(f"n{fleet.WARNED[0]} mlx5_0-1 flapping")
+    assert sorted(rows[:3]) == sorted((texts, 2) for texts in critical)
+    assert sorted(rows[3:]) == sorted((texts, 1) for texts in warnings)
+
+
+def test_prometheus_names_the_slot_and_the_guid(site):
+    assert (f"n{SICK} mlx5_0-1 init 17 {fleet.SICK_GUID}", 2) in site.prometheus.rows("Findings")
+    assert site.prometheus.rows("Links to replace")[0][0] == "n70 mlx5_0-1 17"
+
+
+def test_the_links_to_replace_are_those_that_fail_again_and_again(dashboard):
+    *past, (flapping_now, points) = sorted(
+        without_places(dashboard.rows("Links to replace")), key=lambda row: row[0] == "n10 mlx5_0-1"
+    )
+    assert past == [(f"n{node} mlx5_0-1", n) for node, n in [(70, 35), (71, 22), (72, 11), (73, 6)]]
+    # Just after midnight, that finding has stood on two days.
+    is_early = dashboard.now % fleet.DAY < 1200
+    assert flapping_now == "n10 mlx5_0-1" and points in ((5, 10) if is_early else (5,))
+
+
+def test_the_firmware_versions_are_counted(dashboard):
+    rows = [(version.replace("_", "."), n) for version, n in dashboard.rows("Firmware versions")]
+    old = len(fleet.OLD_FIRMWARE)
+    assert rows == [("28.39.1002", len(LIVING) - old), ("28.36.1010", old)]
+
+
+def test_a_job_s_nodes_come_the_worst_first(dashboard):
+    dashboard.variables["job"] = fleet.TROUBLED_JOB
+    rows = dashboard.states("Its nodes, the worst first")
+    assert sorted(rows[:2]) == [(f"n{SICK}", "critical"), ("n140", "critical")]
+    milder = {"n133": "unknown", "n130": "warning", "n135": "idle rails", "n129": "idle rails"}
+    assert rows[2:6] == list(milder.items())
+    assert {state for _, state in rows[6:]} == {"fine"}
+    assert sorted(node for node, _ in rows) == [f"n{node}" for node in range(128, 144)]
+
+
+def test_a_job_s_node_that_said_nothing_in_the_period_is_not_called_fine(dashboard):
+    dashboard.variables["job"] = fleet.job_of(fleet.DEAD)
+    rows = dashboard.states("Its nodes, the worst first")
+    assert sorted(rows) == [(f"n{node}", "fine") for node in range(192, fleet.DEAD)]
+
+
+@pytest.mark.parametrize(
+    "title, sign",
+    [
+        ("Pauses that its nodes sent", "tx_pause"),
+        ("Congestion marks at its nodes", "ecn_marked"),
+        ("Waits of its nodes", "xmit_wait"),
+        ("Timeouts of its nodes", "timeouts"),
+    ],
+)
+def test_a_job_s_node_in_distress_comes_first(dashboard, title, sign):
+    dashboard.variables["job"] = fleet.TROUBLED_JOB
+    worst = fleet.DISTRESS[sign]
+    others = [(f"n{node}", node) for node in range(143, 127, -1) if node != worst]
+    assert_rows(dashboard.rows(title), [(f"n{worst}", 9000), *others[:9]])
 
 
 def test_the_worst_nodes_include_one_whose_adapter_has_gone(dashboard):
@@ -147,7 +228,9 @@ def test_the_hosts_panels_show_that_host_alone(site, store):
     expected = {
         f"{series.instance} {series.name}": series.level * (8 if "_bytes" in series.name else 1)
         for series in fleet.series_of(SAMPLE)
-        if series.scope != "host" and series.name not in ("state", "processes")
+        if series.scope != "host"
+        and not re.fullmatch("state|processes|idle_devices|(firmware|device)_.*", series.name)
+        and (series.scope, series.name) != ("job", "health")
     }
     assert host_lines(getattr(site, store)) == pytest.approx(expected)
 
@@ -162,13 +245,26 @@ def test_each_fault_of_the_fleet_matches_one_alert_rule(site):
 
     assert sorted(found) == sorted(
         [
-            ("RDMAPortCritical", f"n{SICK} mlx5_0-1"),
-            *(("RDMAPortWarning", f"n{node} mlx5_0-1") for node in fleet.WARNED),
-            ("RDMANodeCritical", f"n{fleet.LACKS_AN_ADAPTER}"),
+            ("RDMAPortCritical", f"n{SICK} mlx5_0-1 init"),
+            (
+                "RDMAPortCritical",
+                f"n{fleet.RECOVERED} mlx5_0-1 init",
+            ),  # as in the table of findings
+            *(("RDMAPortWarning", f"n{node} mlx5_0-1 saturated") for node in fleet.WARNED),
+            ("RDMAPortWarning", f"n{fleet.WARNED[0]} mlx5_0-1 flapping"),
+            ("RDMAAdapterCritical", f"n{fleet.LACKS_AN_ADAPTER} mlx5_2 missing"),
+            ("RDMANodeCritical", f"n{fleet.LACKS_AN_ADAPTER} missing"),
             *(("RDMANodeUnknown", f"n{node}") for node in fleet.UNKNOWN),
             ("RDMARetriesExceeded", f"{HOST} mlx5_0-1"),
         ]
     )
+
+
+def test_an_alert_has_words_for_every_rule():
+    manual = (CHECKOUT / "docs/health.md").read_text()
+    table = manual[manual.index("| Rule | Critical |") :].partition("\n\n")[0]
+    rules = set(re.findall(r"^\| `(\w+)` \|", table, re.M))
+    assert len(rules) > 10 and rules <= set(re.findall(r'eq \$rule "(\w+)"', RULES.read_text()))
 
 
 def test_the_alert_rules_fire_and_end(host):

@@ -122,6 +122,10 @@ def test_the_made_up_fleet_of_the_dashboards_tests_has_the_products_names(site):
         # A stand-in has no sensor, and only the second has pause counters.
         if series.name == "temperature_celsius":
             continue
+        if re.search("^device_|^firmware_|idle_devices|fec_|raw_ber", series.name):
+            continue
+        if (series.scope, series.name) == ("job", "health"):
+            continue
         series = replace(series, key="mlx5_1") if "pause" in series.name else series
         assert series.identifier in sent
         assert formats.series(series.family, **series.labels) in site.published

@@ -21,7 +21,7 @@ class Dashboard(ABC):
     def __init__(self, now: int, host: str) -> None:
         self.now = now
         self.document = json.loads((CONTRIB / f"grafana/{self.store}.json").read_text())
-        self.variables = {"prefix": "", "host": host}
+        self.variables = {"prefix": "", "host": host, "job": ""}
         self.variables["group"] = self.choices("group")[0]
 
     @abstractmethod
@@ -41,7 +41,8 @@ class Dashboard(ABC):
 
     def _panel(self, title: str) -> tuple[Json, int]:
         (panel,) = (panel for panel in self.document["panels"] if panel["title"] == title)
-        return panel, int(panel.get("timeFrom", "8m").removesuffix("m"))
+        period = panel.get("timeFrom", "8m")
+        return panel, int(period[:-1]) * {"m": 1, "h": 60}[period[-1]]
 
     def lines(self, title: str) -> Lines:
         panel, minutes = self._panel(title)
@@ -54,7 +55,20 @@ class Dashboard(ABC):
         panel, minutes = self._panel(title)
         (sort,) = (t["options"]["sort"][0] for t in panel["transformations"] if t["id"] == "sortBy")
         rows = self._rows(panel["targets"][0], minutes)
+        for mapping in _mappings(panel, "regex"):
+            rows = [
+                (" ".join(re.sub(mapping["pattern"], r"\1", t) for t in texts.split()), value)
+                for texts, value in rows
+            ]
         return sorted(rows, key=lambda row: row[1], reverse=sort["desc"])
+
+    def states(self, title: str) -> list[tuple[str, str]]:
+        """The rows of a table that shows ranges of values as words."""
+        ranges = _mappings(self._panel(title)[0], "range")
+        return [
+            (texts, next(r["result"]["text"] for r in ranges if r["from"] <= value <= r["to"]))
+            for texts, value in self.rows(title)
+        ]
 
     def choices(self, name: str) -> list[str]:
         (variable,) = (v for v in self.document["templating"]["list"] if v["name"] == name)
@@ -102,8 +116,9 @@ class InfluxDBDashboard(Dashboard):
         return found
 
     def _rows(self, target: Json, minutes: int) -> Rows:
+        tags = "host", "instance", "type_instance"
         return [
-            (" ".join(row[tag] for tag in ("host", "instance") if tag in row), row["value"])
+            (" ".join(row[tag] for tag in tags if row.get(tag)), row["value"])
             for row in self._ask(target, minutes)
         ]
 
@@ -128,16 +143,25 @@ class PrometheusDashboard(Dashboard):
         }
 
     def _rows(self, target: Json, minutes: int) -> Rows:
-        return [
-            (subject(labels), value)
-            for labels, (value,) in self.server.query(self._expand(target["expr"]), self.now)
-        ]
+        query = self._expand(target["expr"], **{"__range": f"{minutes}m"})
+        return [(subject(labels), value) for labels, (value,) in self.server.query(query, self.now)]
 
     def _choices(self, query: str) -> list[str]:
         if match := re.fullmatch(r"label_values\((\w+), (\w+)\)", query):
             return self.server.label_values(match[2], match[1])
         names = self.server.label_values("__name__", '{__name__!=""}')
         return [name for name in names if re.search(query.removeprefix("metrics(")[:-1], name)]
+
+
+def _mappings(panel: Json, kind: str) -> list[Json]:
+    return [
+        mapping["options"]
+        for column in panel["fieldConfig"]["overrides"]
+        for setting in column["properties"]
+        if setting["id"] == "mappings"
+        for mapping in setting["value"]
+        if mapping["type"] == kind
+    ]
 
 
 def _legend(template: str, labels: dict[str, str]) -> str:
@@ -147,4 +171,5 @@ def _legend(template: str, labels: dict[str, str]) -> str:
 def subject(labels: dict[str, str]) -> str:
     """What Prometheus's labels stand for, as collectd would write it: "n7 mlx5_0-1"."""
     port = "-".join(labels[name] for name in ("device", "port") if name in labels)
-    return " ".join(filter(None, [labels.get("instance"), port, labels.get("slurm_job")]))
+    rest = (labels.get(name) for name in ("slurm_job", "rule", "firmware", "slot", "port_guid"))
+    return " ".join(filter(None, [labels.get("instance"), port, *rest]))

@@ -6,11 +6,15 @@ Every node has a cabled and an uncabled port, and polls once a minute at a secon
 from dataclasses import dataclass
 from typing import Iterator
 
+Points = list[tuple[int, int]]
+
+DAY = 86400
 NODES = 200
 POLL_SECONDS = 60
 NODES_OF_A_JOB, QPS_OF_A_NODE = 16, 100
 
 SICK = 137  # its port is in INIT
+SICK_GUID = "a088:c203:0012:3456"
 WARNED = range(10, 22)
 UNKNOWN = range(30, 41)
 LACKS_AN_ADAPTER = 50
@@ -18,14 +22,32 @@ RECOVERED = 5  # critical until three minutes ago
 REBOOTED = 0  # five minutes ago
 DEAD = 199  # critical, and then silent for the last 14 minutes
 SAMPLE = 42  # has every metric of the dashboards
+OLD_FIRMWARE = range(60, 63)
+FIRMWARE = {"28.39.1002": "28_39_1002_0123456789", "28.36.1010": "28_36_1010_9876543210"}
+# One job's nodes, 128 to 143, have each kind of trouble. SICK is among them.
+TROUBLED_JOB = "4717"
+PASSING_HEALTH = {130: 1, 133: 3, 140: 2}  # until three minutes ago
+IDLE_RAILS = {129: 1, 130: 1, 135: 2}
+DISTRESS = {"tx_pause": 131, "ecn_marked": 132, "xmit_wait": 134, "timeouts": 136}
+# Past findings of cabled ports: the node, the rule, the days ago and the severity.
+HISTORY = [
+    *((70, "flapping", days, 2) for days in (3, 12, 28)),
+    (70, "link_errors", 3, 1),
+    *((71, "margin", days, 1) for days in range(2, 24)),
+    *((72, "link_errors", days, 2) for days in (5, 31, 32, 33, 34)),
+    (72, "margin", 5, 1),
+    (73, "flapping", 20, 1),
+    (73, "margin", 9, 1),
+    *((74, "down", days, 2) for days in range(2, 9)),
+]
 LIVING = [node for node in range(NODES) if node != DEAD]
 
 SAMPLE_COUNTERS = """
     link_downs symbol_error rx_errors retries_exceeded retransmits out_of_sequence rnr_naks tx_drops
-    rx_drops ecn_marked cnp_sent cnp_handled rx_pause port_xmit_wait
+    rx_drops ecn_marked cnp_sent cnp_handled rx_pause port_xmit_wait fec_uncorrected
 """.split()
 SAMPLE_GAUGES = {
-    "port": ["link_speed_bps", "tx_peak_bps", "rx_peak_bps"],
+    "port": ["link_speed_bps", "tx_peak_bps", "rx_peak_bps", "raw_ber"],
     "device": ["temperature_celsius"],
     "job": ["processes", "qp_error", "memlock_percent"],
 }
@@ -40,6 +62,15 @@ class Series:
     name: str
     level: int  # a gauge's value, or a counter's rise a second
     is_counter: bool = False
+    earlier_level: int | None = None  # a gauge's value until three minutes ago
+
+    @property
+    def rule(self) -> str:
+        return self.name.removeprefix("health_") if self.name.startswith("health_") else ""
+
+    @property
+    def firmware(self) -> str:
+        return next((v for v, part in FIRMWARE.items() if self.name == f"firmware_{part}"), "")
 
     @property
     def instance(self) -> str:
@@ -63,16 +94,21 @@ class Series:
     @property
     def family(self) -> str:
         """Its name in Prometheus."""
+        if self.rule or self.firmware:
+            return "rdma_finding" if self.rule else "rdma_device_info"
         scope = self.scope.replace("job", "by_job")
         return f"rdma_{scope}_{self.name}{'_total' * self.is_counter}"
 
     @property
     def labels(self) -> dict[str, str]:
-        return {
+        keys = {
             "device": {"device": self.key},
             "port": {"device": self.key, "port": "1"},
             "job": {"slurm_job": self.key},
         }.get(self.scope, {})
+        if self.firmware:
+            return keys | {"firmware": self.firmware, "slot": "17"}
+        return keys | ({"rule": self.rule} if self.rule else {})
 
 
 def job_of(node: int) -> str:
@@ -84,12 +120,36 @@ def sent(node: int) -> int:
     return (node + 1) * 10**6
 
 
+def _signs_of_trouble(node: int, health: int) -> Iterator[Series]:
+    job = job_of(node)
+    yield Series(node, "job", job, "health", health, earlier_level=PASSING_HEALTH.get(node))
+    yield Series(node, "job", job, "idle_devices", IDLE_RAILS.get(node, 0))
+    for name, worst in DISTRESS.items():
+        yield Series(node, "job", job, f"device_{name}", 9000 if node == worst else node, True)
+
+
 def series_of(node: int) -> Iterator[Series]:
     health = 2 if node in (SICK, DEAD) else 1 if node in WARNED else 3 if node in UNKNOWN else 0
     job = job_of(node)
-    yield Series(node, "host", "", "health", 2 if node == LACKS_AN_ADAPTER else health)
-    yield Series(node, "device", CABLED, "health", health)
-    yield Series(node, "port", CABLED, "health", health)
+    earlier = 2 if node == RECOVERED else None
+    yield Series(
+        node, "host", "", "health", 2 if node == LACKS_AN_ADAPTER else health, earlier_level=earlier
+    )
+    yield Series(node, "device", CABLED, "health", health, earlier_level=earlier)
+    yield Series(node, "port", CABLED, "health", health, earlier_level=earlier)
+    if health in (1, 2) or earlier:
+        rule = "saturated" if health == 1 else "init"
+        yield Series(node, "port", CABLED, f"health_{rule}", health, earlier_level=earlier)
+    if node == LACKS_AN_ADAPTER:
+        yield Series(node, "device", "mlx5_2", "health_missing", 2)
+        yield Series(node, "host", "", "health_missing", 2)
+    if node == WARNED[0]:
+        yield Series(node, "port", CABLED, "health_flapping", 1)
+    yield Series(
+        node, "device", CABLED, f"firmware_{list(FIRMWARE.values())[node in OLD_FIRMWARE]}", 1
+    )
+    if job_of(node) in (TROUBLED_JOB, job_of(SAMPLE), job_of(DEAD)):
+        yield from _signs_of_trouble(node, health)
     yield Series(node, "port", CABLED, "state", 2 if node == SICK else 4)
     yield Series(node, "port", UNCABLED, "health", 0)
     yield Series(node, "port", UNCABLED, "state", 1)
@@ -123,22 +183,29 @@ def _points(series: Series, now: int, minutes_ahead: int) -> Iterator[tuple[int,
             total += series.level * (time - (before or time))
             yield time, total
         else:
-            was_sick = node == RECOVERED and series.name == "health" and poll < -3
-            yield time, 2 if was_sick else series.level
+            yield time, series.earlier_level if series.earlier_level and poll < -3 else series.level
         before = time
 
 
-def _all_series() -> Iterator[Series]:
+def _all_series(now: int, minutes_ahead: int = 0) -> Iterator[tuple[Series, Points]]:
     for node in range(NODES):
-        yield from series_of(node)
+        for series in series_of(node):
+            yield series, list(_points(series, now, minutes_ahead))
+    # Each stood for ten minutes at noon.
+    past: dict[Series, Points] = {}
+    for node, rule, days, severity in sorted(HISTORY, key=lambda finding: -finding[2]):
+        noon = (now // DAY - days) * DAY + DAY // 2
+        points = past.setdefault(Series(node, "port", CABLED, f"health_{rule}", 0), [])
+        points += [(noon + 60 * minute, severity * (minute < 10)) for minute in range(11)]
+    yield from past.items()
 
 
 def graphite_points(now: int) -> list[tuple[str, int, int]]:
     """Paths, values and times. write_graphite sends rates, and none where a total fell."""
     points = []
-    for series in _all_series():
+    for series, values in _all_series(now):
         path, before = f"n{series.node}.{series.identifier.replace('/', '.')}", None
-        for time, value in _points(series, now, 0):
+        for time, value in values:
             if not series.is_counter:
                 points.append((path, value, time))
             elif before is not None and value >= before:
@@ -150,19 +217,23 @@ def graphite_points(now: int) -> list[tuple[str, int, int]]:
 def influxdb_lines(now: int, suffix: str, nodes: range = range(NODES)) -> str:
     """They go on into the future, since queries reach up to InfluxDB's own clock."""
     lines = []
-    for series in _all_series():
+    for series, values in _all_series(now, 15):
         if series.node in nodes:
             key = f"{series.plugin}{suffix},host=n{series.node}"
             key += f",instance={series.instance}" * bool(series.key)
             key += f",type={series.type},type_instance={series.name}"
-            lines += [f"{key} value={v} {t * 10**9}\n" for t, v in _points(series, now, 15)]
+            lines += [f"{key} value={v} {t * 10**9}\n" for t, v in values]
     return "".join(lines)
 
 
 def openmetrics(now: int) -> str:
     lines = []
-    for series in _all_series():
+    for series, values in _all_series(now):
         labels = series.labels | {"instance": f"n{series.node}", "job": "node"}
         key = series.family + "{" + ",".join(f'{k}="{v}"' for k, v in labels.items()) + "}"
-        lines += [f"{key} {value} {time}\n" for time, value in _points(series, now, 0)]
+        # A finding that has cleared has no series.
+        lines += [f"{key} {v} {time}\n" for time, v in values if v or not series.rule]
+        if series.node == SICK and series.name == "state" and series.key == CABLED:
+            key = key.replace("rdma_port_state{", f'rdma_port_info{{port_guid="{SICK_GUID}",')
+            lines += [f"{key} 1 {time}\n" for time, _ in values]
     return "".join(lines) + "# EOF\n"

@@ -108,7 +108,7 @@ class Server:
 class Carbon(Server):
     """Graphite's store."""
 
-    def __init__(self, host: Host, retentions: str = "1s:20m") -> None:
+    def __init__(self, host: Host, retentions: str = "1s:20m", first_schemas: str = "") -> None:
         folder = host.folder()
         self.storage = folder / "whisper"
         self.storage.mkdir()
@@ -132,7 +132,7 @@ class Carbon(Server):
         config = folder / "carbon.conf"
         config.write_text("[cache]\n" + "".join(f"{k} = {v}\n" for k, v in settings.items()))
         (folder / "storage-schemas.conf").write_text(
-            f"[all]\npattern = .*\nretentions = {retentions}\n"
+            f"{first_schemas}[all]\npattern = .*\nretentions = {retentions}\n"
         )
         files = [f"--config={config}", f"--pidfile={folder}/pid", f"--logdir={folder}"]
         super().__init__(host, port, ["carbon-cache", *files, "--debug", "start"])
@@ -279,12 +279,13 @@ class Prometheus(Server):
         (folder / "samples").write_text(samples)
         (folder / "prometheus.yml").touch()
         load = ["tsdb", "create-blocks-from", "openmetrics", folder / "samples", folder / "data"]
-        host.run(["promtool", *load])
+        host.run(["promtool", *load, "--max-block-duration=1000h"])
         argv = [
             "prometheus",
             f"--web.listen-address={LOOPBACK}:{port}",
             f"--config.file={folder}/prometheus.yml",
             f"--storage.tsdb.path={folder}/data",
+            "--storage.tsdb.retention.time=1y",
         ]
         super().__init__(host, port, argv)
         self.process.stderr.until("Server is ready")

@@ -3,12 +3,19 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Scope = Literal["host", "device", "port", "group"]
+# A group is one of the chosen GroupBy, and a job is the chosen one.
+Scope = Literal["host", "device", "port", "group", "job"]
 
 MOST_ROWS = 10
+MOST_ROWS_OF_A_LIST = 100
 # Holds two polls of every node, as a rate needs, even at one a minute.
 RECENT = "5m"
 HEALTH = ["fine", "warning", "critical", "unknown"]
+# An hour short of 30 days, past which Debian's carbon answers from its coarsest archive.
+MONTH = "719h"
+# What a job's node scores for each value of `health` that it has had. Each outweighs all that are
+# milder together, and the idle rails too, which score 1 each.
+HEALTH_POINTS = {"critical": 4000, "unknown": 2000, "warning": 1000}
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,53 @@ class Ranking:
 
 
 @dataclass(frozen=True)
+class Findings:
+    """The fleet's findings now, each with its rule and its subject."""
+
+    title: str
+    description: str
+
+
+@dataclass(frozen=True)
+class Versions:
+    """How many of the fleet's devices have each firmware now."""
+
+    title: str
+    description: str
+
+
+@dataclass(frozen=True)
+class Offenders:
+    """Ports by their points over a MONTH. On each day, a rule scores its weight times its severity.
+
+    Findings are scored, and not the counters behind them, because only a port in trouble has
+    series of findings. A month of every port's counters is more than a store can read for a panel.
+    """
+
+    title: str
+    weights: dict[str, int]
+    description: str
+
+
+@dataclass(frozen=True)
+class JobNodes:
+    """The chosen job's nodes, by HEALTH_POINTS plus the mean number of their idle rails."""
+
+    title: str
+    description: str
+
+
+@dataclass(frozen=True)
+class JobRates:
+    """The chosen job's nodes, by the mean rate of a counter."""
+
+    title: str
+    unit: str
+    counter: str
+    description: str
+
+
+@dataclass(frozen=True)
 class Graph:
     """Each metric over time, for each port, device or group of the chosen host."""
 
@@ -61,7 +115,8 @@ class Graph:
     description: str = ""
 
 
-Panel = Total | Census | Ranking | Graph
+Table = Ranking | Findings | Versions | Offenders | JobNodes | JobRates
+Panel = Total | Census | Graph | Table
 
 
 def gauges(scope: Scope, *names: str) -> list[Metric]:
@@ -85,12 +140,15 @@ ROWS: dict[str, list[Panel]] = {
             "All ports of all nodes.",
         ),
         Census("Nodes by health", f"A node that has been silent for {RECENT} is not counted."),
-        Ranking(
-            "Worst ports",
-            "health",
-            Metric("port", "health"),
-            "A port that was never cabled is fine. rdmastat --health on the node gives the cause.",
-            at_most=2,
+        Findings("Findings", "What is wrong now. docs/health.md explains each rule."),
+        Offenders(
+            "Links to replace",
+            {"flapping": 5, "link_errors": 5, "margin": 1},
+            "Points over 30 days. Each day counts 5 for flaps and 5 for link errors, twice that if"
+            " they were critical, and 1 for a thin margin.",
+        ),
+        Versions(
+            "Firmware versions", 'Under collectd with the lean preset, add Metric "firmware_*".'
         ),
         Ranking(
             "Worst nodes",
@@ -134,13 +192,45 @@ ROWS: dict[str, list[Panel]] = {
         ),
         Ranking("Queue pairs", "none", Metric("group", "qp"), "On all the job's nodes."),
     ],
+    "The job $job": [
+        JobNodes("Its nodes, the worst first", "By their worst state in the dashboard's period."),
+        JobRates(
+            "Pauses that its nodes sent",
+            "pps",
+            "device_tx_pause",
+            "A node far above the others cannot keep up, and slows them all.",
+        ),
+        JobRates(
+            "Congestion marks at its nodes",
+            "pps",
+            "device_ecn_marked",
+            "A node far above the others is behind a congested link.",
+        ),
+        JobRates(
+            "Waits of its nodes",
+            "cps",
+            "device_xmit_wait",
+            "InfiniBand only, in ticks. Healthy nodes differ tenfold.",
+        ),
+        JobRates(
+            "Timeouts of its nodes",
+            "cps",
+            "device_timeouts",
+            "These are victims: the fault may lie with the peer or the fabric.",
+        ),
+    ],
     "The host $host": [
         Graph("Port health", "health", gauges("port", "health")),
         Graph("Adapter health", "health", gauges("device", "health")),
         Graph("Link speed", "bps", gauges("port", "link_speed_bps")),
         Graph("Traffic", "bps", bits("port", "tx_bytes", "rx_bytes")),
         Graph("Peaks", "bps", gauges("port", "tx_peak_bps", "rx_peak_bps"), "Needs PeakInterval."),
-        Graph("Link errors", "cps", rates("link_downs", "symbol_error", "rx_errors")),
+        Graph(
+            "Link errors",
+            "cps",
+            rates("link_downs", "symbol_error", "rx_errors", "fec_uncorrected"),
+        ),
+        Graph("Bit error rate before FEC", "sci", gauges("port", "raw_ber"), "RoCE only."),
         Graph(
             "Transport errors",
             "cps",
