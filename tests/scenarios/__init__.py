@@ -1,0 +1,1 @@
+"""The core on simulated hosts, under a clock that the tests move."""

@@ -1,0 +1,291 @@
+"""What can happen to an adapter, and what the kernel then shows.
+
+In a scenario, each function here is a line: its name, the adapters, and its further arguments.
+"""
+
+import errno
+from typing import Callable
+
+from scenarios.hardware import Adapter, Link
+from scenarios.sysfs import HANG
+
+EVENTS: dict[str, Callable[..., None]] = {}
+
+
+def event(function: Callable[..., None]) -> Callable[..., None]:
+    EVENTS[function.__name__.replace("_", "-")] = function
+    return function
+
+
+@event
+def down(adapter: Adapter) -> None:
+    """The cable is pulled."""
+    if adapter.link.state != "down":
+        adapter.link.fall()
+    adapter.link.state = "down"
+
+
+@event
+def init(adapter: Adapter) -> None:
+    """The link is up, and no subnet manager has activated the port."""
+    adapter.link.state = "init"
+
+
+@event
+def up(adapter: Adapter) -> None:
+    adapter.link.state = "active"
+
+
+@event
+def flap(adapter: Adapter, times: str = "1") -> None:
+    """The link falls and comes back, too quickly for a poll to see it down."""
+    for _ in range(int(times) if adapter.link.state != "down" else 0):
+        adapter.link.fall()
+
+
+@event
+def speed(adapter: Adapter, gbps: str) -> None:
+    """A link that is up has to fall before it can train to another speed."""
+    if adapter.index and adapter.link.gbps != int(gbps):
+        flap(adapter)
+    adapter.link.gbps = int(gbps)
+
+
+@event
+def count(adapter: Adapter, name: str, rise: str) -> None:
+    """A counter or an ethtool statistic rises, by the kernel's name."""
+    driver = adapter.model.driver
+    names = f"{driver.counters} {driver.hw_counters} {driver.device_counters} {driver.statistics}"
+    if name not in names.split():
+        raise ValueError(f"{driver.name} has no counter {name}")
+    adapter.link.counts[name] += int(rise)
+
+
+@event
+def damage(adapter: Adapter, errors: str) -> None:
+    """This link's own cable makes errors."""
+    for name in adapter.model.driver.damage.split() if adapter.is_ethernet else ["symbol_error"]:
+        count(adapter, name, errors)
+
+
+@event
+def clear(adapter: Adapter) -> None:
+    """perfquery -R"""
+    for name in adapter.model.driver.counters.split():
+        del adapter.link.counts[name]
+
+
+@event
+def raw_ber(adapter: Adapter, rate: str) -> None:
+    adapter.link.raw_ber = float(rate)
+
+
+@event
+def pause(adapter: Adapter, percent: str) -> None:
+    """The port pauses its switch for this share of the time."""
+    adapter.link.paused_share = int(percent) / 100
+
+
+@event
+def mtu(adapter: Adapter, size: str) -> None:
+    adapter.link.mtu = int(size)
+    model = adapter.model
+    adapter.link.counts["carrier"] += model.driver.tuning_drops_carrier or model.is_virtual
+
+
+@event
+def pfc(adapter: Adapter, priority: str) -> None:
+    adapter.link.pfc_priority = int(priority)
+
+
+@event
+def pkeys(adapter: Adapter, *keys: str) -> None:
+    adapter.pkeys = list(keys)
+
+
+@event
+def addresses(adapter: Adapter, *kinds: str) -> None:
+    """The netdev's routable addresses, in the order of its GID table: ipv4, ipv6, or none."""
+    adapter.addresses = list(kinds)
+
+
+@event
+def unload(adapter: Adapter) -> None:
+    """The driver lets go of the function, or fails to probe it."""
+    adapter.is_bound = False
+    adapter.link.counts.clear()
+
+
+@event
+def load(adapter: Adapter) -> None:
+    adapter.is_bound = True
+
+
+@event
+def unregister(adapter: Adapter) -> None:
+    """The RDMA device goes, and the netdev stays."""
+    adapter.has_device = False
+
+
+@event
+def register(adapter: Adapter) -> None:
+    adapter.has_device = True
+
+
+@event
+def reload(adapter: Adapter) -> None:
+    """The adapter is reset, and back before the next poll, with its counters at 0."""
+    was_bound = adapter.is_bound
+    unload(adapter)
+    adapter.host.show(adapter)
+    adapter.is_bound = was_bound
+
+
+@event
+def firmware(adapter: Adapter, version: str) -> None:
+    adapter.firmware = version
+    reload(adapter)
+
+
+@event
+def unplug(adapter: Adapter) -> None:
+    """The function leaves the bus."""
+    adapter.is_plugged = False
+    adapter.counts.clear()
+    adapter.link.counts.clear()
+
+
+@event
+def plug(adapter: Adapter, address: str = "") -> None:
+    adapter.is_plugged = True
+    if address:
+        adapter.place(address)
+
+
+@event
+def rename(adapter: Adapter, name: str) -> None:
+    adapter.name = name
+    adapter.device.rename(name)
+
+
+@event
+def enter_pod(adapter: Adapter) -> None:
+    """The netdev moves to another network namespace."""
+    adapter.link.is_in_pod = True
+
+
+@event
+def leave_pod(adapter: Adapter) -> None:
+    adapter.link.is_in_pod = False
+
+
+@event
+def uverbs(adapter: Adapter, presence: str) -> None:
+    adapter.has_uverbs = {"on": True, "off": False}[presence]
+
+
+@event
+def pcie(adapter: Adapter, gts: str, lanes: str, hop: str = "0") -> None:
+    """A link retrains. Hop 0 is the card's own."""
+    adapter.pcie[int(hop)] = float(gts), int(lanes)
+
+
+@event
+def aer(adapter: Adapter, name: str, errors: str, where: str = "card") -> None:
+    """PCIe errors, counted by the card or by the bridge above it."""
+    kind, bit = {
+        "correctable": ("correctable", "RxErr"),
+        "unsupported": ("nonfatal", "UnsupReq"),
+        "nonfatal": ("nonfatal", "CmpltTO"),
+        "fatal": ("fatal", "CmpltTO"),
+    }[name]
+    adapter.counts[f"{where} {kind} {bit}"] += int(errors)
+
+
+@event
+def devlink(adapter: Adapter, reporter: str) -> None:
+    """A health reporter counts an error."""
+    adapter.counts[reporter] += 1
+
+
+@event
+def heat(adapter: Adapter, sensor: str, celsius: str) -> None:
+    """The `chip` has its limit at 105, and the `module` at 70."""
+    adapter.celsius[sensor] = float(celsius)
+
+
+@event
+def label_module(adapter: Adapter, label: str) -> None:
+    adapter.module_label = label
+
+
+def _sources(adapter: Adapter) -> dict[str, list[str]]:
+    port, function = f"{adapter.device.path}/ports/1", adapter.function.path
+    netdev = f"{function}/net/{adapter.link.netdev}"
+    sources = {
+        "state": [f"{port}/{name}" for name in ("state", "phys_state", "lid", "sm_lid")],
+        "speed": [f"{port}/rate", f"{netdev}/speed"],
+        "counters": [f"{port}/counters", f"{port}/hw_counters"],
+        "errors": [f"{port}/counters/{name}" for name in ("symbol_error", "port_rcv_errors")],
+        "statistics": [f"/kernel/ethtool/{adapter.link.netdev}"],
+        "sensors": [f"{function}/hwmon/hwmon{adapter.number}/temp{n}_input" for n in (1, 2)],
+        "pcie": [f"{function}/current_link_{what}" for what in ("speed", "width")],
+        "aer": [f"{function}/aer_dev_{kind}" for kind in ("correctable", "nonfatal", "fatal")],
+        "devlink": [f"/kernel/devlink/{adapter.address}"],
+        "gids": [f"{port}/gids"],
+    }
+    commands = "state", "speed", "counters", "statistics", "sensors"
+    return sources | {"commands": [path for name in commands for path in sources[name]]}
+
+
+def _set_fault(adapter: Adapter, source: str, fault: int) -> None:
+    for path in _sources(adapter)[source]:
+        adapter.host.sysfs.send("fail", path, fault)
+
+
+@event
+def fail(adapter: Adapter, source: str = "commands") -> None:
+    """Reads of a source give EIO. `commands` is all that the firmware answers."""
+    adapter.host.show(adapter)
+    if source == "listing":
+        adapter.host.sysfs.send("bar", f"{adapter.device.path}/ports", errno.EIO)
+    else:
+        _set_fault(adapter, source, errno.EIO)
+
+
+@event
+def hang(adapter: Adapter, source: str = "commands") -> None:
+    adapter.host.show(adapter)
+    _set_fault(adapter, source, HANG)
+
+
+@event
+def heal(adapter: Adapter) -> None:
+    """No read fails or hangs any more."""
+    for path in sorted({path for paths in _sources(adapter).values() for path in paths}):
+        adapter.host.sysfs.send("fail", path, 0)
+    adapter.host.sysfs.send("bar", f"{adapter.device.path}/ports", 0)
+
+
+def repair(adapter: Adapter) -> None:
+    """Undo all that an event can do to a working adapter, but for its name."""
+    for undo in heal, plug, load, up, clear, leave_pod:
+        undo(adapter)
+    speed(adapter, str(adapter.model.gbps))
+    adapter.link.mtu, adapter.link.pfc_priority = Link(adapter, "").mtu, 3
+    adapter.link.raw_ber, adapter.link.paused_share = 1e-11, 0
+    adapter.addresses, adapter.pkeys = ["ipv4"], ["0xffff"]
+    adapter.pcie, adapter.celsius = list(adapter.model.pcie), {"chip": 61, "module": 48}
+
+
+def hold_rtnl(adapters: list[Adapter], is_held: bool) -> None:
+    """Another program holds the lock that ethtool needs, and some drivers for any port query."""
+    paths = ["/kernel/rtnl"]
+    for adapter in adapters:
+        sources = _sources(adapter)
+        port_rate, netdev_speed = sources["speed"]
+        paths.append(netdev_speed)
+        if adapter.model.driver.queries_under_rtnl:
+            paths += [port_rate, *sources["state"]]
+    for path in paths:
+        adapters[0].host.sysfs.send("fail", path, HANG if is_held else 0)

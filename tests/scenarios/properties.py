@@ -1,0 +1,100 @@
+"""What must hold in every scenario, whatever happens in it."""
+
+from typing import Callable, Iterator, NamedTuple
+
+from scenarios.drivers import ERROR_BITS
+from scenarios.simulation import Finding, Poll
+from scenarios.timeline import Timeline
+
+Alerts = dict[tuple[str, str], str]  # the severity of each subject and metric that is open
+
+GRAVITY = {"warning": "WARNING", "critical": "FAILURE"}
+# These findings are notified under the identifiers that the changes behind them have.
+METRICS = {"down": "state", "init": "state", "slow": "link_speed_bps", "unresponsive": "responding"}
+# A device that stops responding again is given this many good polls before its OKAY.
+LONGEST_HOLD_POLLS = 30
+
+
+class Breach(NamedTuple):
+    promise: str
+    line: int
+    text: str
+
+
+def alerts_at_each_poll(timeline: Timeline) -> Iterator[tuple[Poll, Alerts, Alerts]]:
+    """Each poll of the daemon, with what a receiver holds to be open before it and after it."""
+    alerts: Alerts = {}
+    for poll in timeline.polls:
+        if poll.observer != "daemon":
+            continue
+        before = {} if poll.is_first else alerts
+        alerts = before | {(n.subject, n.metric): n.severity for n in poll.notifications}
+        alerts = {key: severity for key, severity in alerts.items() if severity != "OKAY"}
+        yield poll, before, alerts
+
+
+def alerts_open_and_close_once(timeline: Timeline) -> Iterator[tuple[Poll, str]]:
+    for poll, before, _ in alerts_at_each_poll(timeline):
+        sent = dict(before)
+        for notification in poll.notifications:
+            severity, key = notification.severity, (notification.subject, notification.metric)
+            if sent.get(key, "OKAY") == severity:
+                fault = "follows no alert" if severity == "OKAY" else "was open already"
+                yield poll, f"{notification} {fault}"
+            sent[key] = severity
+
+
+def _alerts_of(finding: Finding, alerts: Alerts) -> list[str]:
+    metrics = [f"health_{finding.rule}", METRICS.get(finding.rule)]
+    metrics += ERROR_BITS if finding.rule == "saturated" else []
+    return [alerts[key] for key in alerts if key[0] == finding.subject and key[1] in metrics]
+
+
+def alerts_are_as_grave_as_findings(timeline: Timeline) -> Iterator[tuple[Poll, str]]:
+    """A flap may have been notified as an outage, so its warning needs no alert of its own."""
+    for poll, _, alerts in alerts_at_each_poll(timeline):
+        for finding in poll.findings if not poll.is_starved else ():
+            found = _alerts_of(finding, alerts)
+            if found or (finding.severity, finding.rule) != ("warning", "flapping"):
+                if set(found) != {GRAVITY[finding.severity]}:
+                    yield poll, f"{finding} stands, and its alert is {found or 'not open'}"
+
+
+def alerts_end_with_their_cause(timeline: Timeline) -> Iterator[tuple[Poll, str]]:
+    """Judged where the scenario says that all is repaired, by a line `settle`."""
+    polls = list(alerts_at_each_poll(timeline))
+    for poll, _, alerts in polls[-1:] if timeline.lines[-1].startswith("settle") else ():
+        if alerts or poll.health != "fine":
+            yield poll, f"all is repaired, but the verdict is {poll}, with the alerts {alerts}"
+
+
+def daemon_and_check_agree(timeline: Timeline) -> Iterator[tuple[Poll, str]]:
+    """Wherever both have seen every state that the host has been in."""
+    for daemon, check in zip(timeline.polls, timeline.polls[1:]):
+        if check.observer == "check" and check.is_comparable and str(daemon) != str(check):
+            yield check, f"the daemon finds [{daemon}], and the check [{check}]"
+
+
+def verdict_is_the_worst_finding(timeline: Timeline) -> Iterator[tuple[Poll, str]]:
+    for poll in timeline.polls:
+        severities = {finding.severity for finding in poll.findings}
+        worst = "critical" if "critical" in severities else "warning" if severities else "fine"
+        if poll.health not in ("", worst, "unknown" if worst != "critical" else worst):
+            yield poll, f"the {poll.observer}'s verdict is {poll.health}, with [{poll}]"
+
+
+PROPERTIES: list[Callable[[Timeline], Iterator[tuple[Poll, str]]]] = [
+    alerts_open_and_close_once,
+    alerts_are_as_grave_as_findings,
+    alerts_end_with_their_cause,
+    daemon_and_check_agree,
+    verdict_is_the_worst_finding,
+]
+
+
+def breaches(timeline: Timeline) -> Iterator[Breach]:
+    """The first of each property, in a timeline that has run."""
+    for holds in PROPERTIES:
+        for poll, text in holds(timeline):
+            yield Breach(holds.__name__, poll.line, f"at {poll.seconds} s {text}")
+            break
