@@ -64,7 +64,9 @@ check-local:
 	@echo 'make check needs cmocka: install libcmocka-dev and run configure again' >&2; exit 1
 endif
 
-EXTRA_DIST = LICENSE NEWS README.md .clang-format .clang-tidy setup.cfg contrib docs tests
+EXTRA_DIST = LICENSE NEWS README.md .ci .clang-format .clang-tidy setup.cfg contrib docs tests
+# automake distributes only the manual pages of what is being built.
+EXTRA_DIST += plugin/collectd-rdma.5
 
 dist-hook:
 	cd $(distdir)/tests && rm -rf unit/unit unit/shortage unit/*.o unit/*.log unit/*.trs unit/.dirstamp

@@ -1,12 +1,12 @@
 # The plugin needs collectd's own headers. Where no package has them, name a configured source
 # tree of the installed version, or build the poller alone:
-#   rpmbuild -tb collectd-rdma-0.2.0.tar.gz --define 'collectd_source /usr/src/collectd-5.12.0'
-#   rpmbuild -tb collectd-rdma-0.2.0.tar.gz --without plugin
+#   rpmbuild -tb collectd-rdma-VERSION.tar.gz --define 'collectd_source /usr/src/collectd-5.12.0'
+#   rpmbuild -tb collectd-rdma-VERSION.tar.gz --without plugin
 %bcond_without plugin
 %{!?_unitdir:%global _unitdir /usr/lib/systemd/system}
 
 Name:           collectd-rdma
-Version:        0.2.0
+Version:        0.3.0
 Release:        1%{?dist}
 Summary:        Collectd plugin for RDMA ports and the jobs that use them
 License:        MIT
@@ -61,7 +61,7 @@ install -Dpm 644 contrib/collectd/rdma.conf %{buildroot}%{_sysconfdir}/collectd.
 %if %{with plugin}
 %files
 %license LICENSE
-%doc README.md docs contrib/collectd contrib/grafana
+%doc NEWS README.md docs contrib/collectd contrib/grafana
 %config(noreplace) %{_sysconfdir}/collectd.d/rdma.conf
 %{_libdir}/collectd/rdma.so
 %{_mandir}/man5/collectd-rdma.5*
@@ -69,7 +69,7 @@ install -Dpm 644 contrib/collectd/rdma.conf %{buildroot}%{_sysconfdir}/collectd.
 
 %files -n rdmastat
 %license LICENSE
-%doc README.md docs contrib/hardware-check contrib/slurm
+%doc NEWS README.md docs contrib/hardware-check contrib/slurm
 %doc contrib/grafana/prometheus.json contrib/prometheus
 %{_bindir}/rdmastat
 %{_datadir}/bash-completion/completions/rdmastat

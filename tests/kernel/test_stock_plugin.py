@@ -1,16 +1,25 @@
-"""Beside collectd's own infiniband plugin, values agree as docs/infiniband-plugin.md says."""
+"""Beside collectd's own infiniband plugin, values agree as docs/deployment.md says."""
 
 import re
 
 import pytest
 
-from support.product import CHECKOUT, Collectd
+from support.manual import section
+from support.product import Collectd
 from support.standin import Adapter
 
 pytestmark = pytest.mark.kernel("6.1")
 
-PAGE = (CHECKOUT / "docs/infiniband-plugin.md").read_text()
-ROW = r"^\| `(ib_\S+)`(?: (rx|tx))? \| (?:`((?:derive|gauge)-\w+)`)?"
+SECTION = section("docs/deployment.md", "From collectd's infiniband plugin")
+
+
+def counterparts(stock_name):
+    """Our names for a stock value, as the manual gives them."""
+    if stock_name.startswith("ib_errors-") and "`ib_errors-NAME`" in SECTION:
+        return [stock_name.removeprefix("ib_errors-").replace("symbol_errors", "symbol_error")]
+    row = re.search(rf"^\| `{stock_name}` \|(.*)", SECTION, re.M)
+    assert row or f"`{stock_name}`" in SECTION, f"the manual does not name {stock_name}"
+    return re.findall(r"`(\w+)`", row[1]) if row else []
 
 
 def test_each_stock_value_is_where_the_page_says(guest, standins):
@@ -30,9 +39,10 @@ def test_each_stock_value_is_where_the_page_says(guest, standins):
         (stock if plugin == "infiniband" else ours)[name] = [float(n) for n in numbers.split(":")]
         seen.append(name)
 
-    rows = re.findall(ROW, PAGE, re.M)
-    assert {name for name, _, _ in rows} == set(stock)
-    for name, direction, our_name in rows:
-        if our_name:
+    ours = {name.partition("-")[2]: value for name, (value,) in ours.items()}
+    assert set(re.findall(r"`(ib_[a-z_-]+)`", SECTION)) <= stock.keys()
+    for name, values in stock.items():
+        if names := counterparts(name):
             scale = 1e9 if name == "ib_rate" else 1
-            assert [stock[name][direction == "tx"] * scale] == ours[our_name], name
+            # The stock plugin gives a direction that has no counter as 0.
+            assert [value * scale for value in values if value] == [ours[n] for n in names], name

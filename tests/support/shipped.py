@@ -1,6 +1,7 @@
 """What the project ships beside its programs: sources, configurations and documents."""
 
 import re
+import shutil
 from pathlib import Path
 
 from support.machine import Machine, Result
@@ -16,13 +17,26 @@ QUICK = "export CFLAGS=-O0 LDFLAGS= MAKEFLAGS=-j2"
 
 def build(machine: Machine, folder: Path, script: str, under: list[str] = []) -> Result:
     """Run a script of build steps in a folder. `under` is a command prefix."""
-    return machine.run([*under, "sh", "-ec", f"{QUICK}; cd {folder}; {script}"], timeout=900)
+    # Under `sh -e`, a command before && may fail unnoticed.
+    lines = "".join(f"{{ {line}\n}} || exit\n" for line in script.splitlines() if line.strip())
+    return machine.run([*under, "sh", "-c", f"{QUICK}; cd {folder}\n{lines}"], timeout=900)
 
 
-def clone(machine: Machine) -> Path:
-    """A git clone of what is committed, outside the checkout, ready for ./configure."""
-    folder = machine.folder()
-    build(machine, folder, f"git clone -q '{CHECKOUT}' . && autoreconf -i")
+def source_files(machine: Machine) -> list[str]:
+    """What git tracks, or in a release tarball all but what the build and the tests have left."""
+    if (CHECKOUT / ".git").exists():
+        names = machine.run(["git", "-C", CHECKOUT, "ls-files"]).stdout.splitlines()
+        return [name for name in names if (CHECKOUT / name).exists()]
+    left = re.compile(r"^build/|cache(__)?/|^[^/]*(~|\.log)$")
+    return sorted(name for name in files_under(CHECKOUT) if not left.search(name))
+
+
+def fresh_checkout(machine: Machine) -> Path:
+    """A copy of the sources, in a folder of its own beside which packages can be left."""
+    folder = machine.folder() / "source"
+    for name in source_files(machine):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(CHECKOUT / name, folder / name)
     return folder
 
 

@@ -1,0 +1,59 @@
+"""The manual's own text, for tests that run its commands as printed."""
+
+import re
+from pathlib import Path
+
+from support.product import CHECKOUT
+
+# A test installs nothing on its host. So a package that a command names must be installed already,
+# or be a file, and what it would have installed is noted in the file `installed` beside this one.
+SUDO = """#!/bin/sh -e
+case "$1 $2" in
+"apt-get install" | "dnf install")
+    manager=$1
+    shift 2
+    for package; do
+        case $manager:$package in
+        *.deb | *.rpm) realpath -e "$package" >>"${0%/*}/installed" ;;
+        apt-get:*) test -e "/var/lib/dpkg/info/$package.list" ||
+            test -e "/var/lib/dpkg/info/$package:amd64.list" ;;
+        esac
+    done ;;
+"dnf config-manager") ;;
+*) exec "$@" ;;
+esac
+"""
+
+
+def section(page: str, heading: str) -> str:
+    """The text under a heading, up to the next one. `page` is relative to the checkout."""
+    text = (CHECKOUT / page).read_text()
+    pattern = rf"^#+ {re.escape(heading)}\n((?:```.*?^```\n|[^#][^\n]*\n|\n)*)"
+    found = re.search(pattern, text, re.M | re.S)
+    assert found, f"{page} has no heading {heading!r}"
+    return found[1]
+
+
+def commands(page: str, heading: str) -> list[str]:
+    """The blocks of shell under a heading."""
+    return re.findall(r"^```sh\n(.*?)^```$", section(page, heading), re.M | re.S)
+
+
+class Sudo:
+    """A stand-in for sudo, for scripts that begin with `preamble`."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.add_program("sudo", SUDO)
+        self.preamble = f'PATH="{folder}:$PATH"\n'
+
+    def add_program(self, name: str, script: str) -> None:
+        (self.folder / name).write_text(script)
+        (self.folder / name).chmod(0o755)
+
+    def take_installed(self) -> list[Path]:
+        """The files of packages that were to be installed since the last call."""
+        log = self.folder / "installed"
+        files = [Path(line) for line in log.read_text().splitlines()]
+        log.unlink()
+        return files
