@@ -1,7 +1,7 @@
 """Debian packages under real dpkg and systemd in the guest, and those of the last release.
 
 tests/released/debs has what an upgrade sees of the release's packages: their control files, their
-maintainer scripts, the unit, and the names of their other files. tests/tools/record-upgrade wrote it.
+maintainer scripts, the unit, and the names of their other files. See tests/tools/record-upgrade.
 """
 
 import shutil

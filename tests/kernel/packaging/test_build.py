@@ -76,6 +76,17 @@ def test_a_wrong_collectd_tree_stops_configure(host, tarball):
         build(host, unpack(host, tarball), "./configure --with-collectd=/nowhere")
 
 
+def test_the_debs_pass_lintian_and_need_little(builder, debs):
+    plugin, poller = debs
+    lintian = build(builder, plugin.parent, "lintian --fail-on error,warning *.changes")
+    assert lintian.stdout == ""
+    for package, needs in (poller, set()), (plugin, {"collectd-core"}):
+        depends = builder.run(["dpkg-deb", "--field", package, "Depends"]).stdout
+        assert set(re.findall(r"(?:^|, )([\w-]+)", depends)) == {"libc6", "libmnl0"} | needs
+    listing = builder.run(["dpkg-deb", "--contents", plugin]).stdout
+    assert " ./etc/collectd/collectd.conf.d/\n" in listing
+
+
 def test_the_profile_makes_the_pollers_deb_where_there_is_no_collectd(host, build_debs):
     (deb,) = build_debs(1, WITHOUT_HEADERS)
     assert list(deb.parent.glob("*.deb")) == [deb]
@@ -87,9 +98,9 @@ def test_the_profile_makes_the_pollers_deb_where_there_is_no_collectd(host, buil
     packages = Path("/var/lib/dpkg/status").read_text().split("\n\n")
     others = [package for package in packages if not package.startswith("Package: collectd")]
     write(stage, {"status": "\n\n".join(others)})
-    check = ["dpkg-checkbuilddeps", f"--admindir={stage}", CONTRIB / "debian/control"]
-    assert "collectd-dev" in host.run(check, check=False).stderr
-    host.run([*check, "-P", "pkg.collectd-rdma.nocollectd"])
+    check, control = ["dpkg-checkbuilddeps", f"--admindir={stage}"], CONTRIB / "debian/control"
+    assert "collectd-dev" in host.run([*check, control], check=False).stderr
+    host.run([*check, "-Ppkg.collectd-rdma.nocollectd", control])
 
 
 def collectd_source_tree(folder):

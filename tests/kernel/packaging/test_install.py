@@ -4,7 +4,6 @@ What goes into system folders goes into the guest's, and is removed again.
 """
 
 import json
-import re
 from pathlib import Path
 
 import pytest
@@ -58,17 +57,6 @@ def test_from_source_into_collectds_own_folder_and_into_a_prefix(guest, builder,
     run_main_job(guest, top / "opt/bin/rdmastat", top / "plugins")
     build(builder, source, "make uninstall")
     assert files_under(top) == set()
-
-
-def test_the_debs_pass_lintian_and_need_little(builder, debs):
-    plugin, poller = debs
-    lintian = build(builder, plugin.parent, "lintian --fail-on error,warning *.changes")
-    assert lintian.stdout == ""
-    for package, needs in (poller, set()), (plugin, {"collectd-core"}):
-        depends = builder.run(["dpkg-deb", "--field", package, "Depends"]).stdout
-        assert set(re.findall(r"(?:^|, )([\w-]+)", depends)) == {"libc6", "libmnl0"} | needs
-    listing = builder.run(["dpkg-deb", "--contents", plugin]).stdout
-    assert " ./etc/collectd/collectd.conf.d/\n" in listing
 
 
 def test_the_debs_start_nothing_until_the_manuals_commands_are_run(guest, debs):
