@@ -25,11 +25,11 @@ static const char *text_of(const oconfig_value_t *value, char number[NUMBER_SIZE
 static void complain_of_key(const oconfig_item_t *item)
 {
 	char keys[MESSAGE_SIZE] = "", number[NUMBER_SIZE];
-	char *end = keys;
 
 	for (size_t i = 0; i < option_count; i++)
 		if (options[i].key)
-			end = stpcpy(stpcpy(end, end == keys ? "" : ", "), options[i].key);
+			snprintf(keys + strlen(keys), sizeof(keys) - strlen(keys), "%s%s",
+				 *keys ? ", " : "", options[i].key);
 	ERROR("rdma plugin: unknown key \"%s\" (value \"%s\") is ignored; expected one of %s%s",
 	      item->key, item->values_num ? text_of(item->values, number) : "", keys,
 	      strcasecmp(item->key, "Interval") == 0

@@ -2,17 +2,17 @@
 
 #include <ctype.h>
 #include <getopt.h>
+#include <limits.h>
 #include <stdio.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "config/options.h"
-#include "formats/trace_loop.h"
 #include "output.h"
 #include "output_file.h"
 #include "view/grid.h"
 
-#define MOST_OPTIONS 48
 /* getopt_long() returns this plus the row for a long flag, clear of every letter. */
 #define FIRST_ROW 256
 #define HELP_COLUMN 32
@@ -93,10 +93,37 @@ static int parse_convention(struct config *config, void *field, const char *text
 
 static const struct value_type value_convention = { "nagios or drain", parse_convention };
 
+#define FORMAT_NAMES "table, json, putval, graphite, influx, prometheus or trace"
+
+static const struct format formats[] = {
+	{ "table", write_table, .shows_rates = true, .detailed = true, .fits_screen = true },
+	{ "json", write_json, .detailed = true },
+	{ "putval", write_putval, .detailed = false },
+	{ "graphite", write_graphite, .shows_rates = true },
+	{ "influx", write_influx, .detailed = false },
+	{ "prometheus", write_prometheus, .detailed = false },
+	{ "trace", .is_trace = true },
+};
+
+static int parse_format(struct config *config, void *field, const char *text,
+			char why[MESSAGE_SIZE])
+{
+	(void)config, (void)why;
+	for (const struct format *format = formats; format < formats + LENGTH(formats); format++) {
+		if (strcasecmp(text, format->name) == 0) {
+			*(const struct format **)field = format;
+			return 0;
+		}
+	}
+	return -EINVAL;
+}
+
+static const struct value_type value_format = { FORMAT_NAMES, parse_format };
+
 #define FIELD(type, name) &value_##type, offsetof(struct args, name)
 
 static const struct option_row own_options[] = {
-	{ "format", NULL, 'f', FORM_SINGLE, "FORMAT", FIELD(text, format_name),
+	{ "format", NULL, 'f', FORM_SINGLE, "FORMAT", FIELD(format, format),
 	  "how to print each report (default: table)" },
 	{ "output", NULL, 'o', FORM_SINGLE, "FILE", FIELD(output, output),
 	  "replace FILE atomically with each report" },
@@ -130,45 +157,72 @@ static const struct option_row *option_at(size_t row)
 							: NULL;
 }
 
-static const struct format formats[] = {
-	{ "table", write_table, .shows_rates = true, .detailed = true, .fits_screen = true },
-	{ "json", write_json, .detailed = true },
-	{ "putval", write_putval, .detailed = false },
-	{ "graphite", write_graphite, .shows_rates = true },
-	{ "influx", write_influx, .detailed = false },
-	{ "prometheus", write_prometheus, .detailed = false },
-	{ "trace", .is_trace = true },
-};
+static void put_option(struct buffer *out, const struct option_row *option)
+{
+	char letter[] = { '-', option->letter, ',', '\0' };
+	const char *usage =
+		formatted(option->form == FORM_OPTIONAL ? "  %3s --%s[=%s]" : "  %3s --%s %s",
+			  option->letter ? letter : "", option->flag,
+			  option->argument ? option->argument : "");
 
+	put(out, formatted("%-*s ", HELP_COLUMN - 1, usage));
+	put_wrapped(out, option->help, HELP_COLUMN);
+}
+
+static void write_help(struct buffer *out, const struct page *page)
+{
+	(void)page;
+	put(out, "Usage: rdmastat [OPTIONS] [INTERVAL [COUNT]]\n"
+		 "Shows the traffic and health of RDMA ports, and the processes that use them.\n"
+		 "One report without INTERVAL; until stopped without COUNT.\n\n");
+	for (size_t row = 0; option_at(row); row++)
+		if (option_at(row)->flag)
+			put_option(out, option_at(row));
+	put(out, "\nFORMAT is " FORMAT_NAMES ".\n"
+		 "Times are seconds (0.5), or carry a unit (500ms, 2s, 1m).\n"
+		 "Options that take a PATTERN or a KEY can be repeated.\n\n"
+		 "Examples:\n"
+		 "  rdmastat 1                          a table every second\n"
+		 "  rdmastat --top                      the same, redrawn in place\n"
+		 "  rdmastat -g job 5                   by Slurm job\n"
+		 "  rdmastat -d mlx5_0:1 -m '*err*' 1   one port's error counters\n"
+		 "  rdmastat --peak-interval 20ms 2     show bursts\n"
+		 "  rdmastat -f json                    all totals, once\n"
+		 "  rdmastat --health                   is this node's fabric healthy?\n"
+		 "  rdmastat -f trace -o run.json 10ms  a timeline for Perfetto\n"
+		 "  rdmastat --check                    what this host offers\n");
+}
+
+static void write_version(struct buffer *out, const struct page *page)
+{
+	(void)page;
+	put(out, "rdmastat " RDMA_VERSION "\n");
+}
+
+static const struct format help = { "help", .write = write_help };
+static const struct format version = { "version", .write = write_version };
 static const struct format check = { "check", write_check, .detailed = true };
 static const struct format verdict = { "health", write_verdict, .detailed = true };
 static const struct format top = { "top", write_top, .detailed = true, .fits_screen = true };
 
-struct flags {
-	struct option longs[MOST_OPTIONS + 1];
-	char letters[2 * MOST_OPTIONS + 2];
-	char all[MESSAGE_SIZE];
-};
-
-static void list_flags(struct flags *flags)
+static void list_flags(struct option *longs, char *letters)
 {
-	struct option *next = flags->longs;
-	char *letter = stpcpy(flags->letters, ":"), *all = flags->all;
-
+	*letters++ = ':';
 	for (size_t row = 0; option_at(row); row++) {
 		const struct option_row *option = option_at(row);
 		int takes = option->form == FORM_OPTIONAL ? optional_argument
 							  : option->form != FORM_SWITCH;
 
-		if (!option->flag)
-			continue;
-		*next++ = (struct option){ option->flag, takes, NULL, FIRST_ROW + (int)row };
-		all = stpcpy(stpcpy(all, all == flags->all ? "--" : ", --"), option->flag);
+		if (option->flag)
+			*longs++ =
+				(struct option){ option->flag, takes, NULL, FIRST_ROW + (int)row };
 		if (option->letter)
-			*letter++ = option->letter;
+			*letters++ = option->letter;
 		if (option->letter && takes)
-			*letter++ = ':';
+			*letters++ = ':';
 	}
+	*longs = (struct option){ 0 };
+	*letters = '\0';
 }
 
 static const struct option_row *option_of(int code)
@@ -181,67 +235,47 @@ static const struct option_row *option_of(int code)
 
 static bool parse_flags(struct config *config, int argc, char **argv)
 {
-	struct flags flags = { 0 };
-	char name[64], error[MESSAGE_SIZE];
+	size_t rows = LENGTH(own_options) + option_count;
+	struct option longs[rows + 1];
+	char letters[2 * rows + 2], error[MESSAGE_SIZE];
 
-	list_flags(&flags);
-	for (int code; (code = getopt_long(argc, argv, flags.letters, flags.longs, NULL)) != -1;) {
+	list_flags(longs, letters);
+	for (int code; (code = getopt_long(argc, argv, letters, longs, NULL)) != -1;) {
 		const struct option_row *option =
 			option_of(code == '?' || code == ':' ? optopt : code);
 
-		if (!option) {
-			snprintf(name, sizeof(name), "-%c", optopt);
-			return complain("unknown or ambiguous option \"%s\"; expected one of %s",
-					optopt ? name : argv[optind - 1], flags.all);
-		}
+		if (!option)
+			return complain("unknown or ambiguous option \"%s\"; --help lists them",
+					optopt ? formatted("-%c", optopt) : argv[optind - 1]);
 		if (code == ':')
 			return complain("--%s needs a value; expected %s", option->flag,
 					option->type->allowed);
 		if (code == '?')
 			return complain("--%s takes no value, but was given as \"%s\"",
 					option->flag, argv[optind - 1]);
-		snprintf(name, sizeof(name), "--%s", option->flag);
 		if (option->type == &value_convention && !optarg)
 			optarg = "nagios";
-		if (option_set(config, option, name, option->form == FORM_SWITCH ? NULL : optarg,
-			       error))
+		if (option_set(config, option, formatted("--%s", option->flag),
+			       option->form == FORM_SWITCH ? NULL : optarg, error))
 			return complain("%s", error);
 	}
 	return true;
 }
 
-static void list_formats(char text[MESSAGE_SIZE])
-{
-	for (size_t i = 0; i < LENGTH(formats); i++)
-		text = stpcpy(stpcpy(text, !i			     ? ""
-					   : i + 1 < LENGTH(formats) ? ", "
-								     : " or "),
-			      formats[i].name);
-}
-
 static bool choose_format(struct args *args)
 {
 	const struct config *config = &args->config;
-	char names[MESSAGE_SIZE];
 
-	for (size_t i = 0; i < LENGTH(formats) && !args->format; i++)
-		if (!args->format_name || strcasecmp(args->format_name, formats[i].name) == 0)
-			args->format = &formats[i];
-	list_formats(names);
-	if (!args->format)
-		return complain("--format: bad value \"%s\": expected %s", args->format_name,
-				names);
 	if (config->list_qps && !args->format->detailed)
 		return complain("--qps does not go with --format %s; expected table or json",
 				args->format->name);
-	if (config->check && (args->convention || args->since))
-		return complain("--check does not go with --%s", args->since ? "since" : "health");
-	if (args->format->is_trace && (args->convention || args->since))
-		return complain("--format trace does not go with --%s",
+	if ((config->check || args->format->is_trace) && (args->convention || args->since))
+		return complain("%s does not go with --%s",
+				config->check ? "--check" : "--format trace",
 				args->since ? "since" : "health");
 	if (args->prefix && args->format->write != write_graphite)
 		complain("--prefix has no effect without --format graphite");
-	if (config->check)
+	if (config->check && args->format->write != write_json)
 		args->format = &check;
 	if (args->convention && args->format->write == write_table)
 		args->format = &verdict;
@@ -341,7 +375,7 @@ enum convention args_convention(int argc, char **argv)
 }
 
 /* A trace has two monitors, and each owns a config, so the flags are read a second time. */
-static bool finish_trace(struct args *args, int argc, char **argv)
+static bool copy_config(struct args *args, int argc, char **argv)
 {
 	struct args again = { 0 };
 
@@ -350,24 +384,39 @@ static bool finish_trace(struct args *args, int argc, char **argv)
 	bool is_parsed = parse_flags(&again.config, argc, argv);
 
 	args->context = again.config;
-	args->context.interval_ns = args->config.interval_ns;
 	again.config = (struct config){ 0 };
 	args_free(&again);
-	if (is_parsed &&
-	    (record_choose_ticks(&args->config) || record_choose_context(&args->context)))
-		return complain("out of memory");
 	return is_parsed;
+}
+
+static bool choose_hostname(struct args *args)
+{
+	const char *collectds =
+		args->format->write == write_putval ? getenv("COLLECTD_HOSTNAME") : NULL;
+	char own[HOST_NAME_MAX + 1] = "";
+
+	gethostname(own, HOST_NAME_MAX);
+	if (!args->hostname)
+		args->hostname = strdup(collectds && *collectds ? collectds
+					: *own			? own
+								: "localhost");
+	return args->hostname || complain("out of memory");
 }
 
 bool args_parse(struct args *args, int argc, char **argv)
 {
 	struct config *config = &args->config;
 
+	args->format = &formats[0];
 	if (!parse_flags(config, argc, argv))
 		return false;
-	if (args->help || args->version)
+	args->lists_readings = config->metrics.count;
+	if (args->help || args->version) {
+		args->format = args->help ? &help : &version;
+		parse_output(config, &args->output, "-", NULL);
 		return true;
-	if (!choose_format(args) || !choose_top(args) ||
+	}
+	if (!choose_format(args) || !choose_top(args) || !choose_hostname(args) ||
 	    !parse_operands(args, argc - optind, argv + optind) || !check_root(config->root) ||
 	    (args->convention && !prepare_verdict(args)))
 		return false;
@@ -378,7 +427,7 @@ bool args_parse(struct args *args, int argc, char **argv)
 	if (args->is_single)
 		config->slow_interval_ns = 1;
 	if (args->format->is_trace)
-		return finish_trace(args, argc, argv);
+		return copy_config(args, argc, argv);
 	config_finish(config, args->format->detailed);
 	args->output_mode =
 		output_mode(args->output && config->detailed && config_groups_by(config, BY_PID));
@@ -389,49 +438,8 @@ void args_free(struct args *args)
 {
 	config_free(&args->config);
 	config_free(&args->context);
-	free(args->format_name);
 	free(args->output);
 	free(args->hostname);
 	free(args->prefix);
 	free(args->since);
-}
-
-static void put_option(struct buffer *out, const struct option_row *option)
-{
-	const char *argument = option->argument ? option->argument : "";
-	char line[128], letter[] = { '-', option->letter, ',', '\0' };
-	int length = snprintf(line, sizeof(line),
-			      option->form == FORM_OPTIONAL ? "  %3s --%s[=%s]" : "  %3s --%s %s",
-			      option->letter ? letter : "", option->flag, argument);
-
-	put(out, line);
-	put_spaces(out, length < HELP_COLUMN ? (size_t)(HELP_COLUMN - length) : 1);
-	put_wrapped(out, option->help, HELP_COLUMN);
-}
-
-void write_help(struct buffer *out)
-{
-	char names[MESSAGE_SIZE];
-
-	put(out, "Usage: rdmastat [OPTIONS] [INTERVAL [COUNT]]\n"
-		 "Shows the traffic and health of RDMA ports, and the processes that use them.\n"
-		 "One report without INTERVAL; until stopped without COUNT.\n\n");
-	for (size_t row = 0; option_at(row); row++)
-		if (option_at(row)->flag)
-			put_option(out, option_at(row));
-	list_formats(names);
-	put(out, "\nFORMAT is ");
-	put(out, names);
-	put(out, ".\nTimes are seconds (0.5), or carry a unit (500ms, 2s, 1m).\n"
-		 "Options that take a PATTERN or a KEY can be repeated.\n\n"
-		 "Examples:\n"
-		 "  rdmastat 1                          a table every second\n"
-		 "  rdmastat --top                      the same, redrawn in place\n"
-		 "  rdmastat -g job 5                   by Slurm job\n"
-		 "  rdmastat -d mlx5_0:1 -m '*err*' 1   one port's error counters\n"
-		 "  rdmastat --peak-interval 20ms 2     show bursts\n"
-		 "  rdmastat -f json                    all totals, once\n"
-		 "  rdmastat --health                   is this node's fabric healthy?\n"
-		 "  rdmastat -f trace -o run.json 10ms  a timeline for Perfetto\n"
-		 "  rdmastat --check                    what this host offers\n");
 }

@@ -8,23 +8,24 @@
 
 struct args {
 	struct config config; /* first, because the poller's own options are rows like the core's */
-	char *format_name, *output, *hostname, *prefix, *since;
+	char *output, *hostname, *prefix, *since;
 	enum convention convention;
 	bool help, version, top;
 
 	const struct format *format;
 	mode_t output_mode;
+	bool has_wrong_line;   /* in the configuration file; it has been named */
+	bool lists_readings;   /* see struct page */
 	bool is_single;	       /* no INTERVAL was given */
 	size_t count;	       /* of reports; SIZE_MAX is until stopped */
 	struct config context; /* of a trace's second monitor */
 };
 
 /*
- * Fills a zeroed @args and finishes its config. After wrong usage it has said why, and
- * returns false.
+ * Fills a zeroed @args and finishes its config, unless that is for a trace. After wrong usage it
+ * has said why, and returns false.
  */
 bool args_parse(struct args *args, int argc, char **argv);
 /* That of --health, even on a command line that is wrong elsewhere. */
 enum convention args_convention(int argc, char **argv);
 void args_free(struct args *args);
-void write_help(struct buffer *out);

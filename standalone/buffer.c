@@ -1,8 +1,8 @@
 #include "buffer.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
-
-#include "snapshot.h"
 
 bool buffer_grow(struct buffer *buffer, size_t more)
 {
@@ -30,13 +30,6 @@ void put_u64(struct buffer *buffer, uint64_t value)
 		buffer->length += text_put_u64(buffer->bytes + buffer->length, value);
 }
 
-void put_i64(struct buffer *buffer, int64_t value)
-{
-	if (value < 0)
-		put_char(buffer, '-');
-	put_u64(buffer, value < 0 ? -(uint64_t)value : (uint64_t)value);
-}
-
 void put_real(struct buffer *buffer, double value)
 {
 	if (buffer_reserve(buffer, NUMBER_SIZE))
@@ -51,6 +44,16 @@ void put_seconds(struct buffer *buffer, uint64_t ns)
 	fraction[0] = '.';
 	put_u64(buffer, ns / SECOND_NS);
 	put(buffer, fraction);
+}
+
+const char *format_into(char *text, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, MESSAGE_SIZE, format, args);
+	va_end(args);
+	return text;
 }
 
 void put_spaces(struct buffer *buffer, size_t count)

@@ -1,9 +1,7 @@
 /* Text being put together. When memory is short it sets .failed and takes no more. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <string.h>
+#include "snapshot.h"
 
 /* All zeros is an empty one. The bytes have no NUL behind them. */
 struct buffer {
@@ -39,11 +37,15 @@ static inline void put_char(struct buffer *buffer, char c)
 }
 
 void put_u64(struct buffer *buffer, uint64_t value);
-void put_i64(struct buffer *buffer, int64_t value);
 void put_real(struct buffer *buffer, double value);
 /* Seconds with three decimals. */
 void put_seconds(struct buffer *buffer, uint64_t ns);
 void put_spaces(struct buffer *buffer, size_t count);
+
+/* A text as printf() makes it, cut to MESSAGE_SIZE. It lasts until the end of the caller's block.
+ */
+#define formatted(...) format_into((char[MESSAGE_SIZE]){ 0 }, __VA_ARGS__)
+__attribute__((format(printf, 2, 3))) const char *format_into(char *text, const char *format, ...);
 
 /* A time since the epoch as "2026-12-25 04:51:00", in the local zone. Returns @text. */
 #define LOCAL_TIME_SIZE 32

@@ -1,5 +1,6 @@
 #include "detach.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -35,13 +36,21 @@ static _Noreturn void stand_in(int from_child, const sigset_t *mask)
 	_exit(WEXITSTATUS(status));
 }
 
-/* A caller may have closed stdout or stderr, whose numbers the pipe must not take. */
-static int move_up(int fd)
+/* A lock or a pipe of the caller's would stay open for as long as the kernel holds the child. */
+static void close_inherited(void)
 {
-	int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	DIR *open_fds = opendir("/proc/self/fd");
 
-	close(fd);
-	return moved;
+	if (!open_fds)
+		return;
+	for (const struct dirent *entry; (entry = readdir(open_fds));) {
+		int fd = (int)strtol(entry->d_name, NULL, 10);
+
+		if (fd > STDERR_FILENO && fd != to_parent && fd != dirfd(open_fds))
+			close(fd);
+	}
+	dup2(dirfd(open_fds), STDIN_FILENO);
+	closedir(open_fds);
 }
 
 void detach(void)
@@ -49,15 +58,17 @@ void detach(void)
 	sigset_t all, before;
 	int ends[2];
 
+	/* A caller may have closed stdout or stderr, whose numbers the pipe must not take. */
+	while (fcntl(STDOUT_FILENO, F_GETFD) < 0 || fcntl(STDERR_FILENO, F_GETFD) < 0)
+		if (open("/", O_PATH) < 0)
+			return;
 	if (pipe(ends) != 0)
 		return;
-	ends[0] = move_up(ends[0]);
-	ends[1] = move_up(ends[1]);
 	/* A caller that ignores SIGCHLD passes that on, and the child's status would be lost. */
 	signal(SIGCHLD, SIG_DFL);
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, &before);
-	child = ends[0] < 0 || ends[1] < 0 ? -1 : fork();
+	child = fork();
 	if (child != 0)
 		close(ends[1]);
 	if (child > 0)
@@ -65,6 +76,7 @@ void detach(void)
 	close(ends[0]);
 	if (child == 0) {
 		to_parent = ends[1];
+		close_inherited();
 		prctl(PR_SET_PDEATHSIG, SIGTERM);
 	}
 	sigprocmask(SIG_SETMASK, &before, NULL);

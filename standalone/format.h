@@ -1,4 +1,4 @@
-/* The ways to print a report. Each writes whole lines, and names no metric but the table. */
+/* The ways to print a report. Each writes whole lines. */
 #pragma once
 
 #include "buffer.h"
@@ -11,8 +11,9 @@ struct page {
 	const char *host;
 	const char *prefix; /* of graphite's paths; may be NULL */
 	struct screen screen;
+	bool lists_readings;	  /* the table has a row for each, in place of its usual columns */
 	bool is_live;		  /* the table is for --top */
-	const char *last_message; /* on stderr, for --top to show; may be NULL */
+	const char *last_message; /* on stderr, for --top to show; may be NULL or empty */
 };
 
 struct format {
@@ -21,11 +22,8 @@ struct format {
 	bool shows_rates; /* so it has nothing to say after the first poll */
 	bool detailed;	  /* as config_finish() takes it; only such a format can list QPs */
 	bool fits_screen; /* it looks at page->screen */
-	bool is_trace;	  /* it has no .write: see record.h */
+	bool is_trace;	  /* it has no .write: see formats/trace_loop.h */
 };
-
-/* The tag that entity->keys[@position] is the value of, or NULL if there is no such key. */
-const char *series_tag(const struct entity *entity, size_t position);
 
 void write_table(struct buffer *out, const struct page *page);
 void write_top(struct buffer *out, const struct page *page);
@@ -36,10 +34,8 @@ void write_influx(struct buffer *out, const struct page *page);
 void write_prometheus(struct buffer *out, const struct page *page);
 /* What --health prints in place of the table. */
 void write_verdict(struct buffer *out, const struct page *page);
-/* The part of the table that --since adds. */
-void put_totals(struct buffer *out, const struct page *page);
-/* With --since: each port's errors and congestion, and the line that says who was at fault. */
-void put_errors_and_congestion(struct buffer *out, const struct page *page);
-void put_blame(struct buffer *out, const struct page *page);
 /* What --check prints in place of a report. */
 void write_check(struct buffer *out, const struct page *page);
+/* Gives @put_one the last part of --check: the faults that the poll met, under their heading. */
+void put_faults(struct buffer *out, const struct snapshot *snapshot,
+		void (*put_one)(struct buffer *out, enum note_kind kind, const char *text));

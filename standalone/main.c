@@ -1,43 +1,50 @@
 /* rdmastat: polls on a schedule and prints each report. */
-#include <limits.h>
 #include <poll.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #include "args.h"
 #include "detach.h"
 #include "formats/trace_loop.h"
-#include "monitor.h"
 #include "output.h"
 #include "output_file.h"
 #include "since_file.h"
 #include "view/takeover.h"
 
-enum {
-	EXIT_USAGE = 2
-};
-
-/* How long a reader that has stalled may keep us from stopping, to get the rest of its line. */
-#define LAST_LINE_SECONDS 10
+#define EXIT_USAGE 2
 
 static volatile sig_atomic_t must_stop, is_polling;
+/* A single report that is stopped has failed; a series of reports has merely ended. */
+static volatile sig_atomic_t status_if_stopped;
+/* How long a reader that has stalled may keep us from stopping, to get the rest of its line. */
+static volatile sig_atomic_t last_line_seconds = 10;
 
-/* The exit status of a verdict that could not be reached; 0 without --health. */
-static volatile sig_atomic_t status_of_doubt;
+struct session {
+	struct args args;
+	struct monitor *monitor;
+	struct page page;
+	struct buffer text;
+};
+
+static _Noreturn void exit_at_once(int status)
+{
+	detach_release(status);
+	_exit(status);
+}
 
 static void on_signal(int number)
 {
-	/* A poll may wait for a long time, and has written nothing that could be left half done. */
-	if (is_polling || number == SIGALRM) {
-		int status = status_of_doubt	 ? status_of_doubt
-			     : number == SIGALRM ? EXIT_FAILURE
-						 : EXIT_SUCCESS;
-
-		takeover_end();
-		detach_release(status);
-		_exit(status);
-	}
+	if (number == SIGALRM)
+		exit_at_once(status_if_stopped ? status_if_stopped : EXIT_FAILURE);
+	if (!must_stop)
+		alarm((unsigned)last_line_seconds);
 	must_stop = true;
-	alarm(LAST_LINE_SECONDS);
+	/* A poll may wait for a long time, and has written nothing that could be left half done. */
+	if (is_polling) {
+		takeover_end();
+		release_complaints();
+		exit_at_once(status_if_stopped);
+	}
 }
 
 static void catch_signals(void)
@@ -47,9 +54,8 @@ static void catch_signals(void)
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
 	sigaction(SIGALRM, &action, NULL);
-	action.sa_handler = SIG_IGN;
-	sigaction(SIGPIPE, &action, NULL);
-	sigaction(SIGXFSZ, &action, NULL);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
 }
 
 /* Returns early for a signal to stop, or for --top to redraw. */
@@ -77,8 +83,17 @@ static void tell_messages(const struct snapshot *snapshot, bool only_debug)
 }
 
 /* Returns a negative errno, having said why unless the reader has simply left. */
-static int print(const struct args *args, const struct buffer *text)
+static int show(struct session *self)
 {
+	const struct args *args = &self->args;
+	struct buffer *text = &self->text;
+
+	if (!args->output && args->format->fits_screen)
+		self->page.screen = screen_measure();
+	self->page.last_message = last_complaint();
+	text->length = 0;
+	args->format->write(text, &self->page);
+
 	int err = text->failed ? -ENOMEM
 		  : args->output
 			  ? output_replace(args->output, args->output_mode, text)
@@ -89,62 +104,67 @@ static int print(const struct args *args, const struct buffer *text)
 	return err;
 }
 
-static int show(const struct args *args, struct page *page, struct buffer *text)
-{
-	if (!args->output && args->format->fits_screen)
-		page->screen = screen_measure();
-	page->last_message = takeover_last_message();
-	text->length = 0;
-	args->format->write(text, page);
-	return print(args, text);
-}
-
 /* Meanwhile --top draws its last report anew whenever the window changes. */
-static void await_poll(const struct args *args, struct page *page, struct buffer *text,
-		       uint64_t due_ns)
+static void await_poll(struct session *self, uint64_t due_ns)
 {
 	for (sleep_until(due_ns); takeover_needs_redraw && !must_stop; sleep_until(due_ns)) {
 		takeover_needs_redraw = false;
-		if (page->snapshot)
-			show(args, page, text);
+		if (self->page.snapshot)
+			show(self);
 	}
 }
 
-static const char *host_name(const struct args *args, char name[HOST_NAME_MAX + 1])
+/* Leaves the snapshot in the page, or NULL if there is none. */
+static int poll_once(struct session *self, bool is_one_shot)
 {
-	const char *collectds =
-		args->format->write == write_putval ? getenv("COLLECTD_HOSTNAME") : NULL;
+	is_polling = true;
 
-	if (args->hostname)
-		return args->hostname;
-	if (collectds && *collectds)
-		return collectds;
-	return gethostname(name, HOST_NAME_MAX) == 0 && *name ? name : "localhost";
+	int err =
+		must_stop ? -EINTR : monitor_poll(self->monitor, is_one_shot, &self->page.snapshot);
+
+	is_polling = false;
+	if (err)
+		self->page.snapshot = NULL;
+	return err;
 }
 
-static int run(const struct args *args, struct monitor *monitor, struct buffer *text)
+static bool start(struct session *self)
 {
-	const struct config *config = monitor_config(monitor);
-	char name[HOST_NAME_MAX + 1] = "";
-	struct page page = { .config = config,
-			     .host = host_name(args, name),
-			     .prefix = args->prefix };
-	uint64_t due_ns = now_ns();
+	if (self->args.is_single)
+		detach();
+
+	int err = monitor_new(&self->args.config, &self->monitor);
+
+	if (err)
+		return complain("cannot start: %s", error_text(err));
+	self->page.config = monitor_config(self->monitor);
+	return !self->args.is_single || since_file_load(self->monitor, self->args.since);
+}
+
+static int report(struct session *self)
+{
+	const struct args *args = &self->args;
 	bool has_lost_a_poll = false;
 
-	if (args->top)
+	if (!start(self))
+		return EXIT_FAILURE;
+	if (args->top) {
+		last_line_seconds = 2;
 		takeover_begin();
-	for (size_t left = args->count; left; await_poll(args, &page, text, left ? due_ns : 0)) {
-		is_polling = true;
+		if (isatty(STDERR_FILENO))
+			hold_complaints();
+	}
 
-		int err =
-			must_stop ? -EINTR : monitor_poll(monitor, args->is_single, &page.snapshot);
+	uint64_t due_ns = now_ns();
+	bool is_check = self->page.config->check;
 
-		is_polling = false;
-		due_ns = monitor_next_poll_ns(monitor, due_ns);
-		page.snapshot = err ? NULL : page.snapshot;
+	for (size_t left = args->count; left; await_poll(self, left ? due_ns : 0)) {
+		int err = poll_once(self, args->is_single);
+		const struct snapshot *snapshot = self->page.snapshot;
+
+		due_ns = monitor_next_poll_ns(self->monitor, due_ns);
 		if (err == -EINTR)
-			break;
+			return status_if_stopped;
 		if (err) {
 			if (!has_lost_a_poll)
 				complain("out of memory, so polls are lost");
@@ -153,26 +173,24 @@ static int run(const struct args *args, struct monitor *monitor, struct buffer *
 				return EXIT_FAILURE;
 			continue;
 		}
-		tell_messages(page.snapshot, config->check);
-		if (!config->check)
-			tell_events(page.snapshot, args->is_single);
+		tell_messages(snapshot, is_check);
+		if (!is_check)
+			tell_events(snapshot, args->is_single);
 
-		bool found_none = args->is_single && !page.snapshot->device_count;
+		bool found_none = args->is_single && !snapshot->device_count;
 
-		if (args->format->shows_rates && !page.snapshot->has_rates && !found_none &&
+		if (args->format->shows_rates && !snapshot->has_rates && !found_none &&
 		    !args->since)
 			continue;
 		/*
 		 * Without a device, a file is still replaced, or its old readings would pass for
 		 * new ones. And the report of a period must tell of the adapter that has left.
 		 */
-		bool has_report =
-			!found_none || config->check || args->output || page.snapshot->since_ns;
-
-		err = has_report ? show(args, &page, text) : 0;
+		if (!found_none || is_check || args->output || snapshot->since_ns)
+			err = show(self);
 		/* A report that was not delivered leaves its period to the next. */
 		if (args->since && (!err || err == -EPIPE) &&
-		    !since_file_save(monitor, args->since))
+		    !since_file_save(self->monitor, args->since))
 			return EXIT_FAILURE;
 		if (err || found_none)
 			return err == -EPIPE ? EXIT_SUCCESS : EXIT_FAILURE;
@@ -181,97 +199,92 @@ static int run(const struct args *args, struct monitor *monitor, struct buffer *
 	return EXIT_SUCCESS;
 }
 
-/* A full disk must neither drain a node nor hide a fault, so the verdict outranks a write. */
-static int give_verdict(const struct args *args, struct monitor *monitor, struct buffer *text)
+/* Checkers drop stderr, and cron's mail may go unread, so the cause also goes to syslog. */
+static void cast_doubt(struct snapshot *verdict)
 {
-	char name[HOST_NAME_MAX + 1] = "";
-	struct page page = { .config = monitor_config(monitor),
-			     .host = host_name(args, name),
-			     .prefix = args->prefix };
+	syslog(LOG_ERR, "the health check is not working: %s", last_complaint());
+	if (verdict->health == HEALTH_CRITICAL)
+		return;
+	verdict->health = HEALTH_UNKNOWN;
+	verdict->doubt = last_complaint();
+}
 
+static int give_no_verdict(struct session *self)
+{
+	struct snapshot verdict = { 0 };
+
+	cast_doubt(&verdict);
+	put_verdict_line(&self->text, &verdict);
+	output_write(STDOUT_FILENO, &self->text, NULL);
+	return status_if_stopped;
+}
+
+static int give_verdict(struct session *self)
+{
+	const struct args *args = &self->args;
+	bool has_started = start(self);
 	/* Unlike a one-shot poll, this one ends soon after the deadline whatever hangs. */
-	is_polling = true;
-
-	int err = must_stop ? -EINTR : monitor_poll(monitor, false, &page.snapshot);
-
-	is_polling = false;
-	if (err) {
-		complain("no verdict: %s", error_text(err));
-		return status_of_doubt;
-	}
-	/* Checkers merge the two outputs, and take the first line for the verdict. */
-	args->format->write(text, &page);
-	print(args, text);
-	tell_messages(page.snapshot, false);
-	if (args->since)
-		since_file_save(monitor, args->since);
-	return verdict_status(args->convention, page.snapshot->health);
-}
-
-static int run_trace(struct args *args)
-{
-	char name[HOST_NAME_MAX + 1] = "";
-	struct recording recording = { &args->config,	      &args->context, args->count,
-				       host_name(args, name), args->output,   .stop = &must_stop };
-	int status = record(&recording) ? EXIT_SUCCESS : EXIT_FAILURE;
-
-	if (recording.is_stuck)
-		detach_release(status);
-	return status;
-}
-
-static int report(struct args *args, struct monitor **monitor, struct buffer *text)
-{
-	int failure = args->convention ? status_of_doubt : EXIT_FAILURE;
-
-	if (args->is_single)
-		detach();
-
-	int err = monitor_new(&args->config, monitor);
+	int err = self->monitor ? poll_once(self, false) : 0;
 
 	if (err)
-		complain("cannot start: %s", error_text(err));
-	if (err || (args->since && !since_file_load(*monitor, args->since)))
-		return failure;
-	return args->convention ? give_verdict(args, *monitor, text) : run(args, *monitor, text);
+		complain("no verdict: %s", error_text(err));
+	if (!self->page.snapshot)
+		return give_no_verdict(self);
+
+	struct snapshot verdict = *self->page.snapshot;
+
+	if (!has_started || (args->since && !since_file_save(self->monitor, args->since)) ||
+	    args->has_wrong_line)
+		cast_doubt(&verdict);
+	self->page.snapshot = &verdict;
+	show(self);
+	self->page.snapshot = NULL;
+	release_complaints();
+	tell_messages(&verdict, false);
+	return verdict.keeps_drained && args->convention == FOR_DRAINING
+		       ? verdict_status(FOR_DRAINING, HEALTH_CRITICAL)
+		       : verdict_status(args->convention, verdict.health);
 }
 
-static int describe_ourselves(const struct args *args, struct buffer *text)
+static int run(struct session *self, int argc, char **argv)
 {
-	if (args->help)
-		write_help(text);
-	else
-		put(text, "rdmastat " RDMA_VERSION "\n");
+	struct args *args = &self->args;
+	enum convention convention = args_convention(argc, argv);
 
-	int err = print(&(struct args){ 0 }, text);
+	status_if_stopped = convention ? verdict_status(convention, HEALTH_UNKNOWN) : 0;
+	catch_signals();
+	/* Checkers merge the two outputs, and take the first line for the verdict. */
+	if (convention)
+		hold_complaints();
+	if (!args_parse(args, argc, argv))
+		return convention ? give_no_verdict(self) : EXIT_USAGE;
+	self->page = (struct page){ .host = args->hostname,
+				    .prefix = args->prefix,
+				    .lists_readings = args->lists_readings };
+	if (args->help || args->version) {
+		int err = show(self);
 
-	return err && err != -EPIPE ? EXIT_FAILURE : EXIT_SUCCESS;
+		return err && err != -EPIPE ? EXIT_FAILURE : EXIT_SUCCESS;
+	}
+	if (args->format->is_trace)
+		return record_trace(args, &must_stop) ? EXIT_SUCCESS : EXIT_FAILURE;
+	if (args->convention)
+		return give_verdict(self);
+	status_if_stopped = args->is_single ? EXIT_FAILURE : EXIT_SUCCESS;
+	return report(self);
 }
 
 int main(int argc, char **argv)
 {
-	struct args args = { 0 };
-	struct buffer text = { 0 };
-	struct monitor *monitor = NULL;
-	enum convention convention = args_convention(argc, argv);
-	int status;
+	struct session self = { 0 };
+	int status = run(&self, argc, argv);
 
-	status_of_doubt = convention ? verdict_status(convention, HEALTH_UNKNOWN) : 0;
-	catch_signals();
-	if (!args_parse(&args, argc, argv))
-		status = convention ? status_of_doubt : EXIT_USAGE;
-	else if (args.help || args.version)
-		status = describe_ourselves(&args, &text);
-	else if (args.format->is_trace)
-		status = run_trace(&args);
-	else
-		status = report(&args, &monitor, &text);
 	takeover_end();
-
+	release_complaints();
 	/* The kernel may hold a thread, and with it our descriptors, long after we have exited. */
-	if (!monitor_free(monitor))
+	if (!monitor_free(self.monitor))
 		detach_release(status);
-	args_free(&args);
-	buffer_free(&text);
+	args_free(&self.args);
+	buffer_free(&self.text);
 	return status;
 }

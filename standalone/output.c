@@ -6,7 +6,11 @@
 #include <unistd.h>
 
 #include "escape.h"
-#include "view/takeover.h"
+
+static char last_text[2 * MESSAGE_SIZE];
+static char held[16 * MESSAGE_SIZE]; /* whole lines; the oldest make room */
+static size_t held_length;
+static bool is_holding;
 
 int output_write(int fd, const struct buffer *text, const volatile sig_atomic_t *stop)
 {
@@ -32,24 +36,54 @@ int output_write(int fd, const struct buffer *text, const volatile sig_atomic_t 
 	return 0;
 }
 
+static void hold(const struct buffer *line)
+{
+	while (held_length + line->length > sizeof(held)) {
+		const char *second = (const char *)memchr(held, '\n', held_length) + 1;
+
+		held_length -= (size_t)(second - held);
+		memmove(held, second, held_length);
+	}
+	memcpy(held + held_length, line->bytes, line->length);
+	held_length += line->length;
+}
+
 bool complain(const char *format, ...)
 {
-	char text[2 * MESSAGE_SIZE];
 	struct buffer line = { 0 };
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
+	vsnprintf(last_text, sizeof(last_text), format, args);
 	va_end(args);
 	put(&line, "rdmastat: ");
-	put_printable(&line, text, SIZE_MAX);
+	put_printable(&line, last_text, SIZE_MAX);
 	put_char(&line, '\n');
 	if (line.failed)
 		fputs("rdmastat: out of memory\n", stderr);
-	else if (!takeover_hold_message(line.bytes, line.length))
+	else if (is_holding)
+		hold(&line);
+	else
 		output_write(STDERR_FILENO, &line, NULL);
 	buffer_free(&line);
 	return false;
+}
+
+const char *last_complaint(void)
+{
+	return last_text;
+}
+
+void hold_complaints(void)
+{
+	is_holding = true;
+}
+
+void release_complaints(void)
+{
+	output_write(STDERR_FILENO, &(struct buffer){ held, .length = held_length }, NULL);
+	is_holding = false;
+	held_length = 0;
 }
 
 bool complain_of_write(const char *path, int err)
@@ -63,8 +97,7 @@ void tell_message(const struct note *message)
 	complain("%s%s", message->kind == NOTE_DEBUG ? "debug: " : "", message->text);
 }
 
-/* Findings and saturated counters show in the report, but a service's log must explain its alerts.
- */
+/* A report shows its findings, but a service's log must explain its alerts too. */
 static bool is_for_the_log(const struct event *event, bool is_single)
 {
 	if (event->rule || event->metric->link_error)

@@ -10,6 +10,11 @@
 int output_write(int fd, const struct buffer *text, const volatile sig_atomic_t *stop);
 /* One line on stderr, safe for a terminal. Returns false, for a caller that is giving up. */
 __attribute__((format(printf, 1, 2))) bool complain(const char *format, ...);
+/* Its text as it was given; "" before the first. */
+const char *last_complaint(void);
+/* Between these two, complaints wait. The release is safe in a signal handler. */
+void hold_complaints(void);
+void release_complaints(void);
 /* A NULL @path is stdout. A reader that has left is no failure: then it returns true. */
 bool complain_of_write(const char *path, int err);
 void tell_message(const struct note *message);

@@ -9,6 +9,7 @@
 
 /* Several times what the largest host writes. */
 #define LARGEST_FILE_BYTES (1 << 30)
+#define NODE_RECORD "/run/rdma-health.since"
 #define FIRST_WORD "rdmastat-since "
 
 /* Why the file must be neither believed nor replaced; NULL if it may. */
@@ -33,40 +34,49 @@ static const char *objection_to(int fd, const struct stat *status)
 	return status->st_size > LARGEST_FILE_BYTES ? "it is too large to be a record" : NULL;
 }
 
-static int recall(struct monitor *monitor, int fd, size_t size)
+/* Hands the text to @take. Returns its result, or a negative errno, or -EPERM with an @objection.
+ */
+static int read_record(struct monitor *monitor, const char *path,
+		       int (*take)(struct monitor *monitor, const char *text),
+		       const char **objection)
 {
-	char *text = calloc(1, size + 1);
-	ssize_t length = text ? read(fd, text, size) : -1;
-	int err = length < 0 ? -errno : monitor_recall(monitor, text);
+	int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	struct stat status = { 0 };
+
+	if (fd < 0)
+		return -errno;
+	fstat(fd, &status);
+	*objection = objection_to(fd, &status);
+
+	char *text = *objection ? NULL : calloc(1, (size_t)status.st_size + 1);
+	int err = *objection						? -EPERM
+		  : !text || read(fd, text, (size_t)status.st_size) < 0 ? -errno
+									: take(monitor, text);
 
 	free(text);
+	close(fd);
 	return err;
 }
 
 bool since_file_load(struct monitor *monitor, const char *path)
 {
-	int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	struct stat status;
+	const char *root = monitor_config(monitor)->root, *objection = NULL, *ignored;
+	int err = path ? read_record(monitor, path, monitor_recall, &objection) : -ENOENT;
 
-	if (fd < 0)
-		return errno == ENOENT ||
-		       complain("--since: cannot read %s: %s", path,
-				errno == ELOOP ? "it is a symbolic link" : error_text(-errno));
-
-	const char *objection =
-		fstat(fd, &status) == 0 ? objection_to(fd, &status) : "it has no status";
-	int err = objection ? 0 : recall(monitor, fd, (size_t)status.st_size);
-
-	close(fd);
-	if (err == -EPROTONOSUPPORT)
-		objection = "it was written by a later version of rdmastat";
-	if (objection)
-		return complain("--since: %s is left alone: %s", path, objection);
+	/* The node's record is the periodic check's, which says itself what is wrong with it. */
+	if (err && monitor_config(monitor)->judges_health)
+		read_record(monitor, formatted("%s" NODE_RECORD, root ? root : ""), monitor_inherit,
+			    &ignored);
 	if (err == -EBADMSG)
 		complain("--since: %s is damaged, so the record starts again", path);
-	else if (err)
-		return complain("--since: cannot read %s: %s", path, error_text(err));
-	return true;
+	if (!err || err == -ENOENT || err == -EBADMSG)
+		return true;
+	return complain("--since: %s, so %s is left alone",
+			objection		  ? objection
+			: err == -EPROTONOSUPPORT ? "it was written by a later version of rdmastat"
+			: err == -ELOOP		  ? "it is a symbolic link"
+						  : error_text(err),
+			path);
 }
 
 bool since_file_save(struct monitor *monitor, const char *path)
@@ -77,5 +87,5 @@ bool since_file_save(struct monitor *monitor, const char *path)
 		     : -ENOMEM;
 
 	free(text);
-	return !err || complain("--since: cannot write %s: %s", path, error_text(err));
+	return !err || complain("--since: %s, so rdmastat cannot write %s", error_text(err), path);
 }

@@ -106,10 +106,9 @@ static bool is_shown(const struct counters *counters, const struct metric *metri
 	const struct config *config = &counters->env->config;
 
 	if (counters->purpose == FOR_QP_COUNTERS)
-		return metric->kind == METRIC_COUNTER &&
-		       config_selects(config, metric->name, false);
+		return metric->kind == METRIC_COUNTER && config_selects(config, metric->name, 0);
 	return counters->purpose == FOR_REPORT &&
-	       config_selects(config, metric->name, metric->flags & LEAN);
+	       config_selects(config, metric->name, metric->flags);
 }
 
 /* Is this common name needed by a reading other than itself? */
@@ -159,7 +158,7 @@ static void plan_counter(const struct counters *counters, struct counter *counte
 
 	/* The lean preset counts the ceilings only of what it reads anyway. */
 	bool is_watched =
-		(counter->maximum && config->wanted[PORT_COUNTERS_AT_CEILING] && !config->lean) ||
+		(counter->maximum && config->wanted[PORT_COUNTERS_AT_CEILING] && !config->preset) ||
 		(counter->metric->link_error && config->judges_health);
 
 	counter->needed = counter->shown || (counters->purpose == FOR_REPORT && is_watched &&

@@ -39,7 +39,8 @@ static const struct metric *describe(struct arena *arena, const char *name)
 		.kind = has_trait(name, TRAIT_GAUGE) ? METRIC_GAUGE : METRIC_COUNTER,
 		.scope = SCOPE_KERNEL,
 		.link_error = link_error_find(name),
-		.flags = ((standard && standard->lean) || has_trait(name, TRAIT_LEAN) ? LEAN : 0) |
+		.flags = (standard ? standard->flags : 0) |
+			 (has_trait(name, TRAIT_LEAN) ? LEAN : 0) |
 			 (has_trait(name, TRAIT_ERRORS) ? ERRORS : 0) |
 			 (strcmp(ident, name) != 0 ? ODD_NAME : 0),
 	};

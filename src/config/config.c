@@ -16,10 +16,10 @@ const char *const grouping_names[GROUPING_COUNT] = {
 	[BY_JOB] = "job", [BY_POD] = "pod",   [BY_CGROUP] = "cgroup"
 };
 
-bool config_selects(const struct config *config, const char *name, bool in_lean)
+bool config_selects(const struct config *config, const char *name, unsigned flags)
 {
 	bool named = patterns_match(&config->metrics, name);
-	bool by_default = config->lean ? in_lean : !config->metrics.count;
+	bool by_default = config->preset ? flags & config->preset : !config->metrics.count;
 
 	return !patterns_match(&config->excluded_metrics, name) && (named || by_default);
 }
@@ -40,7 +40,7 @@ static bool may_want_qp_counters(const struct config *config)
 		if (ours ? ours->scope == SCOPE_COMMON : !trait_standard((*item)->text))
 			return true;
 	}
-	return !config->metrics.count && !config->lean;
+	return !config->metrics.count && !config->preset;
 }
 
 /* A verdict needs these, whatever is selected. Only an exclusion keeps them from being read. */
@@ -88,7 +88,7 @@ void config_finish(struct config *config, bool detailed)
 	if (!config->groupings_said)
 		config->groupings = 1U << (detailed ? BY_PID : BY_NAME);
 	if (!config->group_devices)
-		config->group_devices = config->lean ? NO : YES;
+		config->group_devices = config->preset ? NO : YES;
 	if (!config->max_groups)
 		config->max_groups = detailed ? SIZE_MAX : DEFAULT_MAX_GROUPS;
 	if (!config->interval_ns)
@@ -103,9 +103,8 @@ void config_finish(struct config *config, bool detailed)
 	if (!config->gpu)
 		config->gpu = config->gpu_address || config->gpu_source_said ? YES : NO;
 	for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
-		config->wanted[id] =
-			is_switched_on(config, &metrics[id]) &&
-			config_selects(config, metrics[id].name, metrics[id].flags & LEAN);
+		config->wanted[id] = is_switched_on(config, &metrics[id]) &&
+				     config_selects(config, metrics[id].name, metrics[id].flags);
 		config->wanted_scopes |= (unsigned)config->wanted[id] << metrics[id].scope;
 	}
 	config->judges_health |=
@@ -137,11 +136,6 @@ bool config_wants_list(const struct config *config, const enum metric_id *ids)
 	while (*ids != METRIC_COUNT && !config->wanted[*ids])
 		ids++;
 	return *ids != METRIC_COUNT;
-}
-
-bool config_wants_scope(const struct config *config, enum metric_scope scope)
-{
-	return config->wanted_scopes >> scope & 1;
 }
 
 bool config_may_want_device(const struct config *config, const char *device)

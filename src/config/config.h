@@ -39,7 +39,7 @@ struct config {
 	struct patterns devices, excluded_devices;
 	struct patterns metrics, excluded_metrics;
 	bool ignore_selected; /* of the devices */
-	bool lean;	      /* the preset of metrics */
+	unsigned preset;      /* selects the metrics that have one of these flags; 0 is all */
 
 	unsigned groupings; /* a bit for each enum grouping */
 	bool groupings_said;
@@ -92,11 +92,11 @@ void config_free(struct config *config);
 #define config_wants(config, ...)                                                                  \
 	config_wants_list(config, (const enum metric_id[]){ __VA_ARGS__, METRIC_COUNT })
 bool config_wants_list(const struct config *config, const enum metric_id *ids);
-bool config_wants_scope(const struct config *config, enum metric_scope scope);
+#define config_wants_scope(config, scope) (((config)->wanted_scopes >> (scope)&1) != 0)
 #define config_wants_packet_shares(config)                                                         \
 	config_wants(config, GROUP_SQ_PKTS, GROUP_RQ_PKTS, GROUP_PACKET_SHARE_PERCENT)
-/* Is a name selected? @in_lean says whether the lean preset has it. */
-bool config_selects(const struct config *config, const char *name, bool in_lean);
+/* Is a name selected? @flags are its metric's, for the preset. */
+bool config_selects(const struct config *config, const char *name, unsigned flags);
 
 /* False rules a device out. True is final unless config_names_ports(): then its ports decide. */
 bool config_may_want_device(const struct config *config, const char *device);

@@ -20,7 +20,7 @@ const struct option_row options[] = {
 	  "only these counters and gauges" },
 	{ "exclude-metric", "ExcludeMetric", 0, FORM_LIST, "PATTERN",
 	  FIELD(metrics, excluded_metrics), "leave these out" },
-	{ "preset", "Preset", 0, FORM_SINGLE, "NAME", FIELD(preset, lean),
+	{ "preset", "Preset", 0, FORM_SINGLE, "NAME", FIELD(preset, preset),
 	  "all (default), or lean for large fleets" },
 	{ "group-by", "GroupBy", 'g', FORM_LIST, "KEY", FIELD(groupings, groupings),
 	  "pid, name, user, job, pod, cgroup or none" },

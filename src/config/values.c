@@ -47,7 +47,12 @@ PARSER(parse_choice)
 
 PARSER(parse_preset)
 {
-	return one_of_two(field, text, "all", "lean");
+	bool is_lean;
+	int err = one_of_two(&is_lean, text, "all", "lean");
+
+	if (!err)
+		*(unsigned *)field = is_lean ? LEAN : 0;
+	return err;
 }
 
 PARSER(parse_source)

@@ -27,6 +27,6 @@ extern const struct value_type value_metrics;	    /* struct patterns */
 extern const struct value_type value_processes;	    /* struct patterns */
 extern const struct value_type value_findings;	    /* struct patterns */
 extern const struct value_type value_expectations;  /* struct expectations */
-extern const struct value_type value_preset;	    /* bool, true for lean */
+extern const struct value_type value_preset;	    /* unsigned, of enum metric_flag */
 extern const struct value_type value_source;	    /* bool, true for sysfs */
 extern const struct value_type value_groupings;	    /* unsigned */

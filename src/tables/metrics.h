@@ -30,6 +30,10 @@ enum metric_flag {
 	SHARES = 64,   /* needs PacketShares */
 	PERIOD = 128,  /* a gauge that describes the time since its last reading, as a rate does */
 	FINDING = 256, /* health_RULE */
+	CONGESTION = 1 << 12,	/* rises on a busy fabric that is healthy */
+	TRACE_TICK = 1 << 13,	/* a trace draws it at each tick */
+	TRACE_TRACK = 1 << 14,	/* a trace draws it each second */
+	TRACE_EVENTS = 1 << 15, /* a trace reads it for the events and spans that follow from it */
 };
 
 /* The standard counters that tell of a bad link, and that the health rules watch. */

@@ -5,31 +5,32 @@
 
 #include "base/text.h"
 #include "base/vec.h"
+#include "tables/metrics.h"
 
 static const struct standard_counter standard[] = {
-	{ "symbol_error", 16, 1, .lean = true },
-	{ "link_error_recovery", 8, 1, .lean = true },
-	{ "link_downed", 8, 1, .lean = true },
-	{ "port_rcv_errors", 16, 1, .lean = true },
-	{ "port_rcv_remote_physical_errors", 16, 1, .lean = true },
-	{ "local_link_integrity_errors", 4, 1, .lean = true },
-	{ "excessive_buffer_overrun_errors", 4, 1, .lean = true },
-	{ "port_xmit_wait", 32, 1, .lean = true },
-	{ "port_rcv_switch_relay_errors", 16, 1, .lean = false },
-	{ "port_xmit_discards", 16, 1, .lean = false },
-	{ "port_xmit_constraint_errors", 8, 1, .lean = false },
-	{ "port_rcv_constraint_errors", 8, 1, .lean = false },
-	{ "VL15_dropped", 16, 1, .lean = false },
+	{ "symbol_error", 16, 1, .flags = LEAN },
+	{ "link_error_recovery", 8, 1, .flags = LEAN },
+	{ "link_downed", 8, 1, .flags = LEAN },
+	{ "port_rcv_errors", 16, 1, .flags = LEAN },
+	{ "port_rcv_remote_physical_errors", 16, 1, .flags = LEAN },
+	{ "local_link_integrity_errors", 4, 1, .flags = LEAN },
+	{ "excessive_buffer_overrun_errors", 4, 1, .flags = LEAN },
+	{ "port_xmit_wait", 32, 1, .flags = LEAN | CONGESTION | TRACE_TRACK },
+	{ "port_rcv_switch_relay_errors", 16, 1, .flags = 0 },
+	{ "port_xmit_discards", 16, 1, .flags = 0 },
+	{ "port_xmit_constraint_errors", 8, 1, .flags = 0 },
+	{ "port_rcv_constraint_errors", 8, 1, .flags = 0 },
+	{ "VL15_dropped", 16, 1, .flags = 0 },
 	{ "port_xmit_data", 32, 4, .may_be_wide = true },
 	{ "port_rcv_data", 32, 4, .may_be_wide = true },
 	{ "port_xmit_packets", 32, 1, .may_be_wide = true },
 	{ "port_rcv_packets", 32, 1, .may_be_wide = true },
-	{ "unicast_xmit_packets", 64, 1, .lean = false },
-	{ "unicast_rcv_packets", 64, 1, .lean = false },
-	{ "multicast_xmit_packets", 64, 1, .lean = false },
-	{ "multicast_rcv_packets", 64, 1, .lean = false },
-	{ "port_xmit_data_64", 64, 4, .lean = false },
-	{ "port_rcv_data_64", 64, 4, .lean = false },
+	{ "unicast_xmit_packets", 64, 1, .flags = 0 },
+	{ "unicast_rcv_packets", 64, 1, .flags = 0 },
+	{ "multicast_xmit_packets", 64, 1, .flags = 0 },
+	{ "multicast_rcv_packets", 64, 1, .flags = 0 },
+	{ "port_xmit_data_64", 64, 4, .flags = 0 },
+	{ "port_rcv_data_64", 64, 4, .flags = 0 },
 };
 
 /* Rows match whatever the letter case. A row's globs are separated by spaces. */

@@ -9,7 +9,7 @@ struct standard_counter {
 	unsigned bits;	  /* it sticks at 2^bits - 1 */
 	unsigned scale;	  /* to bytes */
 	bool may_be_wide; /* has 64 bits on a port with extended counters */
-	bool lean;
+	unsigned flags;	  /* of enum metric_flag */
 };
 
 /* A port that has this file has extended counters. One that lacks it may have them too. */

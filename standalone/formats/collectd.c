@@ -56,7 +56,7 @@ static void put_putval(struct buffer *out, const struct page *page, const struct
 	put_seconds(out, reading->time_ns);
 	put_char(out, ':');
 	if (reading->metric->kind == METRIC_COUNTER)
-		put_i64(out, series_signed_total(reading));
+		put_u64(out, (uint64_t)series_signed_total(reading));
 	else
 		put_real(out, reading->value);
 	put_char(out, '\n');

@@ -1,6 +1,9 @@
 /* InfluxDB's line protocol: a line for each entity, and for each time at which it was read. */
+#include <inttypes.h>
+
 #include "escape.h"
 #include "format.h"
+#include "formats/tags.h"
 
 /* InfluxDB refuses a field called "time", and one that is called like a tag can't be queried. */
 static void put_field_key(struct buffer *out, const struct entity *entity,
@@ -17,6 +20,20 @@ static void put_field_key(struct buffer *out, const struct entity *entity,
 	put(out, is_taken ? other : key);
 }
 
+/* The gauges of findings give way to rdma_finding. */
+static bool is_field_at(const struct reading *reading, uint64_t time_ns)
+{
+	return reading->time_ns == time_ns && !(reading->metric->flags & FINDING);
+}
+
+static void put_tag(struct buffer *out, const char *name, const char *value)
+{
+	put_char(out, ',');
+	put(out, name);
+	put_char(out, '=');
+	put_influx_tag(out, value);
+}
+
 static void put_line(struct buffer *out, const struct page *page, const struct entity *entity,
 		     const struct reading *first)
 {
@@ -25,23 +42,18 @@ static void put_line(struct buffer *out, const struct page *page, const struct e
 
 	series_of(entity, METRIC_GAUGE, &series);
 	put(out, series.plugin);
-	put(out, ",host=");
-	put_influx_tag(out, page->host);
-	for (size_t i = 0; (tag = series_tag(entity, i)); i++) {
-		put_char(out, ',');
-		put(out, tag);
-		put_char(out, '=');
-		put_influx_tag(out, entity->keys[i]);
-	}
+	put_tag(out, "host", page->host);
+	for (size_t i = 0; (tag = series_tag(entity, i)); i++)
+		put_tag(out, tag, entity->keys[i]);
 	vec_each(reading, &entity->readings) {
-		if (reading->time_ns != first->time_ns)
+		if (!is_field_at(reading, first->time_ns))
 			continue;
 		put_char(out, reading == first ? ' ' : ',');
 		put_field_key(out, entity, reading->metric);
 		put_char(out, '=');
 		/* A field may never change its type, so even a whole gauge is a float. */
 		if (reading->metric->kind == METRIC_COUNTER) {
-			put_i64(out, series_signed_total(reading));
+			put_u64(out, (uint64_t)series_signed_total(reading));
 			put_char(out, 'i');
 		} else {
 			put_real(out, reading->value);
@@ -55,15 +67,28 @@ static void put_line(struct buffer *out, const struct page *page, const struct e
 static bool is_first_of_its_time(const struct entity *entity, const struct reading *reading)
 {
 	for (const struct reading *earlier = reading; earlier-- > entity->readings.at;)
-		if (earlier->time_ns == reading->time_ns)
+		if (is_field_at(earlier, reading->time_ns))
 			return false;
-	return true;
+	return is_field_at(reading, reading->time_ns);
 }
 
 void write_influx(struct buffer *out, const struct page *page)
 {
+	struct arena arena = { 0 };
+	struct facts facts = facts_of(&arena, page->snapshot);
+
 	vec_each(entity, &page->snapshot->entities)
 		vec_each(reading, &(*entity)->readings)
 			if (is_first_of_its_time(*entity, reading))
 				put_line(out, page, *entity, reading);
+	vec_each(fact, &facts) {
+		put(out, fact->name);
+		put_tag(out, "host", page->host);
+		vec_each(tag, &fact->tags)
+			put_tag(out, tag->name, tag->value);
+		put(out,
+		    formatted(" value=%u %" PRIu64 "\n", fact->value, page->snapshot->time_ns));
+	}
+	out->failed |= arena.failed;
+	arena_free(&arena);
 }

@@ -1,4 +1,6 @@
 /* One JSON object a line. */
+#include <inttypes.h>
+
 #include "escape.h"
 #include "format.h"
 
@@ -47,9 +49,24 @@ static void put_label(struct buffer *out, const struct label *label)
 	if (label->type == LABEL_TEXT)
 		put_json_string(out, label->text);
 	else if (label->type == LABEL_SIGNED)
-		put_i64(out, (int64_t)label->number);
+		put(out, formatted("%" PRId64, (int64_t)label->number));
 	else
 		put_u64(out, label->number);
+	put_char(out, ',');
+}
+
+/* A text that is NULL or empty is not known, and is left out. */
+static void put_text(struct buffer *out, const char *name, const char *text)
+{
+	if (text && *text)
+		put_label(out, &(struct label){ .name = name, .text = text });
+}
+
+static void put_time(struct buffer *out, const char *name, uint64_t time_ns)
+{
+	put_json_string(out, name);
+	put_char(out, ':');
+	put_seconds(out, time_ns);
 	put_char(out, ',');
 }
 
@@ -127,11 +144,8 @@ static void open_entity(struct buffer *out, const struct snapshot *snapshot,
 		close_with(out, '}');
 		return;
 	}
-	if (entity->time_ns != snapshot->time_ns) {
-		put(out, "\"time\":");
-		put_seconds(out, entity->time_ns);
-		put_char(out, ',');
-	}
+	if (entity->time_ns != snapshot->time_ns)
+		put_time(out, "time", entity->time_ns);
 	if (has_counters_section(entity)) {
 		put_readings(out, entity, COUNTERS);
 		if (snapshot->since_ns)
@@ -187,11 +201,6 @@ static void put_groups(struct buffer *out, struct cursor *cursor, bool by_pid)
 	close_with(out, ']');
 }
 
-static void put_text(struct buffer *out, const char *name, const char *text)
-{
-	put_label(out, &(struct label){ .name = name, .text = text });
-}
-
 static void put_findings(struct buffer *out, const struct snapshot *snapshot)
 {
 	put(out, "\"findings\":[");
@@ -199,14 +208,41 @@ static void put_findings(struct buffer *out, const struct snapshot *snapshot)
 		put_char(out, '{');
 		put_text(out, "rule", finding->rule);
 		put_text(out, "severity", health_names[finding->severity]);
-		if (finding->device)
-			put_text(out, "device", finding->device);
+		put_text(out, "device", finding->device);
 		if (finding->kind == ENTITY_PORT)
-			put_label(out, &(struct label){ "port", .number = finding->port,
-							.type = LABEL_UNSIGNED });
+			put(out, formatted("\"port\":%u,", finding->port));
+		put_text(out, "pci", finding->pci);
+		put_text(out, "slot", finding->slot);
+		put_text(out, "port_guid", finding->port_guid);
+		put_time(out, "began", finding->began_ns);
+		put(out, finding->is_older ? "\"older\":true," : "");
+		put_text(out, "summary", finding->summary);
 		put_text(out, "text", finding->text);
 		close_with(out, '}');
 	}
+	close_with(out, ']');
+}
+
+static void put_note(struct buffer *out, enum note_kind kind, const char *text)
+{
+	static const char *const kinds[] = {
+		[NOTE_FAULT] = "fault", [NOTE_HEADING] = "heading", [NOTE_SUBJECT] = "subject",
+		[NOTE_FACT] = "ok",	[NOTE_GAP] = "gap",	    [NOTE_REMEDY] = "fix",
+		[NOTE_COMMAND] = "run"
+	};
+
+	put_char(out, '{');
+	put_text(out, "kind", kinds[kind]);
+	put_text(out, "text", text);
+	close_with(out, '}');
+}
+
+static void put_checks(struct buffer *out, const struct snapshot *snapshot)
+{
+	put(out, "\"checks\":[");
+	vec_each(note, &snapshot->checks)
+		put_note(out, note->kind, note->text);
+	put_faults(out, snapshot, put_note);
 	close_with(out, ']');
 }
 
@@ -219,8 +255,7 @@ static void put_verdict_of_period(struct buffer *out, const struct blame *blame)
 
 	put(out, "\"blame\":{");
 	put_text(out, "verdict", verdicts[blame->verdict]);
-	if (blame->evidence)
-		put_text(out, "evidence", blame->evidence);
+	put_text(out, "evidence", blame->evidence);
 	close_with(out, '}');
 }
 
@@ -244,15 +279,13 @@ void write_json(struct buffer *out, const struct page *page)
 {
 	struct cursor cursor = { page->snapshot, 0 };
 
-	put(out, "{\"time\":");
-	put_seconds(out, page->snapshot->time_ns);
-	if (page->snapshot->since_ns) {
-		put(out, ",\"since\":");
-		put_seconds(out, page->snapshot->since_ns);
-	}
-	put(out, ",\"host\":");
-	put_json_string(out, page->host);
-	put_char(out, ',');
+	put_char(out, '{');
+	put_time(out, "time", page->snapshot->time_ns);
+	if (page->snapshot->since_ns)
+		put_time(out, "since", page->snapshot->since_ns);
+	put_text(out, "host", page->host);
+	if (page->config->check)
+		put_checks(out, page->snapshot);
 	if (page->config->judges_health)
 		put_findings(out, page->snapshot);
 	if (page->snapshot->since_ns)

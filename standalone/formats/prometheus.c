@@ -3,8 +3,7 @@
 
 #include "escape.h"
 #include "format.h"
-
-#define PORT_INFO "rdma_port_info"
+#include "formats/tags.h"
 
 struct line {
 	const char *family;
@@ -72,24 +71,12 @@ static void tell_apart(struct lines *lines, const struct snapshot *snapshot)
 	}
 }
 
-static void put_heading(struct buffer *out, const char *family, const char *type, const char *help,
-			const char *unit)
+static void put_heading(struct buffer *out, const char *family, const struct metric *metric)
 {
-	const char *const parts[] = { "# HELP ",
-				      family,
-				      " ",
-				      help,
-				      *unit ? " (" : "",
-				      unit,
-				      *unit ? ")" : "",
-				      "\n# TYPE ",
-				      family,
-				      " ",
-				      type,
-				      "\n" };
-
-	for (size_t i = 0; i < LENGTH(parts); i++)
-		put(out, parts[i]);
+	put(out, formatted("# HELP %s %s%s\n# TYPE %s %s\n", family,
+			   *metric->help ? metric->help : "The driver's own reading of this name",
+			   *metric->unit ? formatted(" (%s)", metric->unit) : "", family,
+			   metric->kind == METRIC_COUNTER ? "counter" : "gauge"));
 }
 
 static void put_label(struct buffer *out, bool is_first, const char *name, const char *value)
@@ -117,24 +104,17 @@ static void put_line(struct buffer *out, const struct line *line, const struct e
 	put_char(out, '\n');
 }
 
-static void put_port_info(struct buffer *out, const struct snapshot *snapshot)
+static void put_facts(struct buffer *out, struct facts facts)
 {
-	for (size_t i = 0;
-	     i < snapshot->entities.count && snapshot->entities.at[i]->kind == ENTITY_PORT; i++) {
-		const struct entity *port = snapshot->entities.at[i];
-
-		if (!i)
-			put_heading(out, PORT_INFO, "gauge",
-				    "Always 1; the labels describe the port.", "");
-		put(out, PORT_INFO);
-		vec_each(label, &port->labels) {
-			char number[NUMBER_SIZE];
-
-			text_put_u64(number, label->number);
-			put_label(out, label == port->labels.at, label->name,
-				  label->type == LABEL_TEXT ? label->text : number);
-		}
-		put(out, "} 1\n");
+	vec_each(fact, &facts) {
+		if (fact == facts.at || strcmp(fact->name, fact[-1].name) != 0)
+			put_heading(
+				out, fact->name,
+				&(struct metric){ .unit = "", fact->help, .kind = METRIC_GAUGE });
+		put(out, fact->name);
+		vec_each(tag, &fact->tags)
+			put_label(out, tag == fact->tags.at, tag->name, tag->value);
+		put(out, formatted("} %u\n", fact->value));
 	}
 }
 
@@ -147,28 +127,22 @@ void write_prometheus(struct buffer *out, const struct page *page)
 		const struct entity *entity = snapshot->entities.at[i];
 
 		vec_each(reading, &entity->readings)
-			if (vec_add(&lines.all, (struct line){ family_of(&lines, entity,
-									 reading->metric, false),
-							       i, reading }))
-				out->failed = true;
+			if (!(reading->metric->flags & FINDING))
+				arena_add(&lines.arena, &lines.all,
+					  (struct line){
+						  family_of(&lines, entity, reading->metric, false),
+						  i, reading });
 	}
 	vec_sort(&lines.all, by_family);
 	tell_apart(&lines, snapshot);
 	vec_sort(&lines.all, by_family);
 
-	put_port_info(out, snapshot);
+	put_facts(out, facts_of(&lines.arena, snapshot));
 	vec_each(line, &lines.all) {
 		if (line == lines.all.at || strcmp(line->family, line[-1].family) != 0)
-			put_heading(out, line->family,
-				    line->reading->metric->kind == METRIC_COUNTER ? "counter"
-										  : "gauge",
-				    *line->reading->metric->help
-					    ? line->reading->metric->help
-					    : "The driver's own reading of this name",
-				    line->reading->metric->unit);
+			put_heading(out, line->family, line->reading->metric);
 		put_line(out, line, snapshot->entities.at[line->position]);
 	}
 	out->failed |= lines.arena.failed;
-	vec_free(&lines.all);
 	arena_free(&lines.arena);
 }

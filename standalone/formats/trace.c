@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "escape.h"
-#include "format.h"
+#include "formats/tags.h"
 
 /* Above any real pid, so that a trace can be merged with a program's own. */
 #define FIRST_PID (UINT64_C(1) << 22)
@@ -135,13 +135,11 @@ static void put_value(struct trace *trace, struct trace_track *track, uint64_t t
 /* A track cannot have a gap, and would show its last value for ever. An instant explains the 0. */
 static void interrupt_track(struct trace *trace, struct trace_track *track)
 {
-	char text[MESSAGE_SIZE];
-
 	if (isnan(track->written))
 		return;
 	put_value(trace, track, track->read_ns + 1000, 0);
-	snprintf(text, sizeof(text), "no readings of %s", track->metric->name);
-	put_instant(trace, track->pid, track->read_ns, SEVERITY_WARNING, text);
+	put_instant(trace, track->pid, track->read_ns, SEVERITY_WARNING,
+		    formatted("no readings of %s", track->metric->name));
 	track->written = NAN;
 }
 
@@ -180,12 +178,9 @@ void trace_sample(struct trace *trace, const struct entity *entity, const struct
 static void put_span_edge(struct trace *trace, const char *phase, const struct trace_span *span,
 			  uint64_t time_ns)
 {
-	char rest[64];
-
 	open_event(trace, phase, span->name, use_process(trace, NULL, time_ns, UINT64_MAX),
 		   time_ns);
-	snprintf(rest, sizeof(rest), ",\"cat\":\"owner\",\"id\":\"0x%" PRIx64 "\"}\n", span->key);
-	put(&trace->text, rest);
+	put(&trace->text, formatted(",\"cat\":\"owner\",\"id\":\"0x%" PRIx64 "\"}\n", span->key));
 }
 
 static void follow_group(struct trace *trace, const struct entity *group, uint64_t time_ns)

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "detach.h"
 #include "formats/trace.h"
 #include "monitor.h"
 #include "output.h"
@@ -15,62 +16,26 @@
 /* After a signal or a failed write, the polls under way get this long. */
 #define LAST_POLL_NS SECOND_NS
 
-static const char *const tick_metrics[] = { "tx_bytes", "rx_bytes", "tx_pkts", "rx_pkts" };
-
-static const struct {
-	const char *name;
-	bool is_track; /* else it is read only for the events and spans that follow from it */
-} context_metrics[] = {
-	{ "port_xmit_wait", true },  { "tx_paused_percent", true }, { "rx_paused_percent", true },
-	{ "cnp_sent", true },	     { "cnp_handled", true },	    { "ecn_marked", true },
-	{ "tx_drops", true },	     { "rx_drops", true },	    { "busy_percent", true },
-	{ "nvlink_tx_bytes", true }, { "nvlink_rx_bytes", true },   { "health", false },
-	{ "state", false },	     { "link_speed_bps", false },   { "processes", false },
-};
-
-/* No host offers them all, and nobody is to be warned of a pattern that is ours. */
-static int select_metric(struct config *config, const char *name)
+static void choose_ticks(struct config *config)
 {
-	char why[MESSAGE_SIZE];
-	int err = patterns_add(&config->metrics, name, why);
-
-	if (!err)
-		(*vec_last(&config->metrics))->matched = true;
-	return err;
-}
-
-int record_choose_ticks(struct config *config)
-{
-	bool is_chosen = config->metrics.count;
-	int err = 0;
-
-	for (size_t i = 0; !is_chosen && !err && i < LENGTH(tick_metrics); i++)
-		err = select_metric(config, tick_metrics[i]);
-	if (!is_chosen || !config->groupings_said)
+	if (!config->metrics.count || !config->groupings_said)
 		config->groupings = 0;
 	config->groupings_said = true;
-	config->lean = false;
+	config->preset = config->metrics.count ? 0 : TRACE_TICK;
 	config->expected.count = 0;
 	config_finish(config, false);
-	return err;
 }
 
-int record_choose_context(struct config *config)
+static void choose_context(struct config *config, uint64_t tick_ns)
 {
-	int err = 0;
-
 	patterns_free(&config->metrics);
-	for (size_t i = 0; !err && i < LENGTH(context_metrics); i++)
-		err = select_metric(config, context_metrics[i].name);
+	config->preset = TRACE_TRACK | TRACE_EVENTS;
 	if (!config->groupings_said)
 		config->groupings = 1U << BY_JOB;
 	config->groupings_said = true;
 	config->group_devices = NO;
-	config->lean = false;
-	config->interval_ns = MAX(config->interval_ns, CONTEXT_INTERVAL_NS);
+	config->interval_ns = MAX(tick_ns, CONTEXT_INTERVAL_NS);
 	config_finish(config, false);
-	config->wants_qp_counters = false;
-	return err;
 }
 
 struct poller {
@@ -81,7 +46,7 @@ struct poller {
 	size_t told_count;
 };
 
-/* Static, because a thread that is stuck in a poll outlives record(). The lock guards it all. */
+/* Static, because a thread that is stuck in a poll outlives the trace. The lock guards it all. */
 static struct {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
@@ -115,12 +80,8 @@ static void tell_once(struct poller *self, struct poller *other, const struct no
 
 static bool is_context_track(const struct metric *metric)
 {
-	if (config_selects(monitor_config(recorder.ticks.monitor), metric->name, false))
-		return false;
-	for (size_t i = 0; i < LENGTH(context_metrics); i++)
-		if (strcmp(context_metrics[i].name, metric->name) == 0)
-			return context_metrics[i].is_track;
-	return false;
+	return metric->flags & TRACE_TRACK &&
+	       !config_selects(monitor_config(recorder.ticks.monitor), metric->name, metric->flags);
 }
 
 static void take_snapshot(struct poller *self, const struct snapshot *snapshot)
@@ -236,41 +197,44 @@ static bool clean_up(void)
 	return is_free;
 }
 
-static int start_all(const struct recording *recording)
+static int start_all(struct args *args)
 {
 	pthread_condattr_t monotonic;
 
 	pthread_condattr_init(&monotonic);
 	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
 	pthread_cond_init(&recorder.changed, &monotonic);
+	choose_context(&args->context, args->config.interval_ns);
+	choose_ticks(&args->config);
 
-	int err = monitor_new(recording->ticks, &recorder.ticks.monitor);
+	int err = monitor_new(&args->config, &recorder.ticks.monitor);
 
-	err = err ? err : monitor_new(recording->context, &recorder.context.monitor);
+	err = err ? err : monitor_new(&args->context, &recorder.context.monitor);
 	err = err ? err : start(&recorder.context);
 	return err ? err : start(&recorder.ticks);
 }
 
-bool record(struct recording *recording)
+bool record_trace(struct args *args, const volatile sig_atomic_t *stop)
 {
-	const char *path = recording->path;
+	const char *path = args->output;
 	int fd = path ? output_open(path, 0666) : STDOUT_FILENO;
 
 	if (fd < 0)
 		return complain_of_write(path, fd);
-	recorder.trace.host = recording->host;
-	recorder.ticks_left = recording->count;
+	recorder.trace.host = args->hostname;
+	recorder.ticks_left = args->count;
 	pthread_mutex_lock(&recorder.lock);
 
-	int start_err = start_all(recording),
-	    err = start_err ? start_err : stream(fd, recording->stop);
+	int start_err = start_all(args), err = start_err ? start_err : stream(fd, stop);
 
 	if (path && close(fd) != 0 && !err)
 		err = -errno;
 	if (start_err)
 		complain("cannot start: %s", error_text(err));
-	else if (err)
-		complain_of_write(path, err);
-	recording->is_stuck = !clean_up();
-	return !err || err == -EPIPE;
+
+	bool is_whole = !err || (!start_err && complain_of_write(path, err));
+
+	if (!clean_up())
+		detach_release(is_whole ? EXIT_SUCCESS : EXIT_FAILURE);
+	return is_whole;
 }

@@ -7,20 +7,8 @@
 
 #include <signal.h>
 
-#include "snapshot.h"
+#include "args.h"
 
-/* Each turns a config with the user's options into that monitor's, and finishes it. */
-int record_choose_ticks(struct config *config);
-int record_choose_context(struct config *config);
-
-struct recording {
-	struct config *ticks, *context; /* record() takes what they own */
-	size_t count;			/* of ticks; SIZE_MAX is until stopped */
-	const char *host;
-	const char *path; /* NULL for stdout */
-	const volatile sig_atomic_t *stop;
-	bool is_stuck; /* set if threads were left behind */
-};
-
-/* Streams the trace. Returns false if it failed, having said why. */
-bool record(struct recording *recording);
+/* Streams the trace, and takes what both configs own. Returns false if it failed, having said why.
+ */
+bool record_trace(struct args *args, const volatile sig_atomic_t *stop);

@@ -93,31 +93,37 @@ static void put_shared_block(struct buffer *out, const struct blocks *blocks,
 				put_note(out, block->notes[i].kind, block->notes[i].text);
 }
 
-void write_check(struct buffer *out, const struct page *page)
+void put_faults(struct buffer *out, const struct snapshot *snapshot,
+		void (*put_one)(struct buffer *out, enum note_kind kind, const char *text))
 {
-	const struct snapshot *snapshot = page->snapshot;
-	struct blocks blocks = { 0 };
 	size_t silent = 0, faults = 0;
 
-	out->failed |= find_blocks(snapshot, &blocks) != 0;
-	vec_each(block, &blocks)
-		if (block->first_alike == block)
-			put_shared_block(out, &blocks, block);
-	vec_free(&blocks);
 	vec_each(event, &snapshot->events)
 		silent += event->severity == SEVERITY_FAILURE;
 	vec_each(message, &snapshot->messages)
 		faults += message->kind != NOTE_DEBUG;
 	if (faults || silent)
-		put_note(out, NOTE_HEADING, "Faults");
+		put_one(out, NOTE_HEADING, "Faults");
 	vec_each(message, &snapshot->messages)
 		if (message->kind != NOTE_DEBUG)
-			put_note(out, NOTE_FAULT, message->text);
+			put_one(out, NOTE_FAULT, message->text);
 	vec_each(event, &snapshot->events)
 		if (event->severity == SEVERITY_FAILURE)
-			put_note(out, NOTE_FAULT, event->text);
+			put_one(out, NOTE_FAULT, event->text);
 	if (silent)
-		put_note(out, NOTE_REMEDY,
-			 "for a device that is only slow, give a longer --deadline; else see "
-			 "the kernel's log");
+		put_one(out, NOTE_REMEDY,
+			"for a device that is only slow, give a longer --deadline; else see "
+			"the kernel's log");
+}
+
+void write_check(struct buffer *out, const struct page *page)
+{
+	struct blocks blocks = { 0 };
+
+	out->failed |= find_blocks(page->snapshot, &blocks) != 0;
+	vec_each(block, &blocks)
+		if (block->first_alike == block)
+			put_shared_block(out, &blocks, block);
+	vec_free(&blocks);
+	put_faults(out, page->snapshot, put_note);
 }

@@ -1,6 +1,5 @@
 #include "view/grid.h"
 
-#include <stdio.h>
 #include <sys/param.h>
 
 #include "escape.h"
@@ -23,6 +22,7 @@ struct grid_row {
 	} list;
 	struct remark *remarks, *last_remark;
 	enum severity severity; /* of its worst alert */
+	enum trouble trouble;
 	double traffic;
 	size_t position;
 };
@@ -30,24 +30,45 @@ struct grid_row {
 void grid_begin(struct grid *grid, const char *noun, const struct column *columns, size_t count)
 {
 	grid->noun = noun;
-	grid->count = count;
-	memcpy(grid->columns, columns, count * sizeof(*columns));
+	for (size_t i = 0; i < count; i++)
+		grid_add_column(grid, columns[i]);
+}
+
+void grid_add_column(struct grid *grid, struct column column)
+{
+	if (grid->count < GRID_MOST_COLUMNS)
+		grid->columns[grid->count++] = column;
 }
 
 void grid_row(struct grid *grid)
 {
-	if (vec_add(&grid->rows, (struct grid_row){ .position = grid->rows.count }))
-		grid->arena.failed = true;
+	arena_add(&grid->arena, &grid->rows, (struct grid_row){ .position = grid->rows.count });
 }
 
 void grid_text(struct grid *grid, const char *text)
 {
-	if (grid->arena.failed)
-		return;
+	struct grid_row *row = grid->arena.failed ? NULL : vec_last(&grid->rows);
 
-	struct grid_row *row = vec_last(&grid->rows);
+	if (row && row->count < grid->count)
+		row->cells[row->count++] = text ? arena_text(&grid->arena, text) : NULL;
+}
 
-	row->cells[row->count++] = text ? arena_text(&grid->arena, text) : NULL;
+void grid_fixed(struct grid *grid, double value, int decimals)
+{
+	grid_text(grid, isnan(value) ? NULL : formatted("%.*f", decimals, value));
+}
+
+void grid_short(struct grid *grid, double value, double base)
+{
+	const char *unit = base == 1000 ? " kMGTPE" : " KMGTPE";
+
+	for (; value >= 999.5 && unit[1]; unit++)
+		value /= base;
+
+	int decimals = value < 99.95 && value != (double)(int)value;
+
+	grid_text(grid,
+		  isnan(value) ? NULL : formatted("%.*f%.*s", decimals, value, *unit != ' ', unit));
 }
 
 void grid_list(struct grid *grid, const char *summary, const char *whole)
@@ -88,10 +109,12 @@ void grid_alert(struct grid *grid, enum severity severity, const char *text)
 		vec_last(&grid->rows)->severity = severity;
 }
 
-void grid_weigh(struct grid *grid, double traffic)
+void grid_weigh(struct grid *grid, enum trouble trouble, double traffic)
 {
-	if (!grid->arena.failed && traffic > 0)
-		vec_last(&grid->rows)->traffic = traffic;
+	if (grid->arena.failed)
+		return;
+	vec_last(&grid->rows)->trouble = trouble;
+	vec_last(&grid->rows)->traffic = traffic > 0 ? traffic : 0;
 }
 
 static int by_interest(const void *a, const void *b)
@@ -100,6 +123,8 @@ static int by_interest(const void *a, const void *b)
 
 	if (x->severity != y->severity)
 		return ORDER(y->severity, x->severity);
+	if (x->trouble != y->trouble)
+		return ORDER(y->trouble, x->trouble);
 	return x->traffic != y->traffic ? ORDER(y->traffic, x->traffic)
 					: ORDER(x->position, y->position);
 }
@@ -107,12 +132,6 @@ static int by_interest(const void *a, const void *b)
 void grid_sort(struct grid *grid)
 {
 	vec_sort(&grid->rows, by_interest);
-}
-
-void grid_free(struct grid *grid)
-{
-	vec_free(&grid->rows);
-	arena_free(&grid->arena);
 }
 
 static size_t width_of(const char *text)
@@ -176,10 +195,8 @@ static void put_words(struct pen *pen, const char *text)
 {
 	while (*text) {
 		size_t gap = strspn(text, " "), length = strcspn(text + gap, " ");
-		char word[MESSAGE_SIZE];
 
-		text_copy(word, length < sizeof(word) ? length + 1 : sizeof(word), text + gap);
-		put_unbroken(pen, gap, word);
+		put_unbroken(pen, gap, formatted("%.*s", (int)length, text + gap));
 		text += gap + length;
 	}
 }
@@ -221,14 +238,14 @@ size_t keep_lines(struct buffer *out, size_t start, size_t most_lines)
 	return lines;
 }
 
-static void put_remarks(struct pen pen, const struct remark *remark)
+static void put_remarks(struct pen pen, const struct remark *remark, bool only_alerts)
 {
 	for (; remark && remark->is_alert; remark = remark->next) {
 		begin_line(&pen, ALERT_MARK);
 		put_words(&pen, remark->text);
 		end_line(&pen);
 	}
-	if (!remark)
+	if (!remark || only_alerts)
 		return;
 	pen.colour = NULL;
 	begin_line(&pen, REMARK_INDENT);
@@ -302,7 +319,7 @@ static size_t room_of(const struct widths *widths, size_t column, size_t page)
 
 /* Returns the lines that the cells took, without the remarks. */
 static size_t put_row(const struct grid *grid, struct buffer *out, struct grid_row row,
-		      const struct widths *widths)
+		      const struct widths *widths, bool only_alerts)
 {
 	struct pen pen = pen_for(out, &grid->screen, row.severity);
 	const char **list = &row.cells[row.list.column];
@@ -312,7 +329,7 @@ static size_t put_row(const struct grid *grid, struct buffer *out, struct grid_r
 
 	if (row.list.whole && (strcmp(*list, row.list.whole) != 0 ||
 			       width_of(*list) > room_of(widths, row.list.column, pen.columns))) {
-		snprintf(text, sizeof(text), "on %s", row.list.whole);
+		format_into(text, "on %s", row.list.whole);
 		*list = row.list.summary;
 		row.remarks = &whole_list;
 	}
@@ -320,24 +337,19 @@ static size_t put_row(const struct grid *grid, struct buffer *out, struct grid_r
 
 	size_t lines = keep_lines(out, start, SIZE_MAX);
 
-	put_remarks(pen, row.remarks);
+	put_remarks(pen, row.remarks, only_alerts);
 	return lines;
 }
 
 static void put_left_out(const struct grid *grid, struct buffer *out, size_t shown)
 {
 	size_t sick = 0;
-	char text[128];
 
 	for (size_t i = shown; i < grid->rows.count; i++)
 		sick += grid->rows.at[i].severity >= SEVERITY_WARNING;
-
-	int length = snprintf(text, sizeof(text), "%zu of %zu %s not shown",
-			      grid->rows.count - shown, grid->rows.count, grid->noun);
-
-	if (sick)
-		snprintf(text + length, sizeof(text) - (size_t)length, ", %zu of them sick", sick);
-	put_line(out, &grid->screen, sick ? grid->rows.at[shown].severity : SEVERITY_OKAY, text);
+	put_line(out, &grid->screen, sick ? grid->rows.at[shown].severity : SEVERITY_OKAY,
+		 formatted("%zu of %zu %s not shown%s", grid->rows.count - shown, grid->rows.count,
+			   grid->noun, sick ? formatted(", %zu of them sick", sick) : ""));
 }
 
 size_t grid_put(const struct grid *grid, struct buffer *out, size_t most_lines)
@@ -357,7 +369,9 @@ size_t grid_put(const struct grid *grid, struct buffer *out, size_t most_lines)
 	put_cells(pen_for(out, &grid->screen, SEVERITY_OKAY), grid, titles, &widths);
 	for (; shown < grid->rows.count; shown++) {
 		size_t row_start = out->length, lines_for_count = shown + 1 < grid->rows.count;
-		size_t cell_lines = put_row(grid, out, grid->rows.at[shown], &widths);
+		bool is_crowded = grid->prefers_rows && grid->rows.at[shown].trouble != GAVE_UP &&
+				  lines + grid->rows.count - shown >= most_lines;
+		size_t cell_lines = put_row(grid, out, grid->rows.at[shown], &widths, is_crowded);
 		/* Only the first row may lose remarks, since nothing would stand in its place. */
 		size_t needed = shown ? keep_lines(out, row_start, SIZE_MAX) : cell_lines;
 

@@ -15,7 +15,14 @@ struct grid {
 	struct column columns[GRID_MOST_COLUMNS];
 	size_t count;
 	VEC(struct grid_row) rows;
-	struct arena arena;
+	bool prefers_rows;  /* where lines are short, remarks give way to further rows */
+	struct arena arena; /* the caller frees it */
+};
+
+enum trouble {
+	NO_TROUBLE,
+	COUNTED_ERRORS,
+	GAVE_UP
 };
 
 static inline size_t page_columns(const struct screen *screen)
@@ -25,10 +32,15 @@ static inline size_t page_columns(const struct screen *screen)
 
 /* Gives a zeroed grid its columns. Set .screen before the first row. */
 void grid_begin(struct grid *grid, const char *noun, const struct column *columns, size_t count);
+/* Columns past GRID_MOST_COLUMNS are left out, with their cells. */
+void grid_add_column(struct grid *grid, struct column column);
 /* Starts a row. A first cell that is too long gets a line of its own; others are cut. */
 void grid_row(struct grid *grid);
 /* Adds the row's next cell. NULL shows as "-". */
 void grid_text(struct grid *grid, const char *text);
+/* NAN shows as "-". A short number has three digits: 12.3k for a @base of 1000, 12.3K for 1024. */
+void grid_fixed(struct grid *grid, double value, int decimals);
+void grid_short(struct grid *grid, double value, double base);
 /* Adds a cell that lists things. Unless a terminal has room for the @whole, that stands below. */
 void grid_list(struct grid *grid, const char *summary, const char *whole);
 /* Adds to what stands on lines below the row. These two keep @text, not a copy. */
@@ -36,17 +48,16 @@ void grid_add_remark(struct grid *grid, const char *text);
 #define grid_remark(grid, ...) grid_add_remark(grid, arena_printf(&(grid)->arena, __VA_ARGS__))
 /* Marks the row as sick, and says why on a line of its own, before any later remark. */
 void grid_alert(struct grid *grid, enum severity severity, const char *text);
-/* Tells grid_sort() how busy the row is. NAN counts as idle. */
-void grid_weigh(struct grid *grid, double traffic);
+/* Tells grid_sort() what the row has met, and how busy it is. NAN counts as idle. */
+void grid_weigh(struct grid *grid, enum trouble trouble, double traffic);
 
-/* Puts sick rows first, then busy ones. Equal rows keep their order. */
+/* Puts sick rows first, then troubled ones, then busy ones. Equal rows keep their order. */
 void grid_sort(struct grid *grid);
 /*
  * Writes the grid after an empty line, unless it has no rows. Where it would pass @most_lines, its
  * last line counts the rows that are left out. Returns the lines written.
  */
 size_t grid_put(const struct grid *grid, struct buffer *out, size_t most_lines);
-void grid_free(struct grid *grid);
 
 /*
  * Writes @text from column @indent on, which the caller has reached, over as many lines as

@@ -1,84 +1,105 @@
-/* The table's part for --since that makes it a job's report: what went wrong, and whose fault. */
-#include <stdio.h>
+#include "view/job_report.h"
 
-#include "format.h"
-#include "view/grid.h"
+#include <sys/param.h>
 
-#define MOST_COUNTERS 7
+#include "view/remarks.h"
 
-struct rise_column {
-	const char *title, *counter;
-};
+/* An idle port still carries ARP and management packets. */
+#define LEAST_BYTES_A_SECOND 1000
+#define LEAST_SHARE_OF_BUSIEST 0.001
+/* A host with InfiniBand and RoCE needs more than PAGE_COLUMNS for its signs of congestion. */
+#define REPORT_COLUMNS 120
 
-static const struct rise_column errors[MOST_COUNTERS] = {
-	{ "FLAPS", "link_downs" },	   { "DAMAGED", "rx_errors" }, { "RX DROP", "rx_drops" },
-	{ "TX DROP", "tx_drops" },	   { "TIMEOUTS", "timeouts" }, { "RESENT", "retransmits" },
-	{ "GAVE UP", "retries_exceeded" },
-};
+/* The signs of congestion that have risen on a port. Each gets a column. */
+NAMED_VEC(signs, const struct metric *);
 
-static const struct rise_column congestion[MOST_COUNTERS] = {
-	{ "XMIT WAIT", "port_xmit_wait" }, { "TX PAUSE", "tx_pause" },
-	{ "RX PAUSE", "rx_pause" },	   { "ECN MARKED", "ecn_marked" },
-	{ "CNP SENT", "cnp_sent" },	   { "CNP HANDLED", "cnp_handled" },
-};
-
-static const struct reading *find_rise(const struct entity *entity, const char *counter)
+static void add_sign(struct grid *grid, struct signs *signs, const struct reading *reading)
 {
+	if (!(reading->rise || reading->is_saturated) ||
+	    (reading->metric->flags & (CONGESTION | LEAN)) != (CONGESTION | LEAN))
+		return;
+	vec_each(known, signs)
+		if (*known == reading->metric)
+			return;
+	arena_add(&grid->arena, signs, reading->metric);
+	grid_add_column(grid,
+			(struct column){ .title = reading->metric->name, .presence = OPTIONAL });
+}
+
+static void cell_rise(struct grid *grid, const struct entity *entity, const struct metric *metric)
+{
+	const struct reading *counter = NULL;
+
 	vec_each(reading, &entity->readings)
-		if (counter && strcmp(reading->metric->name, counter) == 0 &&
-		    reading_has_rise(reading))
-			return reading;
-	return NULL;
+		counter = reading->metric == metric ? reading : counter;
+	if (counter && counter->is_saturated)
+		grid_text(grid, "at ceiling");
+	else
+		grid_short(grid, counter && reading_has_rise(counter) ? (double)counter->rise : NAN,
+			   1000);
 }
 
-static void add_row(struct grid *grid, const struct entity *entity,
-		    const struct rise_column shown[MOST_COUNTERS])
+static void add_row(struct grid *grid, const struct signs *signs, struct unplaced *findings,
+		    const struct entity *entity)
 {
-	const struct reading *rises[MOST_COUNTERS];
-	bool has_any = false;
-
-	for (size_t i = 0; i < MOST_COUNTERS; i++) {
-		rises[i] = find_rise(entity, shown[i].counter);
-		has_any |= rises[i] != NULL;
-	}
-	if (!has_any)
-		return;
 	grid_row(grid);
-	grid_text(grid, entity_name(&grid->arena, entity));
-	for (size_t i = 0; i + 1 < grid->count; i++) {
-		char text[NUMBER_SIZE];
-
-		text_put_u64(text, rises[i] ? rises[i]->rise : 0);
-		grid_text(grid, rises[i] ? text : NULL);
+	grid_text(grid, entity->keys[0] ? entity_name(&grid->arena, entity) : "host");
+	place_findings(grid, findings, entity);
+	for (const struct direction *way = directions; way < directions + DIRECTIONS; way++) {
+		cell_rise(grid, entity, &metrics[way->bytes]);
+		grid_fixed(grid, entity_value(entity, way->bytes) * 8 / 1e9, 2);
 	}
+	vec_each(sign, signs)
+		cell_rise(grid, entity, *sign);
+	remark_on_counters(grid, entity, CONGESTION);
 }
 
-static void put_rises(struct buffer *out, const struct page *page,
-		      const struct rise_column shown[MOST_COUNTERS])
+const char *job_report_fill(struct grid *grid, const struct page *page)
 {
-	struct column columns[1 + MOST_COUNTERS] = { { "PORT", LEFT, 8, 18, ALWAYS, 0 } };
-	struct grid grid = { .screen = page->screen };
-	size_t count = 1;
+	static const struct column columns[] = {
+		{ "PORT", LEFT, 8, 18, ALWAYS, 0 },	{ .title = "TX BYTES" },
+		{ .title = "TX Gb/s", .drop_turn = 1 }, { .title = "RX BYTES" },
+		{ .title = "RX Gb/s", .drop_turn = 1 },
+	};
+	const struct snapshot *snapshot = page->snapshot;
+	struct unplaced findings = unplaced_findings(&grid->arena, page);
+	struct signs signs = { 0 };
+	double least = LEAST_BYTES_A_SECOND;
+	size_t used = 0, ports = 0;
 
-	for (size_t i = 0; i < MOST_COUNTERS && shown[i].title; i++)
-		columns[count++] = (struct column){ .title = shown[i].title, .presence = OPTIONAL };
-	grid_begin(&grid, "ports", columns, count);
-	vec_each(entity, &page->snapshot->entities)
-		if ((*entity)->kind == ENTITY_PORT || (*entity)->kind == ENTITY_DEVICE)
-			add_row(&grid, *entity, shown);
-	grid_put(&grid, out, SIZE_MAX);
-	grid_free(&grid);
+	grid->screen.columns = page->screen.columns ? page->screen.columns : REPORT_COLUMNS;
+	grid_begin(grid, "ports", columns, LENGTH(columns));
+	each_port_or_device(entity, snapshot)
+	{
+		least = MAX(sum_of(*entity, TX_BYTES, RX_BYTES) * LEAST_SHARE_OF_BUSIEST, least);
+		vec_each(reading, &(*entity)->readings)
+			add_sign(grid, &signs, reading);
+	}
+	each_port_or_device(entity, snapshot)
+	{
+		/* Some drivers count only packets. */
+		bool is_used = sum_of(*entity, TX_BYTES, RX_BYTES) >= least ||
+			       (!entity_reading(*entity, TX_BYTES) &&
+				sum_of(*entity, TX_PKTS, RX_PKTS) > 0);
+
+		used += is_used;
+		ports += (*entity)->kind == ENTITY_PORT;
+		if (is_used || has_findings(&findings, *entity) ||
+		    has_remarks_on_counters(*entity, CONGESTION))
+			add_row(grid, &signs, &findings, *entity);
+	}
+	while (findings.list.count)
+		add_row(grid, &signs, &findings,
+			&(struct entity){ ENTITY_DEVICE, .keys = { findings.list.at->device } });
+
+	size_t seconds = (size_t)(snapshot->period_ns / SECOND_NS);
+
+	return arena_printf(&grid->arena, "  %zu of %zu ports used in the last %zu:%02zu:%02zu",
+			    MIN(used, ports), ports, seconds / 3600, seconds / 60 % 60,
+			    seconds % 60);
 }
 
-void put_errors_and_congestion(struct buffer *out, const struct page *page)
-{
-	if (!page->snapshot->since_ns)
-		return;
-	put_rises(out, page, errors);
-	put_rises(out, page, congestion);
-}
-
-void put_blame(struct buffer *out, const struct page *page)
+void job_report_put_blame(struct buffer *out, const struct page *page)
 {
 	static const char *const openings[] = {
 		[BLAME_NEITHER] = "This node saw no fault of its own, and was no victim",
@@ -87,11 +108,10 @@ void put_blame(struct buffer *out, const struct page *page)
 		[BLAME_UNKNOWN] = "This node cannot tell: ",
 	};
 	const struct blame *blame = &page->snapshot->blame;
-	char text[MESSAGE_SIZE];
 
-	if (!page->snapshot->since_ns)
-		return;
-	snprintf(text, sizeof(text), "%s%s.", openings[blame->verdict],
-		 blame->evidence ? blame->evidence : "");
-	put_sentence(out, &page->screen, text);
+	put_sentence(out, &page->screen,
+		     page->snapshot->since_ns
+			     ? formatted("%s%s.", openings[blame->verdict],
+					 blame->evidence ? blame->evidence : "")
+			     : "The record starts now, so there are no rates or totals yet.");
 }

@@ -4,29 +4,22 @@
 
 /* A share of time below this would be written as 0.00. */
 #define LEAST_PERCENT 0.005
-
-static bool shows_congestion(const struct metric *metric)
-{
-	static const char *const names[] = { "port_xmit_wait",	  "tx_paused_percent",
-					     "rx_paused_percent", "cnp_sent",
-					     "cnp_handled",	  "ecn_marked" };
-
-	for (size_t i = 0; i < LENGTH(names); i++)
-		if (strcmp(metric->name, names[i]) == 0)
-			return true;
-	return false;
-}
+#define KIB 1024.0
+#define MIB (1024 * KIB)
+#define SMALL_MEMLOCK_BYTES (1024 * MIB)
+/* Jobs compute between their messages, so a shorter silence is not worth a remark. */
+#define NOTABLE_IDLE_SECONDS 60
 
 static bool is_paused(const struct reading *reading)
 {
 	return reading->metric->kind == METRIC_GAUGE && reading->value >= LEAST_PERCENT &&
-	       shows_congestion(reading->metric);
+	       reading->metric->flags & CONGESTION;
 }
 
 static bool has_moved(const struct reading *reading)
 {
 	return reading->rise && !reading->is_saturated &&
-	       (reading->metric->flags & ERRORS || shows_congestion(reading->metric));
+	       reading->metric->flags & (ERRORS | CONGESTION);
 }
 
 /* Is @part "tx_pause_prio3", and @total "tx_pause"? */
@@ -64,17 +57,20 @@ static bool is_told_under_another_name(const struct entity *entity, const struct
 	return priorities_add_up_to(entity, reading);
 }
 
-bool has_remarks_on_counters(const struct entity *entity)
+bool has_remarks_on_counters(const struct entity *entity, unsigned left_out)
 {
 	vec_each(reading, &entity->readings)
-		if (reading->is_flagged || has_moved(reading))
+		if (!(reading->metric->flags & left_out) &&
+		    (reading->is_flagged || has_moved(reading)))
 			return true;
 	return false;
 }
 
-void remark_on_counters(struct grid *grid, const struct entity *entity)
+void remark_on_counters(struct grid *grid, const struct entity *entity, unsigned left_out)
 {
 	vec_each(reading, &entity->readings) {
+		if (reading->metric->flags & left_out)
+			continue;
 		if (reading->is_flagged)
 			grid_remark(grid, "%s at ceiling", reading->metric->name);
 		else if (has_moved(reading) && !is_told_under_another_name(entity, reading))
@@ -82,6 +78,48 @@ void remark_on_counters(struct grid *grid, const struct entity *entity)
 		else if (is_paused(reading))
 			grid_remark(grid, "%s %.2f", reading->metric->name, reading->value);
 	}
+}
+
+static void remark_on_bytes(struct grid *grid, const char *whose, double tx, double rx)
+{
+	if (tx > 0 || rx > 0)
+		grid_remark(grid, "%s: TX %.2f Gb/s, RX %.2f Gb/s", whose,
+			    tx > 0 ? tx * 8 / 1e9 : 0, rx > 0 ? rx * 8 / 1e9 : 0);
+}
+
+void remark_on_group(struct grid *grid, const struct entity *group, bool with_traffic)
+{
+	double share = entity_value(group, GROUP_PACKET_SHARE_PERCENT);
+	double idle_seconds = entity_value(group, GROUP_IDLE_SECONDS);
+	double limit = entity_value(group, GROUP_MEMLOCK_LIMIT_BYTES);
+
+	if (with_traffic) {
+		remark_on_bytes(grid, "sole user", entity_value(group, GROUP_EXCLUSIVE_TX_BYTES),
+				entity_value(group, GROUP_EXCLUSIVE_RX_BYTES));
+		remark_on_bytes(grid, "shared", entity_value(group, GROUP_SHARED_TX_BYTES),
+				entity_value(group, GROUP_SHARED_RX_BYTES));
+	}
+	if (!isnan(share))
+		grid_remark(grid, "%.0f%% of the packets", share);
+	if (idle_seconds >= NOTABLE_IDLE_SECONDS)
+		grid_remark(grid, "idle for %.0f s", idle_seconds);
+	if (entity_value(group, GROUP_QP_ERROR) > 0)
+		grid_remark(grid, "%.0f QPs in error", entity_value(group, GROUP_QP_ERROR));
+	if (entity_value(group, GROUP_MEMLOCK_PERCENT) >= 80)
+		grid_remark(grid, "memlock at %.0f%%", entity_value(group, GROUP_MEMLOCK_PERCENT));
+	/* A registration that the limit refuses pins nothing, so the percentage cannot warn of it.
+	 */
+	if (limit < SMALL_MEMLOCK_BYTES)
+		grid_remark(grid, "memlock limit only %.0f%s", limit / (limit < MIB ? KIB : MIB),
+			    limit < MIB ? "K" : "M");
+	remark_on_counters(grid, group, 0);
+}
+
+double sum_of(const struct entity *entity, enum metric_id first, enum metric_id second)
+{
+	double a = entity_value(entity, first), b = entity_value(entity, second);
+
+	return isnan(a) ? b : isnan(b) ? a : a + b;
 }
 
 enum severity severity_of(enum health health)
@@ -124,9 +162,11 @@ void place_findings(struct grid *grid, struct unplaced *findings, const struct e
 	vec_each(finding, &findings->list) {
 		if (belongs_to(finding, entity))
 			grid_alert(grid, severity_of(finding->severity),
-				   arena_printf(
-					   &grid->arena, "%s: %s", health_names[finding->severity],
-					   findings->is_brief ? finding->summary : finding->text));
+				   arena_printf(&grid->arena, "%s%s: %s",
+						health_names[finding->severity],
+						finding->is_older ? " (from before)" : "",
+						findings->is_brief ? finding->summary
+								   : finding->text));
 		else
 			findings->list.at[kept++] = *finding;
 	}

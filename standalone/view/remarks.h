@@ -1,13 +1,25 @@
-/* What the table says of counters and findings below a row. */
+/* What the table says below a row. */
 #pragma once
 
 #include "format.h"
 #include "view/grid.h"
 
-/* Has an error counter or a sign of congestion moved, or is a counter saturated? */
-bool has_remarks_on_counters(const struct entity *entity);
+#define each_port_or_device(entity, snapshot)                                                      \
+	vec_each(entity, &(snapshot)->entities)                                                    \
+		if ((*(entity))->kind == ENTITY_PORT || (*(entity))->kind == ENTITY_DEVICE)
+
+/* NAN only if both are unknown. */
+double sum_of(const struct entity *entity, enum metric_id first, enum metric_id second);
+
+/*
+ * Has an error counter or a sign of congestion moved, or is a counter saturated? Metrics that have
+ * one of the flags @left_out do not count.
+ */
+bool has_remarks_on_counters(const struct entity *entity, unsigned left_out);
 /* Names each of them, and each event under one name only. */
-void remark_on_counters(struct grid *grid, const struct entity *entity);
+void remark_on_counters(struct grid *grid, const struct entity *entity, unsigned left_out);
+/* All that stands below a process or a group: its traffic, its limits and its errors. */
+void remark_on_group(struct grid *grid, const struct entity *group, bool with_traffic);
 
 /* The findings that no row has shown yet. */
 struct unplaced {

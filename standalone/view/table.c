@@ -1,12 +1,11 @@
 /* The table for people. In a log it is plain lines, whose columns do not depend on a terminal. */
 #include "view/table.h"
 
+#include <ctype.h>
 #include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
 
-#include "escape.h"
-#include "view/group_remarks.h"
+#include "formats/tags.h"
+#include "view/job_report.h"
 #include "view/name_list.h"
 #include "view/remarks.h"
 
@@ -14,54 +13,20 @@
 	vec_each(entity, &(page)->snapshot->entities)                                              \
 		if ((*(entity))->kind == (wanted) && !(*(entity))->departed)
 
-static void cell_fixed(struct grid *grid, double value, int decimals)
-{
-	char text[NUMBER_SIZE];
-
-	snprintf(text, sizeof(text), "%.*f", decimals, value);
-	grid_text(grid, isnan(value) ? NULL : text);
-}
-
-/* Three digits and a unit: 12.3k for a @base of 1000, 12.3K for 1024. */
-static const char *shorten(char text[NUMBER_SIZE], double value, double base)
-{
-	const char *unit = base == 1000 ? " kMGTPE" : " KMGTPE";
-
-	for (; value >= 999.5 && unit[1]; unit++)
-		value /= base;
-
-	int decimals = value < 99.95 && value != (double)(int)value;
-
-	snprintf(text, NUMBER_SIZE, "%.*f%.*s", decimals, value, *unit != ' ', unit);
-	return text;
-}
-
-static void cell_short(struct grid *grid, double value, double base)
-{
-	char text[NUMBER_SIZE];
-
-	grid_text(grid, isnan(value) ? NULL : shorten(text, value, base));
-}
-
-static const char *label_text(char text[NUMBER_SIZE], const struct label *label)
+static const char *label_text(struct grid *grid, const struct label *label)
 {
 	if (!label || label->type == LABEL_TEXT)
 		return label ? label->text : NULL;
 	if (label->hex_bits)
-		snprintf(text, NUMBER_SIZE, "0x%" PRIx64,
-			 label->number & (UINT64_MAX >> (64 - label->hex_bits)));
-	else if (label->type == LABEL_SIGNED)
-		snprintf(text, NUMBER_SIZE, "%" PRId64, (int64_t)label->number);
-	else
-		text_put_u64(text, label->number);
-	return text;
+		return arena_printf(&grid->arena, "0x%" PRIx64,
+				    label->number & (UINT64_MAX >> (64 - label->hex_bits)));
+	return arena_printf(&grid->arena, label->type == LABEL_SIGNED ? "%" PRId64 : "%" PRIu64,
+			    label->number);
 }
 
 static void cell_label(struct grid *grid, const struct entity *entity, const char *name)
 {
-	char text[NUMBER_SIZE];
-
-	grid_text(grid, label_text(text, entity_label(entity, name)));
+	grid_text(grid, label_text(grid, entity_label(entity, name)));
 }
 
 /*
@@ -74,7 +39,6 @@ static void row_of(struct grid *grid, const char *prefix, const struct entity *e
 	const char *colon = entity->keys[1] ? ":" : "", *second = *colon ? entity->keys[1] : "";
 	size_t rest = strlen(prefix) + strlen(colon) + strlen(second);
 	size_t columns = page_columns(&grid->screen);
-	char name[MESSAGE_SIZE];
 
 	if (rest < columns && rest + strlen(key) > columns) {
 		mark = "+";
@@ -82,17 +46,15 @@ static void row_of(struct grid *grid, const char *prefix, const struct entity *e
 		while ((*key & 0xc0) == 0x80) /* inside a UTF-8 character */
 			key++;
 	}
-	snprintf(name, sizeof(name), "%s%s%s%s%s", prefix, mark, key, colon, second);
 	grid_row(grid);
-	grid_text(grid, name);
+	grid_text(grid, formatted("%s%s%s%s%s", prefix, mark, key, colon, second));
 }
 
-/* NAN only if both are unknown. */
-static double sum_of(const struct entity *entity, enum metric_id first, enum metric_id second)
+static enum trouble trouble_of(const struct entity *entity)
 {
-	double a = entity_value(entity, first), b = entity_value(entity, second);
-
-	return isnan(a) ? b : isnan(b) ? a : a + b;
+	if (entity_value(entity, RETRIES_EXCEEDED) > 0)
+		return GAVE_UP;
+	return has_remarks_on_counters(entity, CONGESTION) ? COUNTED_ERRORS : NO_TROUBLE;
 }
 
 static void add_port(struct grid *grid, struct unplaced *findings, const struct entity *port)
@@ -101,31 +63,30 @@ static void add_port(struct grid *grid, struct unplaced *findings, const struct 
 
 	row_of(grid, port->keys[0] ? "" : "host", port);
 	place_findings(grid, findings, port);
-	grid_weigh(grid, isnan(bytes) ? sum_of(port, TX_PKTS, RX_PKTS) : bytes);
+	grid_weigh(grid, trouble_of(port), isnan(bytes) ? sum_of(port, TX_PKTS, RX_PKTS) : bytes);
 	cell_label(grid, port, "state");
-	cell_short(grid, entity_value(port, PORT_LINK_SPEED_BPS), 1000);
+	grid_short(grid, entity_value(port, PORT_LINK_SPEED_BPS), 1000);
 	for (const struct direction *way = directions; way < directions + DIRECTIONS; way++) {
-		cell_fixed(grid, entity_value(port, way->bytes) * 8 / 1e9, 2);
-		cell_short(grid, entity_value(port, way->pkts), 1000);
-		cell_fixed(grid, entity_value(port, way->percent), 1);
+		grid_fixed(grid, entity_value(port, way->bytes) * 8 / 1e9, 2);
+		grid_short(grid, entity_value(port, way->pkts), 1000);
+		grid_fixed(grid, entity_value(port, way->percent), 1);
 	}
-	cell_short(grid, sum_of(port, TX_DROPS, RX_DROPS), 1000);
+	grid_short(grid, sum_of(port, TX_DROPS, RX_DROPS), 1000);
 	for (const struct direction *way = directions; way < directions + DIRECTIONS; way++)
 		if (entity_reading(port, way->peak_bps))
 			grid_remark(grid, "%s peak %.2f Gb/s", way->name,
 				    entity_value(port, way->peak_bps) / 1e9);
-	remark_on_counters(grid, port);
+	remark_on_counters(grid, port, 0);
 }
 
-/* A device has a row only for what none of its ports says, or if it counts its traffic as a whole.
- */
+/* A device has a row only for what its ports do not say, or for traffic that it counts itself. */
 static void add_device(struct grid *grid, struct unplaced *findings, const struct entity *device)
 {
 	bool is_silent = entity_value(device, DEVICE_RESPONDING) == 0;
 	bool is_sick = has_findings(findings, device);
 
 	if (is_silent || is_sick || entity_reading(device, TX_PKTS) ||
-	    has_remarks_on_counters(device))
+	    has_remarks_on_counters(device, 0))
 		add_port(grid, findings, device);
 	if (is_silent && !is_sick)
 		grid_remark(grid, "not responding");
@@ -148,6 +109,7 @@ static void fill_ports(struct grid *grid, const struct page *page)
 	struct unplaced findings = unplaced_findings(&grid->arena, page);
 
 	grid_begin(grid, "ports", columns, LENGTH(columns));
+	grid->prefers_rows = true;
 	each_entity(port, page, ENTITY_PORT)
 		add_port(grid, &findings, *port);
 	each_entity(device, page, ENTITY_DEVICE)
@@ -165,7 +127,6 @@ static void cell_devices(struct grid *grid, const struct snapshot *snapshot,
 	struct entity *const *end = snapshot->entities.at + snapshot->entities.count;
 	VEC(const char *) names = { 0 };
 	struct buffer list = { 0 };
-	char summary[DEVICE_NAME_SIZE + NUMBER_SIZE];
 
 	while (++position < end && (*position)->kind == ENTITY_GROUP_DEVICE)
 		if (!(*position)->departed)
@@ -173,10 +134,11 @@ static void cell_devices(struct grid *grid, const struct snapshot *snapshot,
 	put_name_list(&list, names.at, names.count);
 	put_char(&list, '\0');
 	grid->arena.failed |= list.failed;
-	if (names.count > 1)
-		snprintf(summary, sizeof(summary), "%.10s+%zu", names.at[0], names.count - 1);
 	if (names.count && !list.failed)
-		grid_list(grid, names.count > 1 ? summary : names.at[0], list.bytes);
+		grid_list(grid,
+			  names.count > 1 ? formatted("%.10s+%zu", names.at[0], names.count - 1)
+					  : names.at[0],
+			  list.bytes);
 	else
 		grid_text(grid, NULL);
 	buffer_free(&list);
@@ -192,27 +154,14 @@ static void cells_traffic(struct grid *grid, const struct page *page, const stru
 
 	for (const struct direction *way = directions; way < directions + DIRECTIONS; way++) {
 		double bytes = sum_of(group, way->exclusive_bytes, way->shared_bytes);
-		char text[NUMBER_SIZE];
+		const char *mark = entity_value(group, way->shared_bytes) > 0 ? "<" : "";
 
-		snprintf(text, sizeof(text), "%s%.2f",
-			 entity_value(group, way->shared_bytes) > 0 ? "<" : "", bytes * 8 / 1e9);
-		grid_text(grid, page->is_live && !isnan(bytes) ? text : NULL);
+		grid_text(grid, page->is_live && !isnan(bytes)
+					? formatted("%s%.2f", mark, bytes * 8 / 1e9)
+					: NULL);
 		total += bytes > 0 ? bytes : 0;
 	}
-	grid_weigh(grid, total);
-}
-
-static void remark_on_group(struct grid *grid, const struct page *page, const struct entity *group)
-{
-	if (!page->is_live)
-		remark_on_traffic(grid, group);
-	remark_on_activity(grid, group);
-	if (entity_value(group, GROUP_QP_ERROR) > 0)
-		grid_remark(grid, "%.0f QPs in error", entity_value(group, GROUP_QP_ERROR));
-	if (entity_value(group, GROUP_MEMLOCK_PERCENT) >= 80)
-		grid_remark(grid, "memlock at %.0f%%", entity_value(group, GROUP_MEMLOCK_PERCENT));
-	remark_on_memlock_limit(grid, group);
-	remark_on_counters(grid, group);
+	grid_weigh(grid, trouble_of(group), total);
 }
 
 static void fill_processes(struct grid *grid, const struct page *page)
@@ -247,27 +196,25 @@ static void fill_processes(struct grid *grid, const struct page *page)
 		grid_row(grid);
 		for (size_t i = 0; i < LENGTH(labels); i++)
 			cell_label(grid, process, labels[i]);
-		cell_fixed(grid, entity_value(process, GROUP_THREADS), 0);
-		cell_fixed(grid, entity_value(process, GROUP_QP), 0);
-		cell_short(grid, entity_value(process, GROUP_PINNED_BYTES), 1024);
-		cell_short(grid, entity_value(process, GROUP_RESIDENT_BYTES), 1024);
-		cell_fixed(grid, entity_value(process, GROUP_GPU_PERCENT), 0);
+		grid_fixed(grid, entity_value(process, GROUP_THREADS), 0);
+		grid_fixed(grid, entity_value(process, GROUP_QP), 0);
+		grid_short(grid, entity_value(process, GROUP_PINNED_BYTES), 1024);
+		grid_short(grid, entity_value(process, GROUP_RESIDENT_BYTES), 1024);
+		grid_fixed(grid, entity_value(process, GROUP_GPU_PERCENT), 0);
 		cells_traffic(grid, page, *position);
 		cell_devices(grid, page->snapshot, position);
 		cell_label(grid, process, "cmdline");
-		remark_on_group(grid, page, process);
+		remark_on_group(grid, process, !page->is_live);
 	}
 }
 
 static void fill_groups(struct grid *grid, const struct page *page, enum grouping grouping)
 {
-	static const char *const titles[] = { [BY_NAME] = "NAME",
-					      [BY_USER] = "USER",
-					      [BY_JOB] = "JOB",
-					      [BY_POD] = "POD",
-					      [BY_CGROUP] = "CGROUP" };
+	char *title = arena_copy(&grid->arena, grouping_names[grouping],
+				 strlen(grouping_names[grouping]) + 1);
 	const struct column columns[] = {
-		{ titles[grouping], LEFT, 0, 36, ALWAYS, 0 },
+		{ title, LEFT, 0, 36, ALWAYS, 0 },
+		{ "USER", LEFT, 0, 10, OPTIONAL, 0 },
 		{ .title = "PROCS" },
 		{ .title = "QP" },
 		{ .title = "CQ", .drop_turn = 1 },
@@ -281,6 +228,8 @@ static void fill_groups(struct grid *grid, const struct page *page, enum groupin
 		{ "DEVICE", LEFT, page->screen.columns ? 12 : 6, 14, OPTIONAL, 0 },
 	};
 
+	for (char *letter = title; letter && *letter; letter++)
+		*letter = (char)toupper(*letter);
 	grid_begin(grid, "groups", columns, LENGTH(columns));
 	each_entity(position, page, ENTITY_GROUP) {
 		static const enum metric_id counts[] = { GROUP_PROCESSES, GROUP_QP, GROUP_CQ,
@@ -291,15 +240,20 @@ static void fill_groups(struct grid *grid, const struct page *page, enum groupin
 
 		if (group->grouping != grouping)
 			continue;
-		row_of(grid, "", group);
+		if (entity_label(group, "pod_name"))
+			row_of(grid, formatted("%s/", entity_text(group, "namespace")),
+			       &(struct entity){ .keys = { entity_text(group, "pod_name") } });
+		else
+			row_of(grid, "", group);
+		cell_label(grid, group, "user");
 		for (size_t i = 0; i < LENGTH(counts); i++)
-			cell_fixed(grid, entity_value(group, counts[i]), 0);
+			grid_fixed(grid, entity_value(group, counts[i]), 0);
 		for (size_t i = 0; i < LENGTH(sizes); i++)
-			cell_short(grid, entity_value(group, sizes[i]), 1024);
-		cell_fixed(grid, entity_value(group, GROUP_GPU_PERCENT), 0);
+			grid_short(grid, entity_value(group, sizes[i]), 1024);
+		grid_fixed(grid, entity_value(group, GROUP_GPU_PERCENT), 0);
 		cells_traffic(grid, page, *position);
 		cell_devices(grid, page->snapshot, position);
-		remark_on_group(grid, page, group);
+		remark_on_group(grid, group, !page->is_live);
 	}
 }
 
@@ -308,19 +262,16 @@ void table_put_uncounted(struct buffer *out, const struct page *page)
 {
 	const char *first = NULL;
 	size_t count = 0;
-	char more[2 * NUMBER_SIZE] = "", text[MESSAGE_SIZE];
 
 	each_entity(device, page, ENTITY_DEVICE)
 		if ((*device)->is_counting && !count++)
 			first = (*device)->keys[0];
 	if (!first)
 		return;
-	if (count > 1)
-		snprintf(more, sizeof(more), " and %zu more", count - 1);
-	snprintf(text, sizeof(text),
-		 "Queue pairs and memory regions are still being counted on %s%s.", first, more);
 	put_char(out, '\n');
-	put_line(out, &page->screen, SEVERITY_OKAY, text);
+	put_line(out, &page->screen, SEVERITY_OKAY,
+		 formatted("Queue pairs and memory regions are still being counted on %s%s.", first,
+			   count > 1 ? formatted(" and %zu more", count - 1) : ""));
 }
 
 static void fill_qps(struct grid *grid, const struct page *page)
@@ -345,15 +296,17 @@ static void fill_qps(struct grid *grid, const struct page *page)
 
 	grid_begin(grid, "QPs", columns, LENGTH(columns));
 	each_entity(qp, page, ENTITY_QP) {
-		char text[NUMBER_SIZE];
+		const struct label *peer_port = entity_label(*qp, "peer_port");
 
 		grid_row(grid);
 		for (size_t i = 0; i < LENGTH(labels); i++)
 			cell_label(grid, *qp, labels[i]);
-		remark_on_peer(grid, *qp);
+		if (peer_port)
+			grid_remark(grid, "peer %s port %" PRIu64, entity_text(*qp, "peer_addr"),
+				    peer_port->number);
 		vec_each(label, &(*qp)->labels)
 			if (label->from_driver || strcmp(label->name, "subtype") == 0)
-				grid_remark(grid, "%s %s", label->name, label_text(text, label));
+				grid_remark(grid, "%s %s", label->name, label_text(grid, label));
 	}
 }
 
@@ -376,10 +329,10 @@ static void fill_gpus(struct grid *grid, const struct page *page)
 
 		row_of(grid, "", *gpu);
 		cell_label(grid, *gpu, "bus_id");
-		cell_fixed(grid, entity_value(*gpu, GPU_BUSY_PERCENT), 0);
-		cell_fixed(grid, entity_value(*gpu, GPU_MEMORY_BUSY_PERCENT), 0);
-		cell_short(grid, entity_value(*gpu, GPU_MEMORY_USED_BYTES), 1024);
-		cell_short(grid, entity_value(*gpu, GPU_MEMORY_TOTAL_BYTES), 1024);
+		grid_fixed(grid, entity_value(*gpu, GPU_BUSY_PERCENT), 0);
+		grid_fixed(grid, entity_value(*gpu, GPU_MEMORY_BUSY_PERCENT), 0);
+		grid_short(grid, entity_value(*gpu, GPU_MEMORY_USED_BYTES), 1024);
+		grid_short(grid, entity_value(*gpu, GPU_MEMORY_TOTAL_BYTES), 1024);
 		cell_label(grid, *gpu, "name");
 		if (tx + rx > 0)
 			grid_remark(grid, "NVLink: TX %.2f Gb/s, RX %.2f Gb/s", tx * 8 / 1e9,
@@ -390,24 +343,19 @@ static void fill_gpus(struct grid *grid, const struct page *page)
 static void add_selected(struct grid *grid, const struct entity *entity,
 			 const struct reading *reading)
 {
-	const char *tag = series_tag(entity, 0);
-	char prefix[32] = "", value[NUMBER_SIZE];
+	const char *kind = entity->kind == ENTITY_HUGEPAGES ? "hugepages" : series_tag(entity, 0);
+	bool is_adapter = entity->kind == ENTITY_PORT || entity->kind == ENTITY_DEVICE;
+	char value[NUMBER_SIZE];
 
-	if (entity->kind != ENTITY_PORT && entity->kind != ENTITY_DEVICE)
-		snprintf(prefix, sizeof(prefix), "%s%s",
-			 entity->kind == ENTITY_HUGEPAGES ? "hugepages"
-			 : tag				  ? tag
-							  : "host",
-			 tag ? " " : "");
 	if (reading->metric->kind == METRIC_COUNTER)
 		text_put_u64(value, reading->total);
 	else
 		text_put_real(value, reading->value);
-	row_of(grid, prefix, entity);
+	row_of(grid, is_adapter ? "" : kind ? formatted("%s ", kind) : "host", entity);
 	cell_label(grid, entity, "name");
 	grid_text(grid, reading->metric->name);
 	grid_text(grid, value);
-	cell_fixed(grid,
+	grid_fixed(grid,
 		   reading->metric->kind == METRIC_COUNTER && !reading->is_saturated
 			   ? reading->value
 			   : NAN,
@@ -438,16 +386,21 @@ static void fill_selected(struct grid *grid, const struct page *page)
 		}
 }
 
-void table_fill(struct grid grids[SECTION_COUNT], const struct page *page)
+const char *table_fill(struct grid grids[SECTION_COUNT], const struct page *page)
 {
+	const char *period = "";
+
 	for (size_t i = 0; i < SECTION_COUNT; i++)
 		grids[i].screen = page->screen;
 	fill_qps(&grids[SECTION_QPS], page);
-	if (page->config->metrics.count) {
+	if (page->lists_readings) {
 		fill_selected(&grids[SECTION_PORTS], page);
-		return;
+		return period;
 	}
-	fill_ports(&grids[SECTION_PORTS], page);
+	if (page->snapshot->since_ns)
+		period = job_report_fill(&grids[SECTION_PORTS], page);
+	else
+		fill_ports(&grids[SECTION_PORTS], page);
 	for (enum grouping grouping = 0; grouping < GROUPING_COUNT; grouping++) {
 		if (grouping == BY_PID)
 			fill_processes(&grids[SECTION_OWNERS + grouping], page);
@@ -455,15 +408,16 @@ void table_fill(struct grid grids[SECTION_COUNT], const struct page *page)
 			fill_groups(&grids[SECTION_OWNERS + grouping], page, grouping);
 	}
 	fill_gpus(&grids[SECTION_GPUS], page);
+	return period;
 }
 
-void table_put_heading(struct buffer *out, const struct page *page)
+void table_put_heading(struct buffer *out, const struct page *page, const char *period)
 {
-	char when[LOCAL_TIME_SIZE], text[MESSAGE_SIZE];
+	char when[LOCAL_TIME_SIZE];
 
-	snprintf(text, sizeof(text), "%s  %s", local_time(when, page->snapshot->time_ns),
-		 page->host);
-	put_line(out, &page->screen, SEVERITY_OKAY, text);
+	put_line(out, &page->screen, SEVERITY_OKAY,
+		 formatted("%s  %s%s", local_time(when, page->snapshot->time_ns), page->host,
+			   period));
 }
 
 void write_table(struct buffer *out, const struct page *page)
@@ -472,18 +426,14 @@ void write_table(struct buffer *out, const struct page *page)
 
 	if (!page->snapshot->device_count && !page->snapshot->since_ns)
 		return;
-	table_put_heading(out, page);
-	table_fill(grids, page);
+	table_put_heading(out, page, table_fill(grids, page));
 	for (size_t i = 0; i < SECTION_COUNT; i++) {
-		if (i == SECTION_OWNERS && !page->config->metrics.count) {
-			put_totals(out, page);
-			put_errors_and_congestion(out, page);
-		}
-		if (i == SECTION_GPUS && !page->config->metrics.count)
+		if (i == SECTION_GPUS && !page->lists_readings)
 			table_put_uncounted(out, page);
 		grid_put(&grids[i], out, SIZE_MAX);
-		grid_free(&grids[i]);
+		arena_free(&grids[i].arena);
 	}
-	put_blame(out, page);
+	if (page->config->remembers)
+		job_report_put_blame(out, page);
 	put_char(out, '\n');
 }

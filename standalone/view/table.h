@@ -13,9 +13,9 @@ enum {
 	SECTION_COUNT
 };
 
-/* Fills zeroed grids, which the caller frees. */
-void table_fill(struct grid grids[SECTION_COUNT], const struct page *page);
+/* Fills zeroed grids, which the caller frees. Returns what the heading says of --since's period. */
+const char *table_fill(struct grid grids[SECTION_COUNT], const struct page *page);
 /* The line with the time and the host. */
-void table_put_heading(struct buffer *out, const struct page *page);
+void table_put_heading(struct buffer *out, const struct page *page, const char *period);
 /* Says, after an empty line, on which devices the owners are still being counted; or nothing. */
 void table_put_uncounted(struct buffer *out, const struct page *page);

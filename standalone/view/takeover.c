@@ -1,11 +1,9 @@
 #include "view/takeover.h"
 
 #include <errno.h>
-#include <stdio.h>
+#include <poll.h>
 #include <string.h>
 #include <unistd.h>
-
-#include "snapshot.h"
 
 /* The alternate screen, without a cursor. */
 #define ENTER "\033[?1049h\033[?25l"
@@ -15,14 +13,13 @@
 volatile sig_atomic_t takeover_needs_redraw;
 
 static volatile sig_atomic_t is_active;
-static char last_message[MESSAGE_SIZE];
-static char held[16 * MESSAGE_SIZE]; /* whole lines; the oldest make room */
-static size_t held_length;
 
-/* Where the terminal has gone, there is nobody to tell. */
-static void send_to(int fd, const char *bytes, size_t length)
+/* A terminal that has gone, or reads nothing, must not keep a signal from ending the process. */
+static void send_to_terminal(const char *sequence)
 {
-	while (write(fd, bytes, length) < 0 && errno == EINTR)
+	if (poll(&(struct pollfd){ .fd = STDOUT_FILENO, .events = POLLOUT }, 1, 1000) == 0)
+		return;
+	while (write(STDOUT_FILENO, sequence, strlen(sequence)) < 0 && errno == EINTR)
 		continue;
 }
 
@@ -48,11 +45,11 @@ static void on_leave(int number)
 	int saved_errno = errno;
 
 	if (is_active)
-		send_to(STDOUT_FILENO, LEAVE, strlen(LEAVE));
+		send_to_terminal(LEAVE);
 	raise(number);
 	catch_once(number);
 	if (is_active)
-		send_to(STDOUT_FILENO, ENTER, strlen(ENTER));
+		send_to_terminal(ENTER);
 	takeover_needs_redraw = true;
 	errno = saved_errno;
 }
@@ -64,37 +61,12 @@ void takeover_begin(void)
 	catch_once(SIGHUP);
 	catch_once(SIGQUIT);
 	is_active = true;
-	send_to(STDOUT_FILENO, ENTER, strlen(ENTER));
+	send_to_terminal(ENTER);
 }
 
 void takeover_end(void)
 {
-	if (!is_active)
-		return;
+	if (is_active)
+		send_to_terminal(LEAVE);
 	is_active = false;
-	send_to(STDOUT_FILENO, LEAVE, strlen(LEAVE));
-	send_to(STDERR_FILENO, held, held_length);
-}
-
-bool takeover_hold_message(const char *line, size_t length)
-{
-	if (!is_active)
-		return false;
-	snprintf(last_message, sizeof(last_message), "%.*s", (int)length - 1, line);
-	if (!isatty(STDERR_FILENO) || length > sizeof(held))
-		return false;
-	while (held_length + length > sizeof(held)) {
-		const char *second = (const char *)memchr(held, '\n', held_length) + 1;
-
-		held_length -= (size_t)(second - held);
-		memmove(held, second, held_length);
-	}
-	memcpy(held + held_length, line, length);
-	held_length += length;
-	return true;
-}
-
-const char *takeover_last_message(void)
-{
-	return *last_message ? last_message : NULL;
 }

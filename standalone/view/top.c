@@ -31,7 +31,10 @@ static size_t lines_wanted(const struct grid *grid, struct buffer *scratch)
 	return lines;
 }
 
-/* Each section leaves a third of its room to those after it, or their smallest size if more. */
+/*
+ * Each section leaves a third of its room to those after it, or their smallest size if more. The
+ * ports leave less if they then all fit.
+ */
 static void put_sections(struct buffer *out, const struct grid grids[SECTION_COUNT], size_t room)
 {
 	size_t wanted[SECTION_COUNT];
@@ -47,6 +50,11 @@ static void put_sections(struct buffer *out, const struct grid grids[SECTION_COU
 		}
 
 		size_t kept_free = MIN(later_most, MAX(room / 3, later_least));
+		size_t all_rows = MIN(wanted[i], grids[i].rows.count + SMALLEST_SECTION_LINES);
+
+		if (grids[i].prefers_rows && grids[i].rows.count + 2 + later_least <= room)
+			kept_free = MAX(MIN(kept_free, room - MIN(all_rows, room)), later_least);
+
 		size_t own = MAX(room - MIN(kept_free, room), SMALLEST_SECTION_LINES);
 
 		room -= grid_put(&grids[i], out, MIN(own, room));
@@ -75,17 +83,17 @@ void write_top(struct buffer *out, const struct page *given)
 	size_t lines = page.screen.lines;
 
 	page.is_live = true;
-	table_put_heading(&text, &page);
+	table_put_heading(&text, &page, table_fill(grids, &page));
 	if (page.config->judges_health)
 		put_verdict(&text, &page);
 	table_put_uncounted(&foot, &page);
-	if (page.last_message)
-		put_line(&foot, &page.screen, SEVERITY_OKAY, page.last_message);
+	if (page.last_message && *page.last_message)
+		put_line(&foot, &page.screen, SEVERITY_OKAY,
+			 formatted("rdmastat: %s", page.last_message));
 
 	size_t room = lines - keep_lines(&text, 0, lines);
 
 	room -= keep_lines(&foot, 0, room);
-	table_fill(grids, &page);
 	for (size_t i = 0; i < SECTION_COUNT; i++)
 		grid_sort(&grids[i]);
 	put_sections(&text, grids, room);
@@ -94,7 +102,7 @@ void write_top(struct buffer *out, const struct page *given)
 	text.failed |= foot.failed;
 	paint(out, &text, lines);
 	for (size_t i = 0; i < SECTION_COUNT; i++)
-		grid_free(&grids[i]);
+		arena_free(&grids[i].arena);
 	buffer_free(&text);
 	buffer_free(&foot);
 }

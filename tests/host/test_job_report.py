@@ -42,22 +42,23 @@ def since(host, tree, cards):
     return run
 
 
-def test_each_ports_flaps_errors_and_congestion(cards, since):
-    cards[0].count(link_downed=9, port_xmit_wait=123456)
-    count_hw(cards[1], local_ack_timeout_err=4, req_transport_retries_exceeded=1, np_cnp_sent=77)
+def test_only_ports_that_were_used_or_have_something_to_say_are_shown(tree, cards, since):
+    cards += [Card(tree, f"mlx5_{slot}", slot) for slot in range(2, 14)]
+    since()
+    cards[1].count(port_xmit_data=2511297070596 // 4, port_xmit_wait=123456)
+    count_hw(cards[1], np_cnp_sent=77)
+    cards[2].count(port_xmit_data=100, port_xmit_wait=5)
+    cards[3].count(symbol_error=2044)
 
-    text = since()
+    heading, titles, used, damaged, *remarks, blame = filter(None, since().splitlines())
 
-    def rows(title):
-        titles, *lines = re.search(rf"^PORT .*{title}.*\n(?:.+\n)+", text, re.M)[0].splitlines()
-        return [dict(zip(re.split(r"  +", titles), line.split())) for line in lines]
-
-    errors = [(row["PORT"], row["FLAPS"], row["TIMEOUTS"], row["GAVE UP"]) for row in rows("FLAPS")]
-    assert errors == [("mlx5_0:1", "2", "0", "0"), ("mlx5_1:1", "0", "4", "1")]
-    assert rows("XMIT WAIT") == [
-        {"PORT": "mlx5_0:1", "XMIT WAIT": "123456", "CNP SENT": "0"},
-        {"PORT": "mlx5_1:1", "XMIT WAIT": "0", "CNP SENT": "77"},
-    ]
+    assert "1 of 14 ports used" in heading
+    row = dict(zip(re.split(r"  +", titles), used.split()))
+    assert (row["PORT"], row["TX BYTES"], row["RX BYTES"]) == ("mlx5_1:1", "2.5T", "-")
+    assert (row["port_xmit_wait"], row["cnp_sent"]) == ("123k", "77")
+    assert damaged.startswith("mlx5_3:1 ") and remarks[-1] == "  symbol_error +2044"
+    assert all(line.startswith("  ") for line in remarks)
+    assert blame.startswith("This node saw a fault of its own: mlx5_3:1")
 
 
 def congested(cards):

@@ -2,9 +2,11 @@
 
 import fcntl
 import os
+import select
 import signal
 import struct
 import termios
+from pathlib import Path
 
 import pytest
 
@@ -215,3 +217,41 @@ def test_process_substitution_is_one_of_our_streams(host, tree, options):
     tree.add_port("mlx5_0", counters={"port_xmit_data": 1})
     script = f"{RDMASTAT} --root {tree.root} --deadline 30 {options} -o >(cat); wait $!"
     assert "mlx5_0" in host.run(["bash", "-c", script]).stdout
+
+
+@pytest.mark.parametrize("options, status", [([], 1), (["--health"], 3), (["--health=drain"], 2)])
+def test_a_single_report_that_is_stopped_has_failed(host, tree, options, status):
+    state = tree.add_port("mlx5_0", state=None) / "state"
+    os.mkfifo(state)
+    process = host.start([RDMASTAT, "--root", tree.root, *PATIENT, *options])
+    with state.open("w"):
+        result = process.stop()
+    assert (result.status, result.stdout) == (status, "")
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_top_ends_on_a_terminal_that_reads_nothing(host, poller, number):
+    screen, terminal = os.openpty()
+    process = host.start(f"exec env --default-signal {poller} --top 0.01 > {os.ttyname(terminal)}")
+    eventually(lambda: not select.select([], [terminal], [], 0)[1], "a full terminal")
+    assert process.stop(number).status in (1, -number)
+    os.close(screen)
+    os.close(terminal)
+
+
+def test_the_child_keeps_no_descriptor_of_its_caller(host, tree):
+    state = tree.add_port("mlx5_0", state=None) / "state"
+    os.mkfifo(state)
+    lock = host.folder() / "lock"
+    lock.touch()
+    process = host.start(f"exec {RDMASTAT} --root {tree.root} --deadline 30 <{lock} 3<&0 9<&0")
+
+    with state.open("w"):
+        links = host.run(f"find /proc/[0-9]*/fd -lname {lock} -o -lname {state}", check=False)
+        holders = {link: Path(link).readlink() for link in links.stdout.split()}
+        process.stop()
+
+    def pids(file):
+        return {link.split("/")[2] for link, target in holders.items() if target == file}
+
+    assert len(pids(lock)) == 1 and not pids(lock) & pids(state)

@@ -75,10 +75,10 @@ def test_another_adapter_under_the_same_name_has_no_rises(cards, run):
 def test_the_table_has_totals(cards, run):
     first = run()
     assert (first.status, first.stderr) == (0, "") and "The record starts now" in first.stdout
-    cards[0].count(port_xmit_data=12345, symbol_error=3)
+    cards[0].count(port_xmit_data=12345 * 10**6, symbol_error=3)
     text = run().stdout
-    assert re.search(r"totals, of the [\d.]+ s since \d{4}-", text)
-    assert re.search(r"^PORT +TX BYTES.*\nmlx5_0:1 +49380 +- +- +-\nmlx5_1:1 +0 ", text, re.M)
+    assert re.search(r"1 of 3 ports used in the last 0:0\d:\d\d\n", text)
+    assert re.search(r"^PORT +TX BYTES.*\nmlx5_0:1 +49.4G +[\d.]+ +- +-\n", text, re.M)
     assert "symbol_error +3" in text
     cards[0].count(symbol_error=8)
     assert re.search(r"symbol_error +8 .*\n +\+5\n", run("-m", "symbol_error").stdout)
@@ -173,16 +173,21 @@ def test_what_is_refused_is_left_alone(run, file, plant, words):
     before = listing()
     for options, status in ([], 1), (["--health"], 3), (["--health=drain"], 2):
         result = run(*options)
-        assert (result.status, result.stdout) == (status, "")
+        assert result.status == status
+        first_line = result.stdout.partition("\n")[0]
+        assert re.match(f"RDMA UNKNOWN: .*{words}", first_line) if options else not result.stdout
         assert str(file) in result.stderr and words in result.stderr
     assert listing() == before
 
 
-def test_a_write_that_fails_keeps_the_old_file_and_the_verdict(cards, run, file):
+def test_a_write_that_fails_keeps_the_old_file_and_a_critical_verdict(cards, run, file):
     run()
     before = file.read_bytes()
     limit = ["prlimit", "--fsize=100"]
-    assert run("--health", under=limit).status == 0
+    unknown = run("--health", under=limit)
+    assert unknown.status == 3 and unknown.stdout.startswith(
+        "RDMA UNKNOWN: --since: File too large"
+    )
     cards[1].unplug()
     for options, status in ([], 1), (["--health"], 2):
         result = run(*options, under=limit)

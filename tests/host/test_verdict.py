@@ -79,7 +79,9 @@ def test_exit_statuses(cards, health, flag, statuses):
 
     for wrong in ["--no-such-flag"], ["--expect", "eight"], ["1"], ["--check"]:
         for result in health(flag, *wrong), health(*wrong, flag):
-            assert (result.status, result.stdout) == (statuses[3], "") and result.stderr
+            cause = result.stderr.removeprefix("rdmastat: ").rstrip()
+            assert result.status == statuses[3] and cause
+            assert result.stdout == f"RDMA UNKNOWN: {cause}"[:80] + "\n"
 
 
 def test_a_host_without_rdma(health):
@@ -116,16 +118,10 @@ def test_other_reports_have_the_findings_and_keep_their_status(host, tree, cards
     cards[0].set(rate(200))
     result = health("-f", "json", "--expect", "8x400G")
     assert (result.status, result.stderr) == (0, "")
-    assert report(host, "--root", tree.root)["findings"] == [
-        {
-            "rule": "slow",
-            "severity": "warning",
-            "device": "mlx5_0",
-            "port": 1,
-            "text": "mlx5_0:1 runs at 200G (2X NDR), like ports at 400G. "
-            "Reseat or replace the cable",
-        }
-    ]
+    (finding,) = report(host, "--root", tree.root)["findings"]
+    subject = {"rule": "slow", "severity": "warning", "device": "mlx5_0", "port": 1}
+    assert finding.items() >= subject.items()
+    assert finding["text"].startswith("mlx5_0:1 runs at 200G (2X NDR), like ports at 400G")
     assert "findings" not in report(host, "--root", tree.root, "--exclude-metric", "health")
 
 

@@ -66,7 +66,7 @@ TEST(a_grid_fits_the_page_whatever_it_holds)
 		}
 		assert_true(out.length && !width && lines == counted && lines <= most_lines);
 		buffer_free(&out);
-		grid_free(&grid);
+		arena_free(&grid.arena);
 	}
 }
 

@@ -59,7 +59,8 @@ static struct buffer written(void (*write)(struct buffer *, const struct page *)
 	struct buffer out = { 0 };
 
 	report.device_count = 1;
-	write(&out, &(struct page){ &report, &config, .host = "node1", .screen = screen });
+	write(&out, &(struct page){ &report, &config, .host = "node1", .screen = screen,
+				    .lists_readings = config.metrics.count });
 	config_free(&config);
 	arena_free(&report.arena);
 	report = (struct snapshot){ 0 };

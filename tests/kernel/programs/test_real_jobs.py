@@ -159,7 +159,7 @@ def test_the_reports_of_a_victim_of_a_fault_and_of_a_quiet_job(guest, standins, 
     slurm.run("bob", ["touch", "fail"])
     text = job_report(guest, slurm, victim)
     assert text.endswith("\nThis node was a victim: hook0:1 retries_exceeded +1.\n")
-    assert re.search(r"^PORT .* GAVE UP\nhook0:1 .* 1$", text, re.M)
+    assert re.search(r"^hook0:1 .*\n .*retries_exceeded \+1", text, re.M)
     (told,) = eventually(lambda: logged(watcher, "retries_exceeded +"), "the notification")
     assert f"on it: job {victim} of bob" in told and f"peers: {ConnectedPair.SERVER}" in told
 
