@@ -21,6 +21,32 @@ rdmastat_SOURCES = standalone/main.c
 rdmastat_LDADD = libpoller.a libcore.a -lmnl
 dist_man_MANS = standalone/rdmastat.1
 
+if HAVE_YAJL
+bin_PROGRAMS += rdmacompare
+rdmacompare_SOURCES = \
+	contrib/compare/answer.c contrib/compare/answer.h \
+	contrib/compare/answer_json.c \
+	contrib/compare/answer_text.c \
+	contrib/compare/bandwidth.c contrib/compare/bandwidth.h \
+	contrib/compare/bounds.h \
+	contrib/compare/clues.c contrib/compare/clues.h \
+	contrib/compare/complaint.c contrib/compare/complaint.h \
+	contrib/compare/differences.c contrib/compare/differences.h \
+	contrib/compare/fleet.c contrib/compare/fleet.h \
+	contrib/compare/hostlist.c contrib/compare/hostlist.h \
+	contrib/compare/intake.c contrib/compare/intake.h \
+	contrib/compare/node.c contrib/compare/node.h \
+	contrib/compare/outliers.c contrib/compare/outliers.h \
+	contrib/compare/own_reports.c contrib/compare/own_reports.h \
+	contrib/compare/rail_use.c contrib/compare/rail_use.h \
+	contrib/compare/rails.c contrib/compare/rails.h \
+	contrib/compare/rdmacompare.c \
+	contrib/compare/report_parser.c contrib/compare/report_parser.h \
+	contrib/compare/victims.c contrib/compare/victims.h
+rdmacompare_LDADD = libpoller.a libcore.a -lyajl -lmnl
+dist_man_MANS += contrib/compare/rdmacompare.1
+endif
+
 completiondir = $(datadir)/bash-completion/completions
 completion_DATA = completion/rdmastat
 CLEANFILES = $(completion_DATA)
@@ -70,4 +96,5 @@ EXTRA_DIST += plugin/collectd-rdma.5
 
 dist-hook:
 	cd $(distdir)/tests && rm -rf unit/unit unit/shortage unit/*.o unit/*.log unit/*.trs unit/.dirstamp
+	rm -f $(distdir)/contrib/compare/*.o $(distdir)/contrib/compare/.dirstamp
 	find $(distdir) -type d \( -name __pycache__ -o -name .deps -o -name .libs \) -prune -exec rm -rf {} +

@@ -23,6 +23,17 @@ AC_CHECK_DECL([RDMA_NLDEV_CMD_STAT_GET], [],
   [AC_MSG_ERROR([the headers of Linux 5.3 or later are needed; the running kernel may be older])],
   [#include <rdma/rdma_netlink.h>])
 
+AC_ARG_WITH([yajl],
+  [AS_HELP_STRING([--with-yajl],
+    [build rdmacompare, which needs yajl 2; the default is to build it if yajl is there])],
+  [], [with_yajl=auto])
+have_yajl=no
+AS_IF([test "$with_yajl" != no],
+  [AC_CHECK_HEADER([yajl/yajl_parse.h], [AC_CHECK_LIB([yajl], [yajl_config], [have_yajl=yes])])])
+AS_IF([test "$with_yajl" = yes && test "$have_yajl" = no],
+  [AC_MSG_ERROR([--with-yajl: yajl 2 is missing: install libyajl-dev or yajl-devel])])
+AM_CONDITIONAL([HAVE_YAJL], [test "$have_yajl" = yes])
+
 AC_CHECK_LIB([cmocka], [_cmocka_run_group_tests], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
@@ -84,4 +95,6 @@ AC_OUTPUT
 AS_IF([test "$have_collectd" = yes],
   [AC_MSG_NOTICE([building rdmastat and the collectd plugin, which goes to $plugindir])],
   [AC_MSG_NOTICE([building the poller rdmastat alone, without the plugin: that needs collectd's headers (collectd-dev, or --with-collectd=DIR)])])
+AS_IF([test "$have_yajl" = no && test "$with_yajl" = auto],
+  [AC_MSG_NOTICE([not building rdmacompare: that needs yajl (libyajl-dev or yajl-devel)])])
 AS_IF([test "$have_cmocka" = no], [AC_MSG_NOTICE([cmocka is missing, so make check will not run])])

@@ -4,70 +4,60 @@
 
 #include "snapshot.h"
 
-/* A name that ends in a number. Leading zeros belong to the stem, so that nothing is lost. */
-struct numbered {
-	size_t stem_length;
-	uint64_t number;
-};
-
-static bool split(const char *name, struct numbered *out)
+/* The length of what comes before a name's last digits. */
+static size_t stem_length(const char *name)
 {
 	size_t length = strlen(name);
 
 	while (length && isdigit((unsigned char)name[length - 1]))
 		length--;
-	while (name[length] == '0' && name[length + 1])
-		length++;
-	out->stem_length = length;
-	return text_to_u64(name + length, &out->number);
+	return length;
 }
 
-/* How many names from the first on differ only in their number. At least 1. */
-static size_t count_alike(const char *const *names, size_t count)
+/* Is @name the first @stem bytes of @first, and then a number? */
+static bool has_stem(const char *name, const char *first, size_t stem)
 {
-	struct numbered first, next;
-	size_t alike = 1;
+	uint64_t number;
 
-	while (alike < count && split(names[0], &first) && split(names[alike], &next) &&
-	       next.stem_length == first.stem_length &&
-	       memcmp(names[0], names[alike], first.stem_length) == 0)
-		alike++;
-	return alike;
+	return stem_length(name) == stem && memcmp(name, first, stem) == 0 &&
+	       text_to_u64(name + stem, &number);
 }
 
-static struct numbered parts_of(const char *name)
+/* A range keeps its width unless it outgrows it: 10 follows 9 and 09, but not 009. */
+static bool follows(const char *digits, const char *before)
 {
-	struct numbered parts = { 0 };
-
-	split(name, &parts);
-	return parts;
+	return strtoull(digits, NULL, 10) - 1 == strtoull(before, NULL, 10) &&
+	       (strlen(digits) == strlen(before) ||
+		(strlen(digits) > strlen(before) && *digits != '0'));
 }
 
-static void put_ranges(struct buffer *out, const char *const *names, size_t count)
+size_t put_name_run(struct buffer *out, const char *const *names, size_t count)
 {
-	put_bytes(out, names[0], parts_of(names[0]).stem_length);
-	for (size_t first = 0, last = 0; first < count; first = ++last) {
-		while (last + 1 < count &&
-		       parts_of(names[last + 1]).number == parts_of(names[last]).number + 1)
+	size_t stem = stem_length(names[0]), run = 0;
+
+	while (run < count && has_stem(names[run], names[0], stem))
+		run++;
+	if (run < 2) {
+		put(out, names[0]);
+		return 1;
+	}
+	put_bytes(out, names[0], stem);
+	for (size_t first = 0, last = 0; first < run; first = ++last) {
+		while (last + 1 < run && follows(names[last + 1] + stem, names[last] + stem))
 			last++;
 		put_char(out, first ? ',' : '[');
-		put_u64(out, parts_of(names[first]).number);
+		put(out, names[first] + stem);
 		if (last > first) {
 			put_char(out, '-');
-			put_u64(out, parts_of(names[last]).number);
+			put(out, names[last] + stem);
 		}
 	}
 	put_char(out, ']');
+	return run;
 }
 
 void put_name_list(struct buffer *out, const char *const *names, size_t count)
 {
-	for (size_t i = 0, alike; i < count; i += alike) {
-		alike = count_alike(names + i, count - i);
-		put(out, i ? ", " : "");
-		if (alike > 1)
-			put_ranges(out, names + i, alike);
-		else
-			put(out, names[i]);
-	}
+	for (size_t done = 0; done < count; done += put_name_run(out, names + done, count - done))
+		put(out, done ? ", " : "");
 }

@@ -356,7 +356,7 @@ TEST(lists_of_names_lose_nothing)
 
 	put_name_list(&out, names, LENGTH(names));
 	put_char(&out, '\0');
-	assert_string_equal(out.bytes, "bond, hfi1_0[0-1], mlx5_[8-10,12], mlx5_bond_0, rdmap16s27");
+	assert_string_equal(out.bytes, "bond, hfi1_[00-01], mlx5_[8-10,12], mlx5_bond_0, rdmap16s27");
 	buffer_free(&out);
 }
 

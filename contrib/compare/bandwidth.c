@@ -1,0 +1,151 @@
+#include "bandwidth.h"
+
+#include <inttypes.h>
+
+#include "complaint.h"
+#include "differences.h"
+
+enum {
+	ORDER_FEWER,
+	ORDER_SLOWER
+};
+
+/* A card that was replaced by another board still gives a rail, unless its link layer is another.
+ */
+static bool is_active_rail(const struct clues *found, const struct node_port *port)
+{
+	const struct rail *rail = &found->layout.rails.at[port->rail];
+
+	return rail->is_main && !port_is_inactive(port) &&
+	       port_is_ethernet(port) == port_is_ethernet(rail->ports.at[0]);
+}
+
+static size_t count_active_rails(const struct clues *found, const struct node *node)
+{
+	size_t count = 0;
+
+	vec_each(port, &node->ports)
+		count += is_active_rail(found, port);
+	return count;
+}
+
+/* The first port of a @whole node in whose place @node has no active one. */
+static const struct node_port *first_lacking(const struct clues *found, const struct node *node,
+					     const struct node *whole)
+{
+	vec_each(usual, &whole->ports) {
+		const struct node_port *port = port_at_same_place(node, usual);
+
+		if (is_active_rail(found, usual) && !(port && is_active_rail(found, port)))
+			return usual;
+	}
+	return NULL;
+}
+
+static void suspect_fewer(struct clues *found, const struct node *node, const struct node *whole,
+			  const struct peers *peers)
+{
+	size_t count = count_active_rails(found, node);
+	const struct node_port *usual = first_lacking(found, node, whole);
+	const struct node_port *port = usual ? port_at_same_place(node, usual) : NULL;
+	const char *pci = usual ? usual->part.facts[FACT_PCI] : NULL;
+	/* Devices are numbered as they are found, so the name of a lost card has passed to the
+	 * next. */
+	const char *which = port && port_is_inactive(port)
+				    ? say(found, ", without %s", port_text(found, port))
+			    : usual && !port ? say(found, ", without %s", pci ? pci : usual->device)
+					     : "";
+	struct suspect suspect = {
+		.host = node->name,
+		.reason = "fewer_ports",
+		.text = say(found, "has %zu active port%s%s; %zu others have %" PRIu64, count,
+			    count == 1 ? "" : "s", which, peers->with_usual, peers->usual),
+		.suspicion = SUSPECT_LESS_BANDWIDTH,
+		.order = ORDER_FEWER,
+		.weight = (double)(peers->usual - count),
+	};
+
+	if (port)
+		suspect_port(found, port, suspect);
+	else
+		must_add(&found->suspects, suspect);
+}
+
+static void compare_counts(struct clues *found, const struct node_kind *kind)
+{
+	const struct node *whole = NULL;
+
+	vec_each(node, &kind->nodes)
+		add_value(found, count_active_rails(found, *node));
+
+	struct peers peers = compare_values(found);
+
+	vec_each(node, &kind->nodes)
+		if (!whole && count_active_rails(found, *node) == peers.usual)
+			whole = *node;
+	for (size_t i = 0; whole && peers.with_usual < peers.count && i < kind->nodes.count; i++) {
+		const struct node *node = kind->nodes.at[i];
+		size_t count = count_active_rails(found, node);
+
+		if (!peers_agree(&peers))
+			add_difference(found, node, NULL,
+				       (struct difference){ .setting = FACT_PORTS_ACTIVE,
+							    .value = say(found, "%zu", count) });
+		else if (count < peers.usual)
+			suspect_fewer(found, node, whole, &peers);
+	}
+}
+
+/* 0 if the port's speed says nothing. */
+static uint64_t comparable_speed(const struct node_port *port, const struct rail *rail)
+{
+	return port->model == rail->model && !port_is_inactive(port)
+		       ? fact_number(port->part.facts[FACT_SPEED])
+		       : 0;
+}
+
+static void compare_speeds(struct clues *found, const struct rail *rail)
+{
+	vec_each(port, &rail->ports)
+		if (comparable_speed(*port, rail))
+			add_value(found, comparable_speed(*port, rail));
+
+	struct peers peers = compare_values(found);
+	bool has_usual = peers_agree(&peers);
+
+	for (size_t i = 0; peers.with_usual < peers.count && i < rail->ports.count; i++) {
+		const struct node_port *port = rail->ports.at[i];
+		uint64_t bps = comparable_speed(port, rail);
+
+		if (!bps || (has_usual && bps == peers.usual))
+			continue;
+		if (has_usual && bps < peers.usual && !rail->is_unused)
+			suspect_port(
+				found, port,
+				(struct suspect){
+					.reason = "slower_port",
+					.text = say(found, "%s runs at %s; %zu others at %s",
+						    port_text(found, port), bps_text(found, bps),
+						    peers.with_usual, bps_text(found, peers.usual)),
+					.suspicion = SUSPECT_LESS_BANDWIDTH,
+					.order = ORDER_SLOWER,
+					.weight = (double)peers.usual / (double)bps });
+		else
+			add_difference(
+				found, port->node, port,
+				(struct difference){
+					.setting = FACT_SPEED,
+					.value = port->part.facts[FACT_SPEED],
+					.usual = has_usual ? say(found, "%" PRIu64, peers.usual)
+							   : NULL,
+					.with_usual = peers.with_usual });
+	}
+}
+
+void find_less_bandwidth(struct clues *found)
+{
+	vec_each(kind, &found->layout.kinds)
+		compare_counts(found, kind);
+	vec_each(rail, &found->layout.rails)
+		compare_speeds(found, rail);
+}

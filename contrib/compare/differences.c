@@ -1,0 +1,93 @@
+#include "differences.h"
+
+#include "complaint.h"
+
+static const enum fact port_settings[] = { FACT_BOARD_ID, FACT_FIRMWARE,       FACT_MTU,
+					   FACT_PKEYS,	  FACT_PFC_PRIORITIES, FACT_GID_INDEX,
+					   FACT_SM_LID,	  FACT_PCIE_BANDWIDTH };
+
+/* One node's value of a setting. */
+struct sample {
+	const struct node *node;
+	const struct node_port *port; /* NULL for a setting of the host */
+	const char *value;
+};
+
+NAMED_VEC(samples, struct sample);
+
+void add_difference(struct clues *found, const struct node *node, const struct node_port *port,
+		    struct difference difference)
+{
+	uint64_t values = hash_mix(hash_text(difference.value),
+				   hash_text(difference.usual ? difference.usual : ""));
+
+	difference.key = hash_mix(hash_mix(values, difference.setting), node->kind);
+	difference.kind = node->kind;
+
+	struct difference *entry = must_have(table_get(&found->differences, difference.key));
+
+	if (!entry->value)
+		*entry = difference;
+	must_add(&entry->hosts, node->name);
+	if (port)
+		must_add(&entry->devices, port->device);
+	entry->ports += port != NULL;
+}
+
+/* Empties @samples. */
+static void compare_samples(struct clues *found, enum fact setting, struct samples *samples)
+{
+	struct difference difference = { .setting = setting };
+
+	vec_each(sample, samples)
+		add_value(found, hash_text(sample->value));
+
+	struct peers peers = compare_values(found);
+
+	difference.with_usual = peers.with_usual;
+	vec_each(sample, samples)
+		if (!difference.usual && peers_agree(&peers) &&
+		    hash_text(sample->value) == peers.usual)
+			difference.usual = sample->value;
+	for (size_t i = 0; peers.with_usual < peers.count && i < samples->count; i++) {
+		difference.value = samples->at[i].value;
+		if (!difference.usual || strcmp(difference.value, difference.usual) != 0)
+			add_difference(found, samples->at[i].node, samples->at[i].port, difference);
+	}
+	samples->count = 0;
+}
+
+/* A port that is not active has no subnet manager and no P_Keys, which is no setting of its own. */
+static bool is_comparable(const struct node_port *port, const struct rail *rail, enum fact setting)
+{
+	if ((setting == FACT_SM_LID || setting == FACT_PKEYS) && port_is_inactive(port))
+		return false;
+	return port->part.facts[setting] &&
+	       (port->model == rail->model || setting == FACT_BOARD_ID);
+}
+
+void find_differences(struct clues *found)
+{
+	struct samples samples = { 0 };
+
+	vec_each(kind, &found->layout.kinds) {
+		vec_each(node, &kind->nodes)
+			if ((*node)->host.facts[FACT_KERNEL])
+				must_add(&samples,
+					 (struct sample){ *node, NULL,
+							  (*node)->host.facts[FACT_KERNEL] });
+		compare_samples(found, FACT_KERNEL, &samples);
+	}
+	for (const enum fact *setting = port_settings;
+	     setting < port_settings + LENGTH(port_settings); setting++) {
+		vec_each(rail, &found->layout.rails) {
+			vec_each(port, &rail->ports)
+				if (is_comparable(*port, rail, *setting))
+					must_add(&samples,
+						 (struct sample){ (*port)->node, *port,
+								  (*port)->part.facts[*setting] });
+			compare_samples(found, *setting, &samples);
+		}
+	}
+	vec_free(&samples);
+}

@@ -1,0 +1,160 @@
+#include "outliers.h"
+
+#include <sys/param.h>
+
+#include "rail_use.h"
+
+#define HOUR_S 3600.0
+/* Rises are compared as rates, since periods may differ. This unit keeps the slowest above 0. */
+#define RATE_UNIT_S 1e7
+/* Congestion on more nodes than this, on one rail, is the fabric's. */
+#define MOST_CONGESTED_SUSPECTS 2
+
+/* A count stands out if it passes both floors, and is .factor times the others' upper quartile. */
+struct sign {
+	enum tally tally;
+	const char *words;
+	double factor, least, least_an_hour;
+	enum {
+		SIGN_OF_DAMAGE,
+		SIGN_OF_IB_DAMAGE, /* on Ethernet, drivers fill that file with other things */
+		SIGN_OF_CONGESTION
+	} nature;
+};
+
+/* The surest come first. Waits differ tenfold between healthy ports, hence their factor. */
+static const struct sign signs[] = {
+	{ TALLY_LINK_DOWNS, "link downs", 4, 3, 0, SIGN_OF_DAMAGE },
+	{ TALLY_RECOVERIES, "link recoveries", 4, 3, 0, SIGN_OF_IB_DAMAGE },
+	{ TALLY_PCIE_UNCORRECTABLE, "uncorrectable PCIe errors", 4, 3, 0, SIGN_OF_DAMAGE },
+	{ TALLY_SYMBOL_ERRORS, "symbol errors", 10, 50, 10, SIGN_OF_IB_DAMAGE },
+	{ TALLY_FEC_UNCORRECTED, "blocks that FEC could not repair", 10, 50, 10, SIGN_OF_DAMAGE },
+	{ TALLY_RX_ERRORS, "damaged packets", 10, 50, 10, SIGN_OF_DAMAGE },
+	{ TALLY_PCIE_CORRECTABLE, "correctable PCIe errors", 10, 500, 100, SIGN_OF_DAMAGE },
+	{ TALLY_TX_PAUSE, "pauses sent", 20, 1000, 10 * HOUR_S, SIGN_OF_CONGESTION },
+	{ TALLY_ECN_MARKED, "ECN marks", 20, 1000, 100 * HOUR_S, SIGN_OF_CONGESTION },
+	{ TALLY_XMIT_WAIT, "ticks of waiting to send", 20, 1000, 100 * HOUR_S, SIGN_OF_CONGESTION },
+};
+
+/* One sign on one rail, by rises or by totals. */
+struct survey {
+	const struct rail *rail;
+	const struct sign *sign;
+	bool of_rises;
+	size_t count;
+	double median, quartile, above_the_crowd; /* as levels */
+};
+
+/* The time since the boot is not known, so a total must pass an hour's floor. */
+static double seconds_of(const struct survey *survey, const struct node *node)
+{
+	double seconds = node->time_s - node->since_s;
+
+	return survey->of_rises && seconds > 0 ? seconds : HOUR_S;
+}
+
+/* NAN where the port has no such count. */
+static double count_of(const struct survey *survey, const struct node_port *port)
+{
+	if (port->model != survey->rail->model ||
+	    (survey->of_rises && !node_has_period(port->node)) ||
+	    (survey->sign->nature == SIGN_OF_IB_DAMAGE && port_is_ethernet(port)))
+		return NAN;
+	return (survey->of_rises ? port->part.rises : port->part.totals)[survey->sign->tally];
+}
+
+static double level_of(const struct survey *survey, const struct node_port *port)
+{
+	return count_of(survey, port) / seconds_of(survey, port->node) * RATE_UNIT_S;
+}
+
+/* A port that moved ten times the bytes may meet ten times the congestion. */
+static double allowance_for_traffic(const struct survey *survey, const struct node_port *port)
+{
+	double times = (port_moved_bytes(port) + LEAST_BUSY_BYTES) /
+		       ((double)survey->rail->usual_bytes + LEAST_BUSY_BYTES);
+
+	return survey->sign->nature == SIGN_OF_CONGESTION && times > 1 ? times : 1;
+}
+
+/* How many times the port's count is what would still pass beside @others' level. */
+static double excess(const struct survey *survey, const struct node_port *port, double others)
+{
+	const struct sign *sign = survey->sign;
+	double seconds = seconds_of(survey, port->node);
+	double floor = MAX(sign->least, sign->least_an_hour * seconds / HOUR_S);
+	double passing = MAX(floor, sign->factor * others * seconds / RATE_UNIT_S);
+
+	return count_of(survey, port) / (passing * allowance_for_traffic(survey, port));
+}
+
+static void judge_port(struct clues *found, const struct survey *survey,
+		       const struct node_port *port)
+{
+	const struct sign *sign = survey->sign;
+	const char *name = port_text(found, port), *reason = tally_keys[sign->tally]->name;
+	double weight = excess(survey, port, survey->above_the_crowd);
+
+	if (weight < 1) {
+		add_remark(found, port->node->name, "congestion",
+			   say(found, "%s has far more %s than most, as others on that rail have",
+			       name, sign->words));
+		return;
+	}
+
+	const char *text =
+		say(found, "%s has %.0f %s%s; %.0f is usual", name, count_of(survey, port),
+		    sign->words, survey->of_rises ? "" : " in all",
+		    survey->median * seconds_of(survey, port->node) / RATE_UNIT_S);
+
+	if (survey->count < 3 || survey->rail->is_unused)
+		add_remark(found, port->node->name, reason, text);
+	else
+		suspect_port(found, port,
+			     (struct suspect){ .reason = reason,
+					       .text = text,
+					       .suspicion = SUSPECT_OUTLIER,
+					       .order = (size_t)(sign - signs),
+					       .weight = weight });
+}
+
+/* A port without a period is held against the totals of all, which those with one give too. */
+static void survey_rail(struct clues *found, struct survey survey)
+{
+	vec_each(port, &survey.rail->ports)
+		if (!isnan(level_of(&survey, *port)))
+			add_value(found, whole(level_of(&survey, *port)));
+	survey.count = compare_values(found).count;
+	if (survey.count < 2)
+		return;
+
+	const uint64_t *levels = found->values.at;
+	size_t last = survey.count - 1, quartile = 3 * last / 4, middle = last / 2;
+	bool has_crowd = survey.sign->nature == SIGN_OF_CONGESTION &&
+			 last > quartile + MOST_CONGESTED_SUSPECTS;
+
+	survey.median = (double)levels[middle];
+	survey.quartile = (double)levels[quartile];
+	survey.above_the_crowd =
+		(double)levels[has_crowd ? last - MOST_CONGESTED_SUSPECTS : quartile];
+	vec_each(port, &survey.rail->ports)
+		if (node_has_period((*port)->node) == survey.of_rises &&
+		    excess(&survey, *port, survey.quartile) >= 1)
+			judge_port(found, &survey, *port);
+}
+
+void find_outliers(struct clues *found)
+{
+	vec_each(rail, &found->layout.rails) {
+		bool has_totals_only = false;
+
+		vec_each(port, &rail->ports)
+			has_totals_only |= !node_has_period((*port)->node);
+		for (const struct sign *sign = signs; sign < signs + LENGTH(signs); sign++) {
+			survey_rail(found, (struct survey){ rail, sign, .of_rises = true });
+			if (has_totals_only)
+				survey_rail(found,
+					    (struct survey){ rail, sign, .of_rises = false });
+		}
+	}
+}

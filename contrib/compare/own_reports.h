@@ -1,0 +1,7 @@
+/* What each node says of itself: its findings, and whether it could tell. */
+#pragma once
+
+#include "clues.h"
+
+/* Needs the rails' use. */
+void take_own_reports(struct clues *found, const struct node_list *nodes);
