@@ -5,8 +5,6 @@
 #include "rail_use.h"
 
 #define HOUR_S 3600.0
-/* Rises are compared as rates, since periods may differ. This unit keeps the slowest above 0. */
-#define RATE_UNIT_S 1e7
 /* Congestion on more nodes than this, on one rail, is the fabric's. */
 #define MOST_CONGESTED_SUSPECTS 2
 
@@ -36,13 +34,19 @@ static const struct sign signs[] = {
 	{ TALLY_XMIT_WAIT, "ticks of waiting to send", 20, 1000, 100 * HOUR_S, SIGN_OF_CONGESTION },
 };
 
+/* Numbers that are not negative sort as their bits do, which lets peers_compare() take them. */
+union rate {
+	double value;
+	uint64_t bits;
+};
+
 /* One sign on one rail, by rises or by totals. */
 struct survey {
 	const struct rail *rail;
 	const struct sign *sign;
 	bool of_rises;
 	size_t count;
-	double median, quartile, above_the_crowd; /* as levels */
+	double median, quartile, above_the_crowd; /* a second, since periods may differ */
 };
 
 /* The time since the boot is not known, so a total must pass an hour's floor. */
@@ -63,9 +67,9 @@ static double count_of(const struct survey *survey, const struct node_port *port
 	return (survey->of_rises ? port->part.rises : port->part.totals)[survey->sign->tally];
 }
 
-static double level_of(const struct survey *survey, const struct node_port *port)
+static double rate_of(const struct survey *survey, const struct node_port *port)
 {
-	return count_of(survey, port) / seconds_of(survey, port->node) * RATE_UNIT_S;
+	return count_of(survey, port) / seconds_of(survey, port->node);
 }
 
 /* A port that moved ten times the bytes may meet ten times the congestion. */
@@ -77,13 +81,13 @@ static double allowance_for_traffic(const struct survey *survey, const struct no
 	return survey->sign->nature == SIGN_OF_CONGESTION && times > 1 ? times : 1;
 }
 
-/* How many times the port's count is what would still pass beside @others' level. */
+/* How many times the port's count is what would still pass beside the rate of @others. */
 static double excess(const struct survey *survey, const struct node_port *port, double others)
 {
 	const struct sign *sign = survey->sign;
 	double seconds = seconds_of(survey, port->node);
 	double floor = MAX(sign->least, sign->least_an_hour * seconds / HOUR_S);
-	double passing = MAX(floor, sign->factor * others * seconds / RATE_UNIT_S);
+	double passing = MAX(floor, sign->factor * others * seconds);
 
 	return count_of(survey, port) / (passing * allowance_for_traffic(survey, port));
 }
@@ -102,10 +106,9 @@ static void judge_port(struct clues *found, const struct survey *survey,
 		return;
 	}
 
-	const char *text =
-		say(found, "%s has %.0f %s%s; %.0f is usual", name, count_of(survey, port),
-		    sign->words, survey->of_rises ? "" : " in all",
-		    survey->median * seconds_of(survey, port->node) / RATE_UNIT_S);
+	const char *text = say(
+		found, "%s has %.0f %s%s; %.0f is usual", name, count_of(survey, port), sign->words,
+		survey->of_rises ? "" : " in all", survey->median * seconds_of(survey, port->node));
 
 	if (survey->count < 3 || survey->rail->is_unused)
 		add_remark(found, port->node->name, reason, text);
@@ -122,21 +125,22 @@ static void judge_port(struct clues *found, const struct survey *survey,
 static void survey_rail(struct clues *found, struct survey survey)
 {
 	vec_each(port, &survey.rail->ports)
-		if (!isnan(level_of(&survey, *port)))
-			add_value(found, whole(level_of(&survey, *port)));
+		if (!isnan(rate_of(&survey, *port)))
+			add_value(found, (union rate){ fabs(rate_of(&survey, *port)) }.bits);
 	survey.count = compare_values(found).count;
 	if (survey.count < 2)
 		return;
 
-	const uint64_t *levels = found->values.at;
+	const uint64_t *rates = found->values.at;
 	size_t last = survey.count - 1, quartile = 3 * last / 4, middle = last / 2;
 	bool has_crowd = survey.sign->nature == SIGN_OF_CONGESTION &&
 			 last > quartile + MOST_CONGESTED_SUSPECTS;
 
-	survey.median = (double)levels[middle];
-	survey.quartile = (double)levels[quartile];
+	survey.median = (union rate){ .bits = rates[middle] }.value;
+	survey.quartile = (union rate){ .bits = rates[quartile] }.value;
 	survey.above_the_crowd =
-		(double)levels[has_crowd ? last - MOST_CONGESTED_SUSPECTS : quartile];
+		(union rate){ .bits = rates[has_crowd ? last - MOST_CONGESTED_SUSPECTS : quartile] }
+			.value;
 	vec_each(port, &survey.rail->ports)
 		if (node_has_period((*port)->node) == survey.of_rises &&
 		    excess(&survey, *port, survey.quartile) >= 1)

@@ -217,7 +217,16 @@ def test_a_longer_period_may_have_more(job):
     assert is_clean(answer(job))
 
 
-def test_so_may_a_port_that_alone_had_load():
+@pytest.mark.parametrize("seconds", [0, 0.001, 10**7])
+@pytest.mark.parametrize("count", [60, 2**64 - 1])
+def test_equal_counts_never_stand_out(job, seconds, count):
+    for node in job:
+        node.report["since"] = NOW - seconds
+        node.count(0, port_xmit_wait=count, symbol_error=count)
+    assert is_clean(answer(job))
+
+
+def test_a_port_that_alone_had_load_may_have_more():
     nodes = cluster(8, moved=10**6)
     nodes[2].count(1, port_xmit_wait=10**10)
     assert suspects(answer(nodes)) == [("gpu03", "mlx5_1", "port_xmit_wait")]
