@@ -16,6 +16,7 @@ BuildRequires:  gcc
 BuildRequires:  make
 BuildRequires:  pkgconfig(libmnl)
 BuildRequires:  systemd-rpm-macros
+BuildRequires:  yajl-devel
 Requires:       collectd%{?_isa} >= 5.8
 
 %description
@@ -29,16 +30,17 @@ Summary:        Report RDMA traffic, errors and the processes behind them
 %description -n rdmastat
 rdmastat shows the ports of InfiniBand, RoCE, iWARP and EFA adapters and the
 processes that use them, in the manner of iostat. It also writes JSON and the
-formats of collectd, Graphite, InfluxDB and Prometheus.
+formats of collectd, Graphite, InfluxDB and Prometheus. rdmacompare reads the
+reports of many nodes, and finds the odd one or the one that slowed a job.
 
 %prep
 %setup -q
 
 %build
 %if %{with plugin}
-%configure --with-plugindir=%{_libdir}/collectd --with-collectd%{?collectd_source:=%{collectd_source}}
+%configure --with-yajl --with-plugindir=%{_libdir}/collectd --with-collectd%{?collectd_source:=%{collectd_source}}
 %else
-%configure --without-collectd
+%configure --with-yajl --without-collectd
 %endif
 %make_build
 
@@ -71,7 +73,9 @@ install -Dpm 644 contrib/collectd/rdma.conf %{buildroot}%{_sysconfdir}/collectd.
 %license LICENSE
 %doc NEWS README.md docs contrib/hardware-check contrib/slurm
 %doc contrib/grafana/prometheus.json contrib/prometheus
+%{_bindir}/rdmacompare
 %{_bindir}/rdmastat
 %{_datadir}/bash-completion/completions/rdmastat
+%{_mandir}/man1/rdmacompare.1*
 %{_mandir}/man1/rdmastat.1*
 %{_unitdir}/rdmastat.service

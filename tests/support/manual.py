@@ -28,7 +28,7 @@ esac
 def section(page: str, heading: str) -> str:
     """The text under a heading, up to the next one. `page` is relative to the checkout."""
     text = (CHECKOUT / page).read_text()
-    pattern = rf"^#+ {re.escape(heading)}\n((?:```.*?^```\n|[^#][^\n]*\n|\n)*)"
+    pattern = rf"^#+ {re.escape(heading)}\n((?:```.*?^```\n|[^#\n][^\n]*\n|\n)*)"
     found = re.search(pattern, text, re.M | re.S)
     assert found, f"{page} has no heading {heading!r}"
     return found[1]

@@ -120,9 +120,9 @@ static void put_pair(uint16_t entry_type, const char *name, uint64_t value)
 	struct nlattr *entry = mnl_attr_nest_start(message, entry_type);
 
 	/* In both tables the name and the value have the two types after the entry's. */
-	mnl_attr_put_strz(message, entry_type + 1, name);
+	mnl_attr_put_strz(message, (uint16_t)(entry_type + 1), name);
 	mnl_attr_put(message, RDMA_NLDEV_ATTR_PAD, 0, "");
-	mnl_attr_put_u64(message, entry_type + 2, value);
+	mnl_attr_put_u64(message, (uint16_t)(entry_type + 2), value);
 	mnl_attr_nest_end(message, entry);
 }
 

@@ -20,14 +20,26 @@ from support.shipped import (
 from support.tree import write
 
 HEADERS = "/usr/include/collectd"
-HIDE = f'mount -t tmpfs none {HEADERS} && exec "$@"'
-WITHOUT_HEADERS = [*WITH_OWN_MOUNTS, "sh", "-c", HIDE, "sh"]
 POLLER = {
     "usr/bin/rdmastat",
     "usr/share/bash-completion/completions/rdmastat",
     "usr/share/man/man1/rdmastat.1",
 }
 EL = "EL8 and EL9: RHEL, Rocky and Alma"
+
+
+def hiding(*folders):
+    """A command prefix under which these folders are empty."""
+    mounts = "".join(f"mount -t tmpfs none {folder} && " for folder in folders)
+    return [*WITH_OWN_MOUNTS, "sh", "-c", f'{mounts}exec "$@"', "sh"]
+
+
+def assert_compares(host, tree, stage):
+    """The installed rdmacompare reads what the installed rdmastat writes."""
+    tree.add_port("mlx5_0")
+    report = f"{stage}/usr/bin/rdmastat -f json --root {tree.root} --hostname"
+    script = f"{{ {report} n1; {report} n2; }} | {stage}/usr/bin/rdmacompare"
+    assert "n[1-2]" in host.run(script).stdout
 
 
 def test_the_tarball_lacks_nothing_that_tests_run_needs(host, tarball):
@@ -56,11 +68,11 @@ def test_distcheck_passes_with_old_kernel_headers(host, tarball):
     assert "the old header" in made.stderr
 
 
-def test_without_collectds_headers_the_poller_is_built_alone(host, tarball):
-    source, stage = unpack(host, tarball), host.folder()
-    configure = build(host, source, "./configure --prefix=/usr", WITHOUT_HEADERS)
-    assert "--with-collectd" in configure.stdout + configure.stderr, "it says how to get the plugin"
-    build(host, source, f"make install DESTDIR={stage}", WITHOUT_HEADERS)
+def test_without_the_headers_of_collectd_and_yajl_the_poller_is_built_alone(host, tarball):
+    source, stage, bare = unpack(host, tarball), host.folder(), hiding(HEADERS, "/usr/include/yajl")
+    advice = build(host, source, "./configure --prefix=/usr", bare).stdout
+    assert "--with-collectd" in advice and "libyajl-dev" in advice
+    build(host, source, f"make install DESTDIR={stage}", bare)
     assert files_under(stage) == POLLER
     assert VERSION in host.run([stage / "usr/bin/rdmastat", "--version"]).stdout
 
@@ -80,19 +92,19 @@ def test_the_debs_pass_lintian_and_need_little(builder, debs):
     plugin, poller = debs
     lintian = build(builder, plugin.parent, "lintian --fail-on error,warning *.changes")
     assert lintian.stdout == ""
-    for package, needs in (poller, set()), (plugin, {"collectd-core"}):
+    for package, needs in (poller, {"libyajl2"}), (plugin, {"collectd-core"}):
         depends = builder.run(["dpkg-deb", "--field", package, "Depends"]).stdout
         assert set(re.findall(r"(?:^|, )([\w-]+)", depends)) == {"libc6", "libmnl0"} | needs
     listing = builder.run(["dpkg-deb", "--contents", plugin]).stdout
     assert " ./etc/collectd/collectd.conf.d/\n" in listing
 
 
-def test_the_profile_makes_the_pollers_deb_where_there_is_no_collectd(host, build_debs):
-    (deb,) = build_debs(1, WITHOUT_HEADERS)
+def test_the_profile_makes_the_pollers_deb_where_there_is_no_collectd(host, tree, build_debs):
+    (deb,) = build_debs(1, hiding(HEADERS))
     assert list(deb.parent.glob("*.deb")) == [deb]
     stage = host.folder()
     host.run(["dpkg-deb", "--extract", deb, stage])
-    assert VERSION in host.run([stage / "usr/bin/rdmastat", "--version"]).stdout
+    assert_compares(host, tree, stage)
 
     # The build above could see collectd-dev in dpkg's database. This copy of it lacks collectd.
     packages = Path("/var/lib/dpkg/status").read_text().split("\n\n")
@@ -117,17 +129,15 @@ def test_rpms_build_from_a_new_checkout_without_collectds_headers(host, tree, as
     source, home, stage = fresh_checkout(host), host.folder(), host.folder()
     collectd_source_tree(home / "collectd")
 
-    for block in 0, 1:
-        sudo = as_printed(source, EL, block, f"export HOME={home}", WITHOUT_HEADERS)
+    def install(block):
+        sudo = as_printed(source, EL, block, f"export HOME={home}", hiding(HEADERS))
         (package,) = sudo.take_installed()
         build(host, stage, f"rpm2cpio {package} | cpio -id")
-        programs = {name for name in files_under(stage) if name.startswith("usr/bin/")}
-        assert programs == {name for name in POLLER if name.startswith("usr/bin/")}
 
-    tree.add_port("mlx5_0")
-    output = host.run([stage / "usr/bin/rdmastat", "-f", "putval", "--root", tree.root]).stdout
-    assert "/rdma_port-mlx5_0-1/gauge-state" in output
+    install(0)
+    assert_compares(host, tree, stage)
 
+    install(1)
     (plugin,) = stage.glob("usr/lib*/collectd/rdma.so")
     config = f"""
         PluginDir "{plugin.parent}"

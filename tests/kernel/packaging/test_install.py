@@ -19,8 +19,10 @@ from support.shipped import build, files_under, fresh_checkout
 pytestmark = pytest.mark.kernel("6.1")
 
 INSTALLED = {
+    "{prefix}/bin/rdmacompare",
     "{prefix}/bin/rdmastat",
     "{prefix}/share/bash-completion/completions/rdmastat",
+    "{prefix}/share/man/man1/rdmacompare.1",
     "{prefix}/share/man/man1/rdmastat.1",
     "{prefix}/share/man/man5/collectd-rdma.5",
     "{plugins}/rdma.so",
