@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.machine import WITH_OWN_MOUNTS
+from support.product import CHECKOUT
 from support.receivers import PRINT_VALUES, stock_collectd
 from support.shipped import (
     CONTRIB,
@@ -26,6 +27,7 @@ POLLER = {
     "usr/share/man/man1/rdmastat.1",
 }
 EL = "EL8 and EL9: RHEL, Rocky and Alma"
+THIS = "tests/kernel/packaging/test_build.py"
 
 
 def hiding(*folders):
@@ -148,3 +150,13 @@ def test_rpms_build_from_a_new_checkout_without_collectds_headers(host, tree, as
         PluginDir "/usr/lib/collectd"
     """
     stock_collectd(host, config + PRINT_VALUES).stderr.until("rdma_port-mlx5_0-1/gauge-state .*:4")
+
+
+def test_no_test_needs_git_which_a_tarball_lacks(host):
+    """tests/mutate stands outside tests/run, and source_files() asks git only in a clone."""
+    command = re.compile(r"""["'\s]git["'\s],?\s*["']?[-a-z]""")
+    tests = [name for name in source_files(host) if name.startswith("tests/")]
+    users = {
+        name for name in tests if command.search((CHECKOUT / name).read_text(errors="replace"))
+    }
+    assert users - {"tests/packages.txt", THIS} == {"tests/mutate", "tests/support/shipped.py"}
