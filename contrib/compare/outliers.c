@@ -61,7 +61,6 @@ static double seconds_of(const struct survey *survey, const struct node *node)
 static double count_of(const struct survey *survey, const struct node_port *port)
 {
 	if (port->model != survey->rail->model ||
-	    (survey->of_rises && !node_has_period(port->node)) ||
 	    (survey->sign->nature == SIGN_OF_IB_DAMAGE && port_is_ethernet(port)))
 		return NAN;
 	return (survey->of_rises ? port->part.rises : port->part.totals)[survey->sign->tally];
@@ -121,7 +120,13 @@ static void judge_port(struct clues *found, const struct survey *survey,
 					       .weight = weight });
 }
 
-/* A port without a period is held against the totals of all, which those with one give too. */
+/* A counter has no rise without a period, after a reset, or at its ceiling. */
+static bool has_rise(const struct node_port *port, const struct sign *sign)
+{
+	return !isnan(port->part.rises[sign->tally]);
+}
+
+/* A port without a rise is held against the totals of all, which those with one give too. */
 static void survey_rail(struct clues *found, struct survey survey)
 {
 	vec_each(port, &survey.rail->ports)
@@ -142,7 +147,7 @@ static void survey_rail(struct clues *found, struct survey survey)
 		(union rate){ .bits = rates[has_crowd ? last - MOST_CONGESTED_SUSPECTS : quartile] }
 			.value;
 	vec_each(port, &survey.rail->ports)
-		if (node_has_period((*port)->node) == survey.of_rises &&
+		if (has_rise(*port, survey.sign) == survey.of_rises &&
 		    excess(&survey, *port, survey.quartile) >= 1)
 			judge_port(found, &survey, *port);
 }
@@ -150,15 +155,9 @@ static void survey_rail(struct clues *found, struct survey survey)
 void find_outliers(struct clues *found)
 {
 	vec_each(rail, &found->layout.rails) {
-		bool has_totals_only = false;
-
-		vec_each(port, &rail->ports)
-			has_totals_only |= !node_has_period((*port)->node);
 		for (const struct sign *sign = signs; sign < signs + LENGTH(signs); sign++) {
 			survey_rail(found, (struct survey){ rail, sign, .of_rises = true });
-			if (has_totals_only)
-				survey_rail(found,
-					    (struct survey){ rail, sign, .of_rises = false });
+			survey_rail(found, (struct survey){ rail, sign, .of_rises = false });
 		}
 	}
 }

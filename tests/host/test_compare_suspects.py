@@ -205,8 +205,13 @@ def test_rises_count_where_there_are_any_and_totals_where_not(job):
     job[2].ports[1]["counters"]["symbol_error"] = 60000
     assert is_clean(answer(job))
 
-    del job[2].report["since"], job[2].report["blame"]
-    assert suspects(answer(job)) == [("gpu03", "mlx5_1", "symbol_error")]
+    job[2].ports[1]["rises"].clear()
+    job[5].ports[4]["counters"]["port_xmit_wait"] = 2**32 - 1
+    del job[5].ports[4]["rises"]["port_xmit_wait"]
+    assert suspects(answer(job)) == [
+        ("gpu03", "mlx5_1", "symbol_error"),
+        ("gpu06", "mlx5_4", "port_xmit_wait"),
+    ]
 
 
 def test_a_longer_period_may_have_more(job):
