@@ -60,6 +60,7 @@ class Guest(Machine):
     """Boots at once. It stops on close(), after `lifetime` seconds, or when its creator dies.
 
     With `icount` it has one CPU, and a nanosecond on its clocks is one instruction.
+    With `cable`, its last two Ethernet cards are connected to each other, and to nothing else.
     """
 
     def __init__(
@@ -69,6 +70,7 @@ class Guest(Machine):
         icount: bool = False,
         memory_mib: int = 2048,
         host_network: bool = False,
+        cable: bool = False,
         lifetime: int = 1800,
     ) -> None:
         self.kernel = Kernel(kernel)
@@ -94,6 +96,9 @@ class Guest(Machine):
             -serial stdio -chardev socket,id=commands,fd={far_end.fileno()}
             -device virtio-serial -device virtserialport,chardev=commands
         """.split()
+        for end in "ab" * cable:
+            options += ["-netdev", f"hubport,id={end},hubid=0"]
+            options += ["-device", f"virtio-net,netdev={end},romfile="]
         export = "local,security_model=none,multidevs=remap"
         options += ["-virtfs", f"{export},mount_tag=host,path=/,readonly=on"]
         options += ["-virtfs", f"{export},mount_tag=shared,path={self.shared}"]

@@ -1,13 +1,12 @@
 """Each figure of a job, against a real Slurm with MPI and perftest, and a real container."""
 
 import re
-import subprocess
 
 import pytest
 
+from support import mpi
 from support.container import start_container
 from support.either import group, has, start
-from support.kernel import build_program
 from support.machine import eventually
 from support.owners import ConnectedPair, Verbs
 from support.perftest import Gate, kernel_statistics
@@ -22,15 +21,6 @@ pytestmark = pytest.mark.kernel("6.12")
 SETTINGS, REPORTS = "/etc/default/rdma-jobs", "/var/log/rdma-jobs"
 PACKET_BYTES = 1000
 ROUNDS, MESSAGES = 10, 200
-
-# Open MPI over libfabric's verbs provider, which connects through rdma_cm.
-MPI = """
-    export OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi OMPI_MCA_mtl_ofi_provider_include=verbs
-    export OMPI_MCA_btl=self PMIX_MCA_gds=hash PMIX_MCA_psec=native
-    export FI_PROVIDER=verbs,ofi_rxm HWLOC_PLUGINS_PATH=/nonexistent
-    export FI_VERBS_IFACE=hook0 FI_UNIVERSE_SIZE=4 FI_OFI_RXM_USE_SRX=0
-    export FI_OFI_RXM_MSG_RX_SIZE=64 FI_OFI_RXM_MSG_TX_SIZE=64
-    srun --mpi=pmix /run/mpi_ping"""
 
 
 def perftest(program="ib_write_bw"):
@@ -86,21 +76,20 @@ def job_report(guest, slurm, job):
 
 
 def test_an_mpi_job_and_a_perftest_job_of_two_users(guest, slurm):
-    flags = subprocess.check_output("mpicc --showme:compile; mpicc --showme:link", shell=True)
-    guest.run(["cp", build_program("mpi_ping", *flags.decode().split()), "/run"])
+    mpi.install(guest)
     mpi_gate, perftest_gate = Gate(guest), Gate(guest)
     options = dict(interval=1, group_by=["job", "user"], packet_shares="", device="hook0")
     watcher = start("plugin", guest, preset="lean", **options)
     watcher.fresh()
 
     # Alice's two ranks have the device to themselves, beside the daemon.
-    mpi = slurm.submit("alice", f"{MPI} {mpi_gate.env['GATE']} {ROUNDS}", "--ntasks=2")
+    job = slurm.submit("alice", f"{mpi.OVER_VERBS} {mpi_gate.env['GATE']} {ROUNDS}", "--ntasks=2")
     mpi_gate.await_senders(2)
     watcher.fresh()
-    watcher.until(lambda poll: group(poll, "job", mpi)["idle_seconds"] > 0)
-    before = group(watcher.history[-1], "job", mpi).get("sq_pkts", 0)
+    watcher.until(lambda poll: group(poll, "job", job)["idle_seconds"] > 0)
+    before = group(watcher.history[-1], "job", job).get("sq_pkts", 0)
     mpi_gate.let_send(2)
-    alone, packets_alone = settled(watcher, "job", mpi), port_packets(guest)
+    alone, packets_alone = settled(watcher, "job", job), port_packets(guest)
     assert alone["sq_pkts"] - before == alone["rq_pkts"] - before == 2 * ROUNDS
     assert has(alone, processes=2, shared_tx_bytes=0, memlock_limit_bytes=256 << 20)
     assert alone["exclusive_tx_bytes"] == packets_alone * PACKET_BYTES
@@ -109,7 +98,7 @@ def test_an_mpi_job_and_a_perftest_job_of_two_users(guest, slurm):
     # Each rank may listen on either of the device's addresses.
     assert len(peers) == 2 and set(peers) <= {ConnectedPair.CLIENT, ConnectedPair.SERVER}
     table = rdmastat(guest, "-g", "job", "--deadline", 30).stdout
-    assert re.search(rf"^{mpi} .*\n +memlock limit only 256M$", table, re.M)
+    assert re.search(rf"^{job} .*\n +memlock limit only 256M$", table, re.M)
 
     # Bob's job sends while hers hangs.
     perf = slurm.submit("bob", f"PRELOAD='{preload(perftest_gate)}'\n{perftest()}")
@@ -136,10 +125,10 @@ def test_an_mpi_job_and_a_perftest_job_of_two_users(guest, slurm):
     # What her ranks say as they part falls into her last intervals.
     watcher.fresh()
     mpi_gate.let_exit()
-    text = job_report(guest, slurm, mpi)
+    text = job_report(guest, slurm, job)
     packets = port_packets(guest)
     assert re.search(rf"^hook0:1 +{packets * PACKET_BYTES} +{packets} ", text, re.M)
-    exclusive, shared = last_bytes(watcher, "job", mpi)
+    exclusive, shared = last_bytes(watcher, "job", job)
     assert shared == packets_shared * PACKET_BYTES
     assert packets_alone * PACKET_BYTES <= exclusive <= packets * PACKET_BYTES - shared
     assert "exclusive_tx_bytes" not in group(watcher.history[-1], "user", "root")
