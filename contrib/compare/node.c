@@ -243,9 +243,10 @@ bool port_is_inactive(const struct node_port *port)
 {
 	const char *state = port->part.facts[FACT_STATE];
 
-	return state && !fact_is(state, port_state_name(PORT_STATE_ACTIVE)) &&
-	       !fact_is(state, port_state_name(PORT_STATE_ACTIVE_DEFER)) &&
-	       !port_state_is_up((unsigned)fact_number(state));
+	for (unsigned down = 1; down < PORT_STATE_ACTIVE; down++)
+		if (fact_is(state, port_state_name(down)) || fact_number(state) == down)
+			return true;
+	return false;
 }
 
 bool port_is_ethernet(const struct node_port *port)

@@ -11,27 +11,27 @@
 /* A count stands out if it passes both floors, and is .factor times the others' upper quartile. */
 struct sign {
 	enum tally tally;
-	const char *words;
-	double factor, least, least_an_hour;
 	enum {
 		SIGN_OF_DAMAGE,
 		SIGN_OF_IB_DAMAGE, /* on Ethernet, drivers fill that file with other things */
 		SIGN_OF_CONGESTION
 	} nature;
+	const char *words;
+	double factor, least, least_an_hour;
 };
 
 /* The surest come first. Waits differ tenfold between healthy ports, hence their factor. */
 static const struct sign signs[] = {
-	{ TALLY_LINK_DOWNS, "link downs", 4, 3, 0, SIGN_OF_DAMAGE },
-	{ TALLY_RECOVERIES, "link recoveries", 4, 3, 0, SIGN_OF_IB_DAMAGE },
-	{ TALLY_PCIE_UNCORRECTABLE, "uncorrectable PCIe errors", 4, 3, 0, SIGN_OF_DAMAGE },
-	{ TALLY_SYMBOL_ERRORS, "symbol errors", 10, 50, 10, SIGN_OF_IB_DAMAGE },
-	{ TALLY_FEC_UNCORRECTED, "blocks that FEC could not repair", 10, 50, 10, SIGN_OF_DAMAGE },
-	{ TALLY_RX_ERRORS, "damaged packets", 10, 50, 10, SIGN_OF_DAMAGE },
-	{ TALLY_PCIE_CORRECTABLE, "correctable PCIe errors", 10, 500, 100, SIGN_OF_DAMAGE },
-	{ TALLY_TX_PAUSE, "pauses sent", 20, 1000, 10 * HOUR_S, SIGN_OF_CONGESTION },
-	{ TALLY_ECN_MARKED, "ECN marks", 20, 1000, 100 * HOUR_S, SIGN_OF_CONGESTION },
-	{ TALLY_XMIT_WAIT, "ticks of waiting to send", 20, 1000, 100 * HOUR_S, SIGN_OF_CONGESTION },
+	{ TALLY_LINK_DOWNS, SIGN_OF_DAMAGE, "link downs", 4, 3, 0 },
+	{ TALLY_RECOVERIES, SIGN_OF_IB_DAMAGE, "link recoveries", 4, 3, 0 },
+	{ TALLY_PCIE_UNCORRECTABLE, SIGN_OF_DAMAGE, "uncorrectable PCIe errors", 4, 3, 0 },
+	{ TALLY_SYMBOL_ERRORS, SIGN_OF_IB_DAMAGE, "symbol errors", 10, 50, 10 },
+	{ TALLY_FEC_UNCORRECTED, SIGN_OF_DAMAGE, "blocks that FEC could not repair", 10, 50, 10 },
+	{ TALLY_RX_ERRORS, SIGN_OF_DAMAGE, "damaged packets", 10, 50, 10 },
+	{ TALLY_PCIE_CORRECTABLE, SIGN_OF_DAMAGE, "correctable PCIe errors", 10, 500, 100 },
+	{ TALLY_TX_PAUSE, SIGN_OF_CONGESTION, "pauses sent", 20, 1000, 10 * HOUR_S },
+	{ TALLY_ECN_MARKED, SIGN_OF_CONGESTION, "ECN marks", 20, 1000, 100 * HOUR_S },
+	{ TALLY_XMIT_WAIT, SIGN_OF_CONGESTION, "ticks of waiting to send", 20, 1000, 100 * HOUR_S },
 };
 
 /* Numbers that are not negative sort as their bits do, which lets peers_compare() take them. */

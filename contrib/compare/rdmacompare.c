@@ -27,7 +27,7 @@ static const char help[] =
 	"for wrong usage or no readable report.\n";
 
 struct request {
-	void (*put_answer)(struct buffer *out, struct answer *answer);
+	bool wants_json;
 	const char *self_description; /* to print instead of an answer, or NULL */
 };
 
@@ -40,10 +40,8 @@ static bool take_option(int letter, struct request *request, struct fleet *fleet
 		fault = fleet_expect(fleet, optarg);
 		return !fault || tell("--nodes '%.100s': %s", optarg, fault);
 	case 'f':
-		request->put_answer = strcmp(optarg, "json") == 0   ? answer_put_json
-				      : strcmp(optarg, "text") == 0 ? answer_put_text
-								    : NULL;
-		return request->put_answer ||
+		request->wants_json = strcmp(optarg, "json") == 0;
+		return request->wants_json || strcmp(optarg, "text") == 0 ||
 		       tell("--format '%.100s': expected text or json", optarg);
 	case 'h':
 		request->self_description = help;
@@ -104,7 +102,7 @@ static enum exit_status give_answer(const struct request *request, struct fleet 
 		return EXIT_NO_ANSWER;
 	}
 	answer_find(&answer, fleet);
-	request->put_answer(&text, &answer);
+	(request->wants_json ? answer_put_json : answer_put_text)(&text, &answer);
 	need_memory(!text.failed && !answer.found.arena.failed);
 
 	enum exit_status status = print(text.bytes, text.length,
@@ -117,7 +115,7 @@ static enum exit_status give_answer(const struct request *request, struct fleet 
 
 int main(int argc, char **argv)
 {
-	struct request request = { .put_answer = answer_put_text };
+	struct request request = { 0 };
 	struct fleet fleet = { 0 };
 	enum exit_status status;
 

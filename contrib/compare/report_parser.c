@@ -191,6 +191,24 @@ static void keep_text(struct node *node, const char **place, const char *bytes, 
 	*place = text;
 }
 
+/* NAN for what is no reading: none is negative, or has over 64 bits. */
+static double to_number(const char *bytes, size_t length)
+{
+	char digits[2 * NUMBER_SIZE], *end;
+	uint64_t whole;
+
+	if (!length || length >= sizeof(digits))
+		return NAN;
+	*(char *)mempcpy(digits, bytes, length) = '\0';
+	if (text_to_u64(digits, &whole))
+		return (double)whole;
+
+	double number = strtod(digits, &end);
+
+	return !*end && number >= 0 && number <= 0x1p64 ? number : NAN;
+}
+
+/* Some tools put numbers in quotes, to keep all their 64 bits. */
 static int on_text(void *context, const unsigned char *bytes, size_t length)
 {
 	struct report_parser *self = context;
@@ -198,28 +216,21 @@ static int on_text(void *context, const unsigned char *bytes, size_t length)
 
 	if (target.text)
 		keep_text(self->node, target.text, (const char *)bytes, length);
+	if (target.number)
+		*target.number = to_number((const char *)bytes, length);
 	return true;
 }
 
-/* No reading is negative or has over 64 bits, so such a number is left out. */
 static int on_number(void *context, const char *bytes, size_t length)
 {
 	struct report_parser *self = context;
 	struct target target = take_target(self);
-	char digits[2 * NUMBER_SIZE];
-	uint64_t whole;
+	double number = target.text || target.number ? to_number(bytes, length) : NAN;
+	char digits[NUMBER_SIZE];
 
-	if ((!target.text && !target.number) || length >= sizeof(digits))
-		return true;
-	*(char *)mempcpy(digits, bytes, length) = '\0';
-
-	double number = text_to_u64(digits, &whole) ? (double)whole : strtod(digits, NULL);
-
-	if (number < 0 || number > 0x1p64)
-		return true;
 	if (target.number)
 		*target.number = number;
-	else if (number < 0x1p64)
+	if (target.text && number < 0x1p64)
 		keep_text(self->node, target.text, digits, text_put_u64(digits, (uint64_t)number));
 	return true;
 }

@@ -47,6 +47,8 @@ FORMS = {
     "pretty": lambda nodes: "".join(map(pretty, nodes)),
     "pretty with CRLF": lambda nodes: "".join(map(pretty, nodes)).replace("\n", "\r\n"),
     "sorted keys": lambda nodes: lines(json.dumps(node.report, sort_keys=True) for node in nodes),
+    "quoted numbers": lambda nodes: re.sub(r'":(\d+)', r'":"\1"', lines(nodes)),
+    "numbers as reals": lambda nodes: re.sub(r'":(\d+)', r'":\1.0e0', lines(nodes), count=90),
     "an array": lambda nodes: json.dumps([node.report for node in nodes]),
     "a pretty array": lambda nodes: json.dumps([node.report for node in nodes], indent=2),
     "srun": as_srun,
@@ -56,6 +58,7 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_gives_the_same_answer(nodes, form):
+    nodes[0].count(0, symbol_error=900)
     assert answer(FORMS[form](nodes)) == answer(nodes)
 
 
@@ -138,6 +141,7 @@ def test_nodes_past_the_limit_are_refused():
 
 def test_values_of_the_wrong_type_are_absent(nodes):
     nodes[0].ports[0] |= {"counters": [1], "gauges": {"mtu": None, "gid_index": -1}, "sm_lid": {}}
+    nodes[0].ports[1]["state"] = "UNKNOWN"
     nodes[1].ports[0]["counters"] |= {"symbol_error": "many", "rx_errors": 10**30}
     nodes[3].report["devices"] += [7, [], {}]
     said = answer(nodes)
