@@ -53,7 +53,6 @@ struct reading {
 	bool is_saturated;	/* it can count no further, so its rate is not to be believed */
 	/* Saturated. Not set on an alias whose source is reported too, or it would warn twice. */
 	bool is_flagged;
-	bool is_newly_saturated;
 	bool is_alias;	/* a common name, computed from the kernel's counters */
 	bool is_hidden; /* not selected, and read only because another reading needs it */
 };

@@ -54,7 +54,6 @@ struct event {
 	const struct entity *entity;
 	const struct metric *metric;
 	const char *text;
-	const char *rule; /* set where it says no more than that a finding came or went */
 };
 
 enum note_kind {

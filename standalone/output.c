@@ -100,9 +100,11 @@ void tell_message(const struct note *message)
 /* A report shows its findings, but a service's log must explain its alerts too. */
 static bool is_for_the_log(const struct event *event, bool is_single)
 {
-	if (event->rule || event->metric->link_error)
-		return !is_single;
-	return event->metric->kind == METRIC_GAUGE || event->metric->scope == SCOPE_COMMON;
+	const struct metric *metric = event->metric;
+
+	if (is_single)
+		return metric->id == DEVICE_RESPONDING;
+	return metric->kind == METRIC_GAUGE || metric->scope == SCOPE_COMMON || metric->link_error;
 }
 
 void tell_events(const struct snapshot *snapshot, bool is_single)

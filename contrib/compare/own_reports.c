@@ -1,22 +1,19 @@
 #include "own_reports.h"
 
 #include "complaint.h"
-#include "derive/health/rules.h"
+#include "tables/rules.h"
 
 /* RULE_COUNT for a rule of a later release. */
 static size_t rule_order(const char *name)
 {
-	size_t order = 0;
+	const struct rule *rule = rule_find(name);
 
-	while (order < RULE_COUNT && strcmp(rules[order].name, name) != 0)
-		order++;
-	return order;
+	return rule ? (size_t)(rule - rules) : RULE_COUNT;
 }
 
 static bool rule_harms(size_t order)
 {
-	return order == RULE_FLAPPING || order == RULE_LINK_ERRORS || order == RULE_PCIE_ERRORS ||
-	       order == RULE_BOND || order == RULE_PAUSE;
+	return order < RULE_COUNT && rules[order].flags & HARMS_JOBS;
 }
 
 static bool is_at(const struct node_finding *finding, const struct node_port *port)

@@ -43,32 +43,15 @@ static bool may_want_qp_counters(const struct config *config)
 	return !config->metrics.count && !config->preset;
 }
 
-/* A verdict needs these, whatever is selected. Only an exclusion keeps them from being read. */
-static void want_health_inputs(struct config *config)
+/* A verdict needs its rules' inputs, whatever is selected. Only an exclusion leaves one unread. */
+static void want_rule_input(struct config *config, unsigned input)
 {
-	static const enum metric_id inputs[] = { PORT_STATE,
-						 PORT_PHYS_STATE,
-						 PORT_LINK_SPEED_BPS,
-						 LINK_DOWNS,
-						 RX_ERRORS,
-						 PAUSE_STORMS,
-						 TX_PAUSED_PERCENT,
-						 PORT_BOND_LINKS,
-						 PORT_BOND_LINKS_UP,
-						 PORT_GID_INDEX,
-						 DEVICE_PCIE_BANDWIDTH_BPS,
-						 DEVICE_PCIE_CORRECTABLE_ERRORS,
-						 DEVICE_PCIE_UNCORRECTABLE_ERRORS,
-						 DEVICE_TEMPERATURE_CELSIUS,
-						 DEVICE_MODULE_TEMPERATURE_CELSIUS };
-
-	for (const enum metric_id *id = inputs; id < inputs + LENGTH(inputs); id++) {
-		if (config->wanted[*id] ||
-		    patterns_match(&config->excluded_metrics, metrics[*id].name))
-			continue;
-		config->wanted[*id] = config->only_for_health[*id] = true;
-		config->wanted_scopes |= 1U << metrics[*id].scope;
-	}
+	config->is_rule_input[input] = true;
+	if (input >= METRIC_COUNT || config->wanted[input] ||
+	    patterns_match(&config->excluded_metrics, metrics[input].name))
+		return;
+	config->wanted[input] = config->only_for_health[input] = true;
+	config->wanted_scopes |= 1U << metrics[input].scope;
 }
 
 /* Rounds up, but not for the last bit that collectd's clock has lost. */
@@ -109,8 +92,9 @@ void config_finish(struct config *config, bool detailed)
 	}
 	config->judges_health |=
 		!config->check && (config->wanted[HOST_HEALTH] || config->expected.count);
-	if (config->judges_health)
-		want_health_inputs(config);
+	for (enum rule_id id = 0; config->judges_health && id < RULE_COUNT; id++)
+		for (const unsigned *input = rules[id].inputs; *input != NO_INPUT; input++)
+			want_rule_input(config, *input);
 	config->wants_qp_counters = config->groupings && may_want_qp_counters(config);
 	config->wants_owners = config->list_qps || config->wanted[DEVICE_OWNERS_AGE_SECONDS] ||
 			       config_wants_scope(config, SCOPE_GROUP) ||

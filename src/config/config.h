@@ -9,7 +9,7 @@
 
 #include "config/expectations.h"
 #include "config/pattern.h"
-#include "tables/metrics.h"
+#include "tables/rules.h"
 
 enum grouping {
 	BY_PID,
@@ -65,6 +65,7 @@ struct config {
 	struct expectations expected;
 	struct patterns ignored_findings;
 	bool judges_health; /* a front end may insist; else it follows from the selection */
+	bool drains;	    /* the verdict keeps a node out of service */
 	bool remembers;	    /* a single run hands its state on to the next */
 
 	bool debug;
@@ -77,6 +78,7 @@ struct config {
 	bool wants_owners;	/* something needs the lists of resources */
 	bool wants_qp_counters; /* the selection may match a counter of a QP counter set */
 	bool wanted[METRIC_COUNT];
+	bool is_rule_input[INPUT_COUNT];
 	bool only_for_health[METRIC_COUNT]; /* wanted by the rules, and left out of reports */
 	unsigned wanted_scopes;		    /* a bit for each scope that has a wanted metric */
 };

@@ -2,7 +2,9 @@
 
 #include <math.h>
 
+#include "derive/alerts/memlock.h"
 #include "derive/health/blame.h"
+#include "derive/log.h"
 #include "derive/merge.h"
 #include "derive/owners/qps.h"
 
@@ -112,10 +114,10 @@ int derive(struct derive_state *state, const struct poll_state *poll, uint64_t t
 	for (enum grouping grouping = 0; grouping < GROUPING_COUNT; grouping++)
 		if (config_groups_by(config, grouping))
 			derive_groups(snapshot, config, &usage, grouping, &state->groups[grouping]);
-	derive_memlock(snapshot, config, &state->memlock);
+	derive_memlock(snapshot, config, &state->alerts);
 	derive_qps(snapshot, &usage);
-	derive_health(snapshot, poll, &usage, host, to_epoch_ns, &state->health);
-	derive_retries(snapshot, &usage, &state->retries);
+	derive_health(snapshot, poll, &usage, host, to_epoch_ns, &state->health, &state->alerts);
+	derive_retries(snapshot, &usage, &state->retries, &state->alerts);
 	if (state->handover.from.time_ns)
 		derive_blame(snapshot, config);
 	rates_end_poll(&state->rates);
@@ -125,20 +127,20 @@ int derive(struct derive_state *state, const struct poll_state *poll, uint64_t t
 	snapshot->time_ns += to_epoch_ns;
 	since_set_times(&state->handover, snapshot, state->time_ns);
 	sort_by_kind(snapshot);
-	derive_faults(snapshot, poll, &state->faults);
+	derive_log(snapshot, poll, &state->alerts);
+	alerts_send(&state->alerts, snapshot);
 	return snapshot->arena.failed ? -ENOMEM : 0;
 }
 
 void derive_free(struct derive_state *state)
 {
 	rates_free(&state->rates);
-	prev_devices_free(&state->devices);
+	table_free(&state->devices.all);
 	for (enum grouping grouping = 0; grouping < GROUPING_COUNT; grouping++)
 		groups_free(&state->groups[grouping]);
 	retry_watches_free(&state->retries);
-	faults_free(&state->faults);
 	health_free(&state->health);
-	memlock_alerts_free(&state->memlock);
+	alerts_free(&state->alerts);
 	since_free(&state->handover.from);
 	since_free(&state->handover.to);
 }

@@ -4,10 +4,8 @@
  */
 #pragma once
 
-#include "derive/alerts/memlock.h"
 #include "derive/alerts/retries.h"
 #include "derive/health/verdict.h"
-#include "derive/log.h"
 #include "derive/owners/groups.h"
 
 /* All zeros is the state before the first poll. */
@@ -16,9 +14,8 @@ struct derive_state {
 	struct prev_devices devices;
 	struct groups groups[GROUPING_COUNT];
 	struct retry_watches retries;
-	struct faults faults;
 	struct health_state health;
-	struct memlock_alerts memlock;
+	struct alerts alerts;
 	struct handover handover; /* for --since */
 	uint64_t time_ns;	  /* of the last snapshot, on the monotonic clock */
 };

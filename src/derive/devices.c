@@ -5,18 +5,19 @@
 #include "collect/port/ports.h"
 #include "derive/merge.h"
 
-static enum answer answer_of(const struct result *result, const struct config *config)
+/* Sets `responding`, which stays as it was while the ports' run waits for a thread. */
+static void take_answer(struct entity *device, const struct result *result,
+			const struct config *config, bool *is_sick)
 {
-	const struct ports_batch *batch = (const void *)result->batch;
+	const struct ports_batch *batch = result->is_new ? (const void *)result->batch : NULL;
 
 	if (result->is_barred || (result->is_running && result->is_overdue) ||
-	    (result->is_new && !result->is_fresh))
-		return ANSWER_TOO_LATE;
-	if (!result->is_new || !batch)
-		return ANSWER_PENDING;
-	if (batch->is_failing)
-		return ANSWER_FAILED;
-	return result->took_ns > config->deadline_ns ? ANSWER_BARELY : ANSWER_IN_TIME;
+	    (batch && (!result->is_fresh || batch->is_failing)))
+		*is_sick = true;
+	else if (batch && result->took_ns <= config->deadline_ns) /* A near miss cures nothing. */
+		*is_sick = false;
+	if (batch || *is_sick)
+		entity_add_gauge(device, DEVICE_RESPONDING, !*is_sick);
 }
 
 /* One uplink counts the traffic of all that its card has. The card's entities start at @first. */
@@ -60,24 +61,19 @@ static struct device_view derive_device(struct snapshot *snapshot, const struct 
 
 	view.entity->keys[0] = subject->device.name;
 	entity_add_text(view.entity, "device", subject->device.name);
-	responding_events(snapshot, view.entity, answer_of(ports, poll->config), &prev->responding);
+	take_answer(view.entity, ports, poll->config, &prev->is_sick);
 	merge_subject(snapshot, first, subject, rates);
 	for (size_t i = first; poll->config->remembers && i < snapshot->entities.count; i++)
 		since_compare(handover, subject, view.entity, snapshot->entities.at[i]);
 	for (size_t i = first; i < snapshot->entities.count; i++) {
 		struct entity *port = snapshot->entities.at[i];
-		const struct label *number = entity_label(port, "port");
-		struct prev_link *link = number ? table_get(&prev->links, number->number) : NULL;
 
-		snapshot->arena.failed |= number && !link;
-		if (!link)
+		if (port->kind != ENTITY_PORT)
 			continue;
 		arena_add(&snapshot->arena, &view.ports, port);
 		add_traffic(port, capacity_bps(snapshot, first, port));
-		link_events(snapshot, port, link);
 	}
-	view.is_sick = prev->responding.is_sick;
-	view.is_told_sick = prev->responding.told_sick;
+	view.is_sick = prev->is_sick;
 	view.is_awaited = !view.is_sick && !ports->is_fresh;
 	view.read_ns = ports->is_fresh && ports->batch ? ports->batch->started_ns : poll->began_ns;
 	return view;
@@ -89,8 +85,7 @@ struct device_views derive_devices(struct snapshot *snapshot, const struct poll_
 {
 	struct device_views views = { 0 };
 
-	table_drop(&prev->all, old, !table_find(&poll->subjects[PER_DEVICE], old->key),
-		   table_free(&old->links));
+	table_drop(&prev->all, old, !table_find(&poll->subjects[PER_DEVICE], old->key));
 	vec_each(subject, &poll->subjects[PER_DEVICE]) {
 		const struct ports_batch *ports = fresh_batch(subject, &ports_collector);
 		struct prev_device *device = table_get(&prev->all, subject->key);
@@ -106,11 +101,4 @@ struct device_views derive_devices(struct snapshot *snapshot, const struct poll_
 	}
 	snapshot->device_count = views.count;
 	return views;
-}
-
-void prev_devices_free(struct prev_devices *prev)
-{
-	vec_each(device, &prev->all)
-		table_free(&device->links);
-	table_free(&prev->all);
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "collect/poll_state.h"
-#include "derive/alerts/link_events.h"
 #include "derive/period.h"
 #include "derive/rates.h"
 
@@ -12,17 +11,15 @@ struct device_view {
 	struct entity *entity;
 	VEC(struct entity *) ports; /* those that were read for this report */
 	bool is_sick;
-	bool is_told_sick; /* one that flaps stays so until it has been calm for a while */
-	bool is_awaited;   /* it is well, but its counters come in a later report */
-	uint64_t read_ns;  /* when the run that read its counters began; else when this poll did */
+	bool is_awaited;  /* it is well, but its counters come in a later report */
+	uint64_t read_ns; /* when the run that read its counters began; else when this poll did */
 };
 
 NAMED_VEC(device_views, struct device_view);
 
 struct prev_device {
 	uint64_t key;
-	struct prev_responding responding;
-	TABLE(struct prev_link) links;
+	bool is_sick;
 };
 
 /* All zeros is the state before the first poll. */
@@ -34,4 +31,3 @@ struct prev_devices {
 struct device_views derive_devices(struct snapshot *snapshot, const struct poll_state *poll,
 				   struct rates *rates, struct handover *handover,
 				   struct prev_devices *prev);
-void prev_devices_free(struct prev_devices *prev);

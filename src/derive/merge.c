@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "base/hash.h"
+#include "derive/adapter_id.h"
 
 static bool same_key(const char *a, const char *b)
 {
@@ -33,18 +33,13 @@ static struct entity *find(struct snapshot *snapshot, size_t first, const struct
 	return entity;
 }
 
-/* An adapter is known by its PCI address and its GUID, whatever it is called. */
+/* The device's entity is the first of its subject's. */
 static uint64_t identity_of(const struct snapshot *snapshot, size_t first)
 {
-	static const char *const names[] = { "pci", "node_guid" };
-	uint64_t identity = 0;
+	const char *id =
+		first < snapshot->entities.count ? adapter_id(snapshot->entities.at[first]) : "";
 
-	for (size_t i = 0; first < snapshot->entities.count && i < LENGTH(names); i++) {
-		const struct label *label = entity_label(snapshot->entities.at[first], names[i]);
-
-		identity = label ? hash_mix(identity, hash_text(label->text)) : identity;
-	}
-	return identity;
+	return *id ? hash_text(id) : 0;
 }
 
 static void add_labels(struct entity *entity, const struct entity *from)

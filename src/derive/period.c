@@ -1,15 +1,13 @@
 #include "derive/period.h"
 
 #include "collect/netdev/paused_time.h"
+#include "derive/adapter_id.h"
 
 /* Files hold these keys, so a later release must compute the same. */
 static uint64_t key_of(const struct subject *subject, const struct entity *device,
 		       const struct entity *entity)
 {
-	const struct label *pci = entity_label(device, "pci");
-	const struct label *id = pci ? pci : entity_label(device, "node_guid");
-
-	return hash_mix(hash_mix(subject->key, hash_text(id ? id->text : "")),
+	return hash_mix(hash_mix(subject->key, hash_text(adapter_id(device))),
 			hash_text(entity->keys[1] ? entity->keys[1] : ""));
 }
 

@@ -10,7 +10,6 @@ struct prev_counter {
 	struct counted_on source;
 	uint64_t origin, value, time_ns, update;
 	uint64_t offset, series_offset;
-	bool is_saturated;
 };
 
 /* Counters come in the same order on every poll, so the search starts behind the last one. */
@@ -62,7 +61,6 @@ static void compare(struct prev_counter *prev, struct counted_on source, uint64_
 			reading->value = (double)reading->rise /
 					 ns_to_seconds(reading->time_ns - prev->time_ns);
 	}
-	prev->is_saturated &= is_same_registration;
 }
 
 int rates_apply(struct rates *rates, uint64_t key, struct counted_on source,
@@ -83,12 +81,10 @@ int rates_apply(struct rates *rates, uint64_t key, struct counted_on source,
 			return -ENOMEM;
 		if (prev->update)
 			compare(prev, source, series->updates + 1, reading);
-		reading->is_newly_saturated = reading->is_saturated && !prev->is_saturated;
-		*prev = (struct prev_counter){ prev->metric,	     source,
-					       reading->origin,	     reading->total,
-					       reading->time_ns,     series->updates + 1,
-					       prev->offset,	     prev->series_offset,
-					       reading->is_saturated };
+		*prev = (struct prev_counter){ prev->metric,	 source,
+					       reading->origin,	 reading->total,
+					       reading->time_ns, series->updates + 1,
+					       prev->offset,	 prev->series_offset };
 		reading->total += prev->offset;
 		reading->series_offset = prev->series_offset;
 	}

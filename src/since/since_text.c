@@ -24,15 +24,6 @@ struct field {
 	{                                                                                          \
 		name, FIELD_##type, offsetof(OF, member), sizeof(((OF *)NULL)->member)             \
 	}
-/* NOLINTBEGIN(bugprone-macro-parentheses): a member's name cannot stand in them */
-#define HISTORY(name, member)                                                                      \
-	FIELD(name ".read", U64, member.read_ns), FIELD(name ".total", U64, member.total),         \
-		FIELD(name ".origin", U64, member.origin),                                         \
-		FIELD(name ".rose", U64, member.rose_ns),                                          \
-		FIELD(name ".hour", U64, member.in_an_hour),                                       \
-		FIELD(name ".from", U64, member.step_from_ns),                                     \
-		FIELD(name ".rises", U64, member.step_rise)
-/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define OF struct since
 static const struct field run_fields[] = {
@@ -57,8 +48,6 @@ static const struct field adapter_fields[] = {
 	FIELD("gone", U64, gone_ns),
 	FIELD("spanning", U64, spanning_ns),
 	FIELD("jobs", TEXT, jobs),
-	HISTORY("correctable", correctable),
-	HISTORY("uncorrectable", uncorrectable),
 	{ 0 },
 };
 #undef OF
@@ -73,16 +62,32 @@ static const struct field port_fields[] = {
 	FIELD("was_down", BOOL, was_down),
 	FIELD("best_bps", U64, best_bps),
 	FIELD("previous_best_bps", U64, previous_best_bps),
-	FIELD("pausing", U64, pausing_ns),
 	FIELD("has_gid", BOOL, has_first_gid),
 	FIELD("gid_is_ipv4", BOOL, first_gid_is_ipv4),
 	FIELD("gid_index", U32, first_gid_index),
-	HISTORY("link_downs", link_downs),
-	HISTORY("symbol_errors", symbol_errors),
-	HISTORY("damaged", damaged),
-	HISTORY("recoveries", recoveries),
-	HISTORY("pause_storms", pause_storms),
 	{ 0 },
+};
+#undef OF
+
+/* These stand on their subject's line, behind the counter's name, as in "link_downs.total". */
+#define OF struct history
+static const struct field history_fields[] = {
+	FIELD("read", U64, read_ns),
+	FIELD("total", U64, total),
+	FIELD("origin", U64, origin),
+	FIELD("rose", U64, rose_ns),
+	FIELD("from", U64, step_from_ns),
+	FIELD("rises", U64, step_rise),
+	{ 0 },
+};
+#undef OF
+
+#define OF struct finding_record
+static const struct field finding_fields[] = {
+	FIELD("severity", U32, severity), FIELD("began", U64, began_ns),
+	FIELD("seen", U64, seen_ns),	  FIELD("due", U64, due_ns),
+	FIELD("summary", TEXT, summary),  FIELD("problem", TEXT, problem),
+	FIELD("advice", TEXT, advice),	  { 0 },
 };
 #undef OF
 
@@ -104,13 +109,27 @@ static const struct field stuck_fields[] = {
 };
 #undef OF
 
+/* A history is stored under its counter's name, apart from these. */
+static const char *stored_name(unsigned input)
+{
+	static const char *const names[INPUT_COUNT] = {
+		[RX_ERRORS] = "damaged",
+		[DEVICE_PCIE_CORRECTABLE_ERRORS] = "correctable",
+		[DEVICE_PCIE_UNCORRECTABLE_ERRORS] = "uncorrectable",
+		[LINK_INPUT(LINK_SYMBOL_ERROR)] = "symbol_errors",
+		[LINK_INPUT(LINK_RECOVERY)] = "recoveries",
+	};
+
+	return names[input] ? names[input] : input_name(input);
+}
+
 static void write_text(FILE *out, const char *text)
 {
 	for (const unsigned char *at = (const unsigned char *)text; *at; at++)
 		fprintf(out, *at <= ' ' || *at > '~' || *at == '%' ? "%%%02X" : "%c", *at);
 }
 
-static void write_field(FILE *out, const struct field *field, const void *value)
+static void write_field(FILE *out, const char *prefix, const struct field *field, const void *value)
 {
 	size_t length = field->type == FIELD_TEXT ? strlen(value) : field->size;
 
@@ -118,7 +137,7 @@ static void write_field(FILE *out, const struct field *field, const void *value)
 		length--;
 	if (!length)
 		return;
-	fprintf(out, " %s=", field->name);
+	fprintf(out, " %s%s%s=", prefix, *prefix ? "." : "", field->name);
 	if (field->type == FIELD_TEXT)
 		write_text(out, value);
 	else if (field->type == FIELD_BOOL)
@@ -130,12 +149,28 @@ static void write_field(FILE *out, const struct field *field, const void *value)
 			fprintf(out, "%s%" PRIu64, i ? "," : "", ((const uint64_t *)value)[i]);
 }
 
+static void write_fields(FILE *out, const char *prefix, const struct field *fields,
+			 const void *item)
+{
+	for (const struct field *field = fields; field->name; field++)
+		write_field(out, prefix, field, (const char *)item + field->offset);
+}
+
+/* Each line starts with the newline that ends the one before it. */
 static void write_line(FILE *out, const char *kind, const struct field *fields, const void *item)
 {
-	fputs(kind, out);
-	for (const struct field *field = fields; field->name; field++)
-		write_field(out, field, (const char *)item + field->offset);
-	fputc('\n', out);
+	fprintf(out, "\n%s", kind);
+	write_fields(out, "", fields, item);
+}
+
+static void write_past(FILE *out, const struct past *past)
+{
+	vec_each(history, &past->histories)
+		write_fields(out, stored_name((unsigned)history->input), history_fields, history);
+	vec_each(finding, &past->findings) {
+		fprintf(out, "\nfinding %s", rules[finding->rule].name);
+		write_fields(out, "", finding_fields, finding);
+	}
 }
 
 char *since_format(const struct since *since, const struct records *records)
@@ -146,8 +181,9 @@ char *since_format(const struct since *since, const struct records *records)
 
 	if (!out)
 		return NULL;
-	fprintf(out, FIRST_WORD "%d\n", SINCE_VERSION);
+	fprintf(out, FIRST_WORD "%d", SINCE_VERSION);
 	write_line(out, "run", run_fields, since);
+	write_past(out, &records->host);
 	vec_each(run, &since->stuck)
 		write_line(out, "stuck", stuck_fields, run);
 	vec_each(adapter, &records->adapters) {
@@ -155,13 +191,16 @@ char *since_format(const struct since *since, const struct records *records)
 		if (!adapter->seen_ns)
 			continue;
 		write_line(out, "adapter", adapter_fields, adapter);
-		vec_each(port, &adapter->ports)
+		write_past(out, &adapter->past);
+		vec_each(port, &adapter->ports) {
 			write_line(out, "port", port_fields, port);
+			write_past(out, &port->past);
+		}
 	}
 	vec_each(counter, &since->counters)
 		write_line(out, "counter", counter_fields, counter);
 
-	bool failed = fflush(out) != 0 || ferror(out) ||
+	bool failed = fputc('\n', out) < 0 || fflush(out) != 0 || ferror(out) ||
 		      fprintf(out, LAST_WORD "%" PRIu64 "\n", hash_bytes(text, length)) < 0;
 
 	if (fclose(out) == 0 && !failed)
@@ -228,21 +267,79 @@ static bool take_name(const char **at, const char *name, const char *followers)
 	return true;
 }
 
-/* Reads the rest of a line, which ends in a newline. */
-static bool take_fields(const char *at, const struct field *fields, void *item)
+/* Reads a field of @item, and passes over one that is unknown. */
+static bool take_field(const char **at, const struct field *field, void *item)
 {
-	while (text_take(&at, " ")) {
-		const struct field *field = fields;
+	while (field->name && !take_name(at, field->name, "="))
+		field++;
+	if (field->name)
+		return text_take(at, "=") && take_value(at, field, (char *)item + field->offset);
+	*at += strcspn(*at, " \n");
+	return true;
+}
 
-		while (field->name && !take_name(&at, field->name, "="))
-			field++;
-		if (!field->name)
-			at += strcspn(at, " \n");
-		else if (!text_take(&at, "=") ||
-			 !take_value(&at, field, (char *)item + field->offset))
-			return false;
+/* For a rise between readings over an hour apart, 0.2.0 kept no step but only an hour's share. */
+static void take_hourly_share(struct history *history, uint64_t share)
+{
+	history->step_from_ns[0] = history->rose_ns - MIN(history->rose_ns, HOUR_NS);
+	history->step_rise[0] = share;
+}
+
+static int take_history_field(const char **at, unsigned input, struct past *past)
+{
+	struct history *history = table_get(&past->histories, input);
+	uint64_t share;
+
+	if (!history)
+		return -ENOMEM;
+	if (text_take(at, "hour=") && text_take_u64(at, &share))
+		take_hourly_share(history, share);
+	return take_field(at, history_fields, history) ? 0 : -EBADMSG;
+}
+
+/* 0.2.0 kept the finding of a port that paused its switch as the time of that. */
+static int take_pausing(const char **at, struct past *past)
+{
+	struct finding_record *finding = table_get(&past->findings, RULE_pause);
+
+	if (!finding)
+		return -ENOMEM;
+	*finding =
+		(struct finding_record){ RULE_pause, HEALTH_WARNING, .summary = "pauses its switch",
+					 .problem = "paused its switch for over half the time",
+					 .advice = "Check the host's load" };
+	return text_take_u64(at, &finding->seen_ns) && (finding->began_ns = finding->seen_ns)
+		       ? 0
+		       : -EBADMSG;
+}
+
+/* The input whose history the next field belongs to, or NO_INPUT. */
+static unsigned take_input(const char **at)
+{
+	if ((*at)[strcspn(*at, ".= \n")] == '.')
+		for (unsigned input = 0; input < INPUT_COUNT; input++)
+			if (input != NO_INPUT && take_name(at, stored_name(input), ".") &&
+			    text_take(at, "."))
+				return input;
+	return NO_INPUT;
+}
+
+/* Reads the rest of a line, which ends in a newline. @past is NULL unless the item has one. */
+static int take_fields(const char *at, const struct field *fields, void *item, struct past *past)
+{
+	int err = 0;
+
+	while (!err && text_take(&at, " ")) {
+		unsigned input = past ? take_input(&at) : NO_INPUT;
+
+		if (input != NO_INPUT)
+			err = take_history_field(&at, input, past);
+		else if (past && text_take(&at, "pausing="))
+			err = take_pausing(&at, past);
+		else if (!take_field(&at, fields, item))
+			err = -EBADMSG;
 	}
-	return *at == '\n';
+	return err || *at == '\n' ? err : -EBADMSG;
 }
 
 static int take_adapter(const char *at, struct records *records)
@@ -251,26 +348,36 @@ static int take_adapter(const char *at, struct records *records)
 		return -EBADMSG;
 
 	struct adapter_record *adapter = table_get(&records->adapters, ++records->last_serial);
+	int err = adapter ? take_fields(at, adapter_fields, adapter, &adapter->past) : -ENOMEM;
 
-	if (!adapter)
-		return -ENOMEM;
-	return take_fields(at, adapter_fields, adapter) && *adapter->name && adapter->seen_ns
-		       ? 0
-		       : -EBADMSG;
+	return err || (*adapter->name && adapter->seen_ns) ? err : -EBADMSG;
 }
 
-static int take_port(const char *at, struct records *records)
+static int take_port(const char *at, struct adapter_record *adapter)
 {
-	struct adapter_record *adapter =
-		records->adapters.count ? vec_last(&records->adapters) : NULL;
-	struct port_record port = { 0 }, *place;
+	uint64_t number = 0;
 
-	if (!adapter || adapter->ports.count > LIMIT_PORTS ||
-	    !take_fields(at, port_fields, &port) || port.number > UINT32_MAX)
+	if (text_take(&at, " number=") && !text_take_u64(&at, &number))
 		return -EBADMSG;
-	if (!(place = table_get(&adapter->ports, port.number)))
-		return -ENOMEM;
-	*place = port;
+	if (!adapter || adapter->ports.count > LIMIT_PORTS || number > UINT32_MAX)
+		return -EBADMSG;
+
+	struct port_record *port = table_get(&adapter->ports, number);
+
+	return port ? take_fields(at, port_fields + 1, port, &port->past) : -ENOMEM;
+}
+
+static int take_finding(const char *at, struct past *past)
+{
+	for (enum rule_id id = 0; id < RULE_COUNT; id++) {
+		if (!take_name(&at, rules[id].name, " \n"))
+			continue;
+
+		struct finding_record *finding = table_get(&past->findings, id);
+		int err = finding ? take_fields(at, finding_fields, finding, NULL) : -ENOMEM;
+
+		return err || finding->severity <= HEALTH_CRITICAL ? err : -EBADMSG;
+	}
 	return 0;
 }
 
@@ -278,7 +385,7 @@ static int take_counter(const char *at, struct since *since)
 {
 	struct since_counter counter = { 0 }, *place;
 
-	if (!take_fields(at, counter_fields, &counter))
+	if (take_fields(at, counter_fields, &counter, NULL))
 		return -EBADMSG;
 	if (!(place = table_get(&since->counters, counter.key)))
 		return -ENOMEM;
@@ -288,18 +395,25 @@ static int take_counter(const char *at, struct since *since)
 
 static int take_line(const char *at, struct since *since, struct records *records)
 {
+	struct adapter_record *adapter =
+		records->adapters.count ? vec_last(&records->adapters) : NULL;
 	struct stuck_run run = { 0 };
 
 	if (take_name(&at, "counter", " \n"))
 		return take_counter(at, since);
 	if (take_name(&at, "port", " \n"))
-		return take_port(at, records);
+		return take_port(at, adapter);
 	if (take_name(&at, "adapter", " \n"))
 		return take_adapter(at, records);
+	if (text_take(&at, "finding "))
+		return take_finding(at, !adapter	       ? &records->host
+					: adapter->ports.count ? &vec_last(&adapter->ports)->past
+							       : &adapter->past);
 	if (take_name(&at, "stuck", " \n"))
-		return take_fields(at, stuck_fields, &run) ? vec_add(&since->stuck, run) : -EBADMSG;
+		return take_fields(at, stuck_fields, &run, NULL) ? -EBADMSG
+								 : vec_add(&since->stuck, run);
 	if (take_name(&at, "run", " \n"))
-		return take_fields(at, run_fields, since) ? 0 : -EBADMSG;
+		return take_fields(at, run_fields, since, NULL);
 	return 0;
 }
 
@@ -330,6 +444,7 @@ int since_parse(const char *text, struct since *since, struct records *records)
 		return -EBADMSG;
 	for (; !err && at < end; at = strchr(at, '\n') + 1)
 		err = take_line(at, since, records);
+	records->judged_ns = since->time_ns;
 	if (!err && since->time_ns && since->epoch_ns)
 		return 0;
 	since_free(since);

@@ -21,8 +21,10 @@ static char *rewrite(const char *text)
 	require(written != NULL);
 	vec_each(adapter, &records.adapters)
 		vec_each(port, &adapter->ports)
-			history_take(&port->damaged, &(struct reading){ .total = UINT64_MAX },
-				     since.time_ns, true);
+			vec_each(history, &port->past.histories) {
+				history_add(history, UINT64_MAX, since.time_ns);
+				require(history_within(history, DAY_NS).count);
+			}
 	since_free(&since);
 	records_free(&records);
 	return written;

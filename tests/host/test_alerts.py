@@ -30,7 +30,7 @@ def test_a_healthy_node_is_silent_and_each_fault_comes_and_goes_once(host, tree,
     aggregator.expect("OKAY mlx5_0-1 state")
 
     cards[1].set(rate(200))
-    aggregator.expect("WARNING mlx5_2-1 link_speed_bps")
+    aggregator.expect("FAILURE mlx5_2-1 link_speed_bps")
     cards[1].set(rate(400))
     aggregator.expect("OKAY mlx5_2-1 link_speed_bps")
 

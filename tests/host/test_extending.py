@@ -6,6 +6,7 @@ import re
 import pytest
 
 from support.product import BUILD, CHECKOUT, PATIENT
+from support.tree import write
 
 
 def recipe(heading):
@@ -20,14 +21,15 @@ def poller_with(host, sources):
     """Builds rdmastat with these texts of C. One that defines what an object does replaces it."""
     folder = host.folder()
     for name, text in sources.items():
+        (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(text)
     makefile = (BUILD / "Makefile").read_text()
     flags = re.findall(r"^(?:CC|DEFS|AM_CFLAGS|CFLAGS|LDFLAGS) = (.*)", makefile, re.M)
     compiler, *flags = sorted(flags, key=lambda flag: flag.startswith("-") or not flag)
     host.run(
         f"cd {folder} && {compiler} {' '.join(flags).replace('$(WERROR)', '-Werror')}"
-        f" -I{CHECKOUT}/src *.c {BUILD}/standalone/main.o {BUILD}/libpoller.a {BUILD}/libcore.a"
-        " -lmnl -o rdmastat",
+        f" -O0 -I. -I{CHECKOUT}/src *.c {BUILD}/standalone/main.o {BUILD}/libpoller.a"
+        f" {BUILD}/libcore.a -lmnl -o rdmastat",
         timeout=300,
     )
     return folder / "rdmastat"
@@ -55,3 +57,46 @@ def test_a_new_source_s_label_stands_in_every_report_and_format(host, tree, poll
     assert len(ports) >= 4 and {port.get("lmc") for port in ports} == {"2"}
     assert len(re.findall("LID mask counts took", result.stderr)) == 1
     assert len(re.findall('^rdma_port_info.*lmc="2"', reports("prometheus").stdout, re.M)) >= 4
+
+
+@pytest.fixture
+def poller_with_a_rule(host):
+    """Builds it with this row. The sources that see the rows are compiled again."""
+    section, code = recipe("Adding a rule")
+    (row,) = re.findall(r"`(RULE\(.*?\))`", section)
+    source = CHECKOUT / "src"
+    users = {
+        path.name: path.read_text()
+        for path in source.rglob("*.c")
+        if re.search(r"RULE_COUNT|\brules\[", path.read_text())
+    }
+    rows = (source / "tables/rules.def").read_text()
+
+    def build(change=lambda row: row):
+        changed = {"tables/rules.def": f"{rows}{change(row)}\n", "rule.c": code}
+        return poller_with(host, users | changed)
+
+    return build
+
+
+@pytest.mark.parametrize("names_its_input", [True, False])
+def test_a_new_rule_gives_the_same_verdict_whatever_is_selected(
+    host, tree, poller_with_a_rule, names_its_input
+):
+    program = poller_with_a_rule(
+        lambda row: row if names_its_input else row.replace("TX_DROPS", "NO_INPUT")
+    )
+    port = tree.add_port("a0", counters={"port_xmit_discards": 7})
+
+    def run(record, *args):
+        command = [program, "--root", tree.root, *PATIENT, "--since", program.with_name(record)]
+        return host.run([*command, *args], check=False).stdout
+
+    for total in 7, 1008:
+        write(port, {"counters/port_xmit_discards": total})
+        verdict, report = run("a", "--health", "-m", "state"), json.loads(run("b", "-f", "json"))
+
+    assert [finding["rule"] for finding in report["findings"]] == ["drops"] * names_its_input
+    assert (report["blame"]["verdict"] == "own_fault") == names_its_input
+    expected = "WARNING: a0:1 1001 dropped packets" if names_its_input else "OK: 1 port active"
+    assert verdict.splitlines()[0] == f"RDMA {expected}"

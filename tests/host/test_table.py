@@ -116,5 +116,5 @@ def test_an_event_on_stderr_has_its_time(host, tree):
     began = time.time()
     write(port, {"state": "1: DOWN"})
 
-    when = poller.stderr.until(r"^rdmastat: (.*): a0:1: the link is down")[1]
+    when = poller.stderr.until(r"^rdmastat: (.*): a0:1 is down")[1]
     assert began - 2 < calendar.timegm(time.strptime(when, "%Y-%m-%d %H:%M:%S")) <= time.time()

@@ -96,7 +96,7 @@ def test_ctrl_z_gives_the_screen_back_and_fg_takes_it_again(terminal, tree, port
 
 
 def test_an_event_shows_on_the_last_line_and_again_afterwards(terminal, tree, ports):
-    event = r"rdmastat: \d{4}-\d\d-\d\d \d\d:\d\d:\d\d: mlx5_3:1: the link is down"
+    event = r"rdmastat: \d{4}-\d\d-\d\d \d\d:\d\d:\d\d: mlx5_3:1 is down"
     top(terminal, tree, 0.1)
 
     write(ports[3], {"state": "1: DOWN"})

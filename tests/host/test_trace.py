@@ -95,14 +95,14 @@ def test_link_events_are_instants_and_a_track_without_readings_says_so(host, por
 
     began = time.time()
     write(port, {"state": "1: DOWN", "counters/port_xmit_data": 0})
-    recorder.stdout.until("link is down")
+    recorder.stdout.until(":1 is down")
     result = recorder.stop()
 
     instants = Trace(result.stdout).instants
-    ((process, when),) = [(p, when) for p, text, when in instants if "link is down" in text]
+    ((process, when),) = [(p, when) for p, text, when in instants if ":1 is down" in text]
     assert process == PORT and began - 1 < when < time.time()
     assert (PORT, "no readings of tx_bytes") in [instant[:2] for instant in instants]
-    assert result.stderr.count("link is down") == 1
+    assert result.stderr.count(":1 is down") == 1
 
 
 def test_a_finding_is_an_instant_also_if_it_was_there_at_the_start(host, port, command):

@@ -164,7 +164,7 @@ def test_slow_sources_rest_and_their_findings_stand(host, tree, cards):
     assert all("critical temperature mlx5_0" in findings(poll) for poll in poller.history)
     slow = {"temperature_celsius", "pcie_width"}
     assert slow <= first.device("mlx5_0")["gauges"].keys()
-    assert missed.time > first.time + 9 or not slow & missed.device("mlx5_0")["gauges"].keys()
+    assert slow <= missed.device("mlx5_0")["gauges"].keys()
 
 
 def test_a_sensor_that_hangs_costs_only_its_readings(host, tree, cards):

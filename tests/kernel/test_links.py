@@ -59,7 +59,7 @@ def test_each_change_gives_one_notification(guest, standins):
         assert down.severity == "FAILURE" and "DOWN" in down.message.upper()
         assert after(f"a0:1 state {ACTIVE}").severity == "OKAY"
         slower = after(f"a0:1 speed {GBPS[40]}", "a0:1 pma link_error_recovery 1")
-        assert slower.severity == "WARNING" and "100" in slower.message and "40" in slower.message
+        assert slower.severity == "FAILURE" and "100" in slower.message and "40" in slower.message
         full = after("a0:1 pma port_xmit_constraint_errors 255")
         assert full.severity == "WARNING" and "port_xmit_constraint_errors" in full.message
         assert "symbol_error" in after("a0:1 pma symbol_error 70000").message

@@ -105,7 +105,7 @@ TEST(faults_have_a_limit_and_those_within_it_are_told_once)
 	assert_int_equal(poll_derive()->messages.count, 0);
 	poll_batch(&ports_collector, 1);
 	assert_int_equal(poll_derive()->messages.count, LIMIT_FAULTS);
-	assert_int_equal(remembered.faults.standing.count, 0);
+	assert_int_equal(remembered.alerts.all.count, 0);
 	polls_close();
 }
 

@@ -162,18 +162,6 @@ TEST(a_step_back_does_not_undo_what_hid_a_jump)
 	rates_free(&rates);
 }
 
-TEST(saturation_is_new_once_for_each_time_and_registration)
-{
-	const struct reading full = { .total = 255, .is_saturated = true };
-
-	assert_true(apply(first, full).is_newly_saturated);
-	assert_false(apply(first, full).is_newly_saturated);
-	assert_false(apply(first, (struct reading){ 0 }).is_newly_saturated);
-	assert_true(apply(first, full).is_newly_saturated);
-	assert_true(apply(second, full).is_newly_saturated);
-	rates_free(&rates);
-}
-
 TEST(series_that_have_ended_do_not_pile_up)
 {
 	for (uint64_t poll = 0; poll < 2000; poll++) {
@@ -261,8 +249,6 @@ GROUP(CASE(a_fall_or_a_gap_costs_one_rate),
       CASE(an_adapter_that_registers_again_keeps_its_own_total),
       CASE(a_total_goes_on_when_its_origin_changes),
       CASE(after_a_reset_a_total_holds_only_what_was_counted_since),
-      CASE(a_step_back_does_not_undo_what_hid_a_jump),
-      CASE(saturation_is_new_once_for_each_time_and_registration),
-      CASE(series_that_have_ended_do_not_pile_up),
+      CASE(a_step_back_does_not_undo_what_hid_a_jump), CASE(series_that_have_ended_do_not_pile_up),
       CASE(stores_get_true_rates_beside_an_adapter_of_any_delay),
       CASE(two_adapters_that_swap_their_names_make_no_spike))

@@ -3,6 +3,7 @@
 
 #include "collect/device/identity.h"
 #include "collect/host/discovery.h"
+#include "collect/host/pci_bus.h"
 #include "polls.h"
 #include "since/since_text.h"
 
@@ -261,9 +262,9 @@ TEST(a_link_that_is_faster_but_still_slow_has_not_recovered)
 {
 	open_healthy_node();
 	cards[2].gbps = 100;
-	assert_notified("WARNING a2-1 link_speed_bps");
+	assert_notified("FAILURE a2-1 link_speed_bps");
 	cards[2].gbps = 200;
-	assert_notified("WARNING a2-1 link_speed_bps");
+	assert_notified("");
 	cards[2].gbps = 400;
 	assert_notified("OKAY a2-1 link_speed_bps");
 	polls_close();
@@ -297,8 +298,8 @@ TEST(alerts_outlast_a_reload_and_close_when_it_cures_them)
 	plug(&cards[1]);
 	plug(&cards[2]);
 	cards[2].state = PORT_STATE_ACTIVE;
-	assert_notified("OKAY a1 health_missing, OKAY a1 responding, OKAY a2 health_missing, OKAY "
-			"a2-1 state");
+	assert_notified("OKAY a1 responding, OKAY a2-1 state, OKAY a1 health_missing, "
+			"OKAY a2 health_missing");
 	polls_close();
 }
 
@@ -420,7 +421,7 @@ TEST(a_netdev_s_speed_is_not_compared_with_the_port_s_own_rate)
 	assert_notified("");
 	assert_int_equal(snapshot->health, HEALTH_FINE);
 	cards[2].has_netdev = true;
-	assert_notified("WARNING a2-1 link_speed_bps");
+	assert_notified("FAILURE a2-1 link_speed_bps");
 	polls_close();
 }
 
@@ -468,8 +469,8 @@ TEST(a_finding_names_each_job_once_even_after_the_adapter_has_left)
 	cards[2].state = DOWN;
 	after(1);
 	assert_string_equal(snapshot->events.at[0].text,
-			    "a2:1: the link is down (DOWN). Check the cable and the switch port; "
-			    "jobs on it: 4711, 47");
+			    "a2:1 is down, though it was up. Check the cable and the switch "
+			    "port; jobs on it: 4711, 47");
 	unplug(&cards[2]);
 	after(1);
 	assert_string_equal(snapshot->findings.at[0].text,

@@ -4,16 +4,7 @@
  */
 #pragma once
 
-#include "base/indexed_table.h"
-#include "config/config.h"
-#include "snapshot.h"
-
-/* The groups that have been warned of. All zeros is none. */
-struct memlock_alerts {
-	TABLE(struct memlock_alert) open;
-};
+#include "derive/alerts/alerts.h"
 
 /* The snapshot must have its groups. */
-void derive_memlock(struct snapshot *snapshot, const struct config *config,
-		    struct memlock_alerts *alerts);
-void memlock_alerts_free(struct memlock_alerts *alerts);
+void derive_memlock(struct snapshot *snapshot, const struct config *config, struct alerts *alerts);

@@ -25,7 +25,6 @@ struct alarm {
 	uint64_t poll; /* 0 for none, and once it has been told */
 	uint64_t time_ns, rise;
 	const struct metric *metric;
-	char device[DEVICE_NAME_SIZE];
 	char port[NUMBER_SIZE]; /* empty for a counter of the whole device */
 };
 
@@ -33,7 +32,7 @@ struct retry_watch {
 	uint64_t device, poll;
 	uint64_t last_rise_ns, last_rise_poll, storm_rise;
 	struct alarm alarm;
-	bool awaits_okay;
+	bool is_raised;
 	TABLE(struct occupant) occupants;
 	const struct res_dump_batch *earlier_dump; /* held, from the poll before any alarm */
 };
@@ -41,6 +40,7 @@ struct retry_watch {
 /* One device in one poll. */
 struct watcher {
 	struct snapshot *snapshot;
+	struct alerts *alerts;
 	const struct usage *usage;
 	const struct device_usage *device;
 	struct retry_watch *watch;
@@ -106,11 +106,10 @@ static void see_counter(const struct watcher *self, const struct entity *entity)
 	watch->storm_rise += counter->rise;
 	watch->last_rise_ns = counter->time_ns;
 	watch->last_rise_poll = watch->poll;
-	if (watch->storm_rise < retries_to_fail(counter) || watch->alarm.poll || watch->awaits_okay)
+	if (watch->storm_rise < retries_to_fail(counter) || watch->alarm.poll || watch->is_raised)
 		return;
 	watch->alarm = (struct alarm){ watch->poll, counter->time_ns, watch->storm_rise,
 				       .metric = counter->metric };
-	text_copy(watch->alarm.device, sizeof(watch->alarm.device), entity->keys[0]);
 	text_copy(watch->alarm.port, sizeof(watch->alarm.port),
 		  entity->keys[1] ? entity->keys[1] : "");
 }
@@ -240,40 +239,28 @@ static const char *count_errors(const struct watcher *self)
 	return arena_printf(&self->snapshot->arena, "; QPs in error: %" PRIu64, qps);
 }
 
-static void tell(const struct watcher *self)
+static struct alert_target target_of(const struct watcher *self)
 {
-	const struct alarm *alarm = &self->watch->alarm;
-	const struct entity *entity = self->device->view->entity;
-	struct arena *arena = &self->snapshot->arena;
+	const char *port = self->watch->alarm.port;
 
-	vec_each(port, &self->device->view->ports)
-		if (strcmp((*port)->keys[1], alarm->port) == 0)
-			entity = *port;
-
-	const char *text =
-		arena_printf(arena, "%s%s%s: %s +%" PRIu64 "%s%s%s", entity->keys[0],
-			     *alarm->port ? ":" : "", alarm->port, alarm->metric->name, alarm->rise,
-			     name_occupants(self), count_errors(self), name_peers(self));
-
-	arena_add(arena, &self->snapshot->events,
-		  (struct event){ SEVERITY_WARNING, entity, alarm->metric, .text = text });
+	return (struct alert_target){ *port ? ENTITY_PORT : ENTITY_DEVICE,
+				      .keys = { self->device->view->entity->keys[0],
+						*port ? port : NULL } };
 }
 
-/* The device may have left the snapshot, so the event gets an entity that only names it. */
-static void tell_okay(struct snapshot *snapshot, struct retry_watch *watch)
+static void raise_alarm(const struct watcher *self)
 {
-	const struct alarm *alarm = &watch->alarm;
-	struct arena *arena = &snapshot->arena;
-	struct entity entity = { .kind = *alarm->port ? ENTITY_PORT : ENTITY_DEVICE,
-				 .keys = { arena_text(arena, alarm->device),
-					   *alarm->port ? arena_text(arena, alarm->port) : NULL } };
-	const char *text = arena_printf(arena, "%s%s%s: cleared: %s", alarm->device,
-					*alarm->port ? ":" : "", alarm->port, alarm->metric->name);
+	const struct alarm *alarm = &self->watch->alarm;
+	struct alert_target target = target_of(self);
+	struct arena *arena = &self->snapshot->arena;
+	const char *text =
+		arena_printf(arena, "%s: %s +%" PRIu64 "%s%s%s", alert_target_name(arena, &target),
+			     alarm->metric->name, alarm->rise, name_occupants(self),
+			     count_errors(self), name_peers(self));
 
-	arena_add(arena, &snapshot->events,
-		  (struct event){ SEVERITY_OKAY, arena_copy(arena, &entity, sizeof(entity)),
-				  alarm->metric, .text = text });
-	watch->awaits_okay = arena->failed;
+	alert_raise(self->alerts, arena, &target,
+		    (struct condition){ SEVERITY_WARNING, alarm->metric, alarm->metric->name,
+					.text = text });
 }
 
 /* The dump that the rise has set off may outlast this poll. */
@@ -289,21 +276,24 @@ static bool awaits_dump(const struct watcher *self)
 static void watch_device(const struct watcher *self)
 {
 	struct retry_watch *watch = self->watch;
+	struct alert_target target = target_of(self);
+	bool was_raised = watch->is_raised;
 
-	if (watch->awaits_okay && !storm_goes_on(watch, self->usage->began_ns))
-		tell_okay(self->snapshot, watch);
+	watch->is_raised &= storm_goes_on(watch, self->usage->began_ns);
+	if (watch->is_raised)
+		alert_keep(self->alerts, &target, watch->alarm.metric->name);
 	see_occupants(self);
 	vec_each(port, &self->device->view->ports)
 		see_counter(self, *port);
 	see_counter(self, self->device->view->entity);
-	if (watch->alarm.poll && awaits_dump(self))
+	/* A new storm waits for the poll after the last one's OKAY. */
+	if (watch->alarm.poll && (was_raised || awaits_dump(self)))
 		return;
 	if (watch->alarm.poll)
-		tell(self);
-	/* A snapshot that is lost takes its events with it, so the alarm stays due. */
+		raise_alarm(self);
 	if (self->snapshot->arena.failed)
 		return;
-	watch->awaits_okay |= watch->alarm.poll != 0;
+	watch->is_raised |= watch->alarm.poll != 0;
 	watch->alarm.poll = 0;
 	table_drop(&watch->occupants, occupant, occupant->last_poll != watch->poll);
 
@@ -322,7 +312,7 @@ static void free_watch(struct retry_watch *watch)
 }
 
 void derive_retries(struct snapshot *snapshot, const struct usage *usage,
-		    struct retry_watches *watches)
+		    struct retry_watches *watches, struct alerts *alerts)
 {
 	if (snapshot->arena.failed)
 		return;
@@ -335,13 +325,9 @@ void derive_retries(struct snapshot *snapshot, const struct usage *usage,
 		if (!watch)
 			return;
 		watch->poll = watches->poll;
-		watch_device(&(struct watcher){ snapshot, usage, device, watch });
+		watch_device(&(struct watcher){ snapshot, alerts, usage, device, watch });
 	}
-	vec_each(watch, &watches->devices)
-		if (watch->poll != watches->poll && watch->awaits_okay)
-			tell_okay(snapshot, watch);
-	table_drop(&watches->devices, watch, watch->poll != watches->poll && !watch->awaits_okay,
-		   free_watch(watch));
+	table_drop(&watches->devices, watch, watch->poll != watches->poll, free_watch(watch));
 }
 
 void retry_watches_free(struct retry_watches *watches)

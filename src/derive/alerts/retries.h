@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "derive/alerts/alerts.h"
 #include "derive/owners/usage.h"
 
 /* All zeros is a start without a past. */
@@ -13,5 +14,5 @@ struct retry_watches {
 };
 
 void derive_retries(struct snapshot *snapshot, const struct usage *usage,
-		    struct retry_watches *watches);
+		    struct retry_watches *watches, struct alerts *alerts);
 void retry_watches_free(struct retry_watches *watches);

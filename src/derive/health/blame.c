@@ -2,28 +2,14 @@
 
 #include <inttypes.h>
 
-#include "derive/health/rules.h"
-
-/* The warnings that can hurt a job. The others say how the node is built or set up. */
-static const enum rule_id harmful_warnings[] = { RULE_FLAPPING, RULE_LINK_ERRORS, RULE_PCIE_ERRORS,
-						 RULE_BOND, RULE_PAUSE };
-
 /* These rise on healthy nodes when a peer or the fabric fails. The gravest come first. */
 static const enum metric_id signs_of_a_victim[] = { RETRIES_EXCEEDED, TIMEOUTS, RETRANSMITS,
 						    OUT_OF_SEQUENCE, RX_PAUSE };
 
-static bool is_harmful(const struct finding *finding)
-{
-	for (size_t i = 0; i < LENGTH(harmful_warnings); i++)
-		if (finding->rule == rules[harmful_warnings[i]].name)
-			return true;
-	return finding->severity == HEALTH_CRITICAL;
-}
-
 static const char *own_fault(const struct snapshot *snapshot)
 {
 	vec_each(finding, &snapshot->findings)
-		if (is_harmful(finding))
+		if (finding->harms_jobs)
 			return finding->summary;
 	return NULL;
 }

@@ -1,7 +1,5 @@
 #include "derive/health/expect.h"
 
-#include "derive/health/likes.h"
-
 struct candidate {
 	const struct adapter_record *adapter;
 	struct port_record *port;
@@ -27,7 +25,7 @@ static uint64_t speed_of(const struct candidate *candidate)
 
 static bool is_active(const struct candidate *candidate)
 {
-	return candidate->adapter->view && port_is_up(candidate->port);
+	return port_is_up(candidate->port);
 }
 
 static int by_speed(const void *a, const void *b)
@@ -82,7 +80,7 @@ static enum suspicion suspicion_of(const struct candidates *all, const struct ca
 		return UNSUSPECTED;
 	if (port->was_up && (!port->best_bps || port->best_bps >= expected->speed_bps))
 		return HAS_FALLEN;
-	if (!suspect->adapter->view)
+	if (!suspect->adapter->device)
 		return UNSUSPECTED;
 	vec_each(good, all) {
 		if (good->meets != expected)
@@ -130,13 +128,13 @@ struct shortfall expect_ports(struct records *records, const struct config *conf
 
 	vec_each(candidate, &all) {
 		result.active += is_active(candidate);
-		result.is_uncertain |= candidate->adapter->view && !candidate->port->has_state &&
+		result.is_uncertain |= candidate->adapter->device && !candidate->port->has_state &&
 				       !candidate->adapter->is_unresponsive;
 	}
 	vec_each(adapter, &records->adapters) {
-		result.is_uncertain |=
-			adapter->presence == IN_DOUBT || (adapter->view && !adapter->has_answered);
-		silent += adapter->view && adapter->is_unresponsive && !adapter->ports.count;
+		result.is_uncertain |= adapter->presence == IN_DOUBT ||
+				       (adapter->device && !adapter->has_answered);
+		silent += adapter->device && adapter->is_unresponsive && !adapter->ports.count;
 	}
 	if (!config->expected.count || result.is_uncertain)
 		return result;

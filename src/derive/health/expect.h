@@ -6,10 +6,8 @@
 struct shortfall {
 	size_t active;	   /* the ports that count for Expect and are up, at any speed */
 	bool is_uncertain; /* a device has not answered yet, so nobody is blamed */
-	/* The first expectation whose shortfall nothing accounts for, and the ports that meet it.
-	 */
-	const struct expectation *unexplained;
-	size_t meeting;
+	const struct expectation *unexplained; /* the first whose shortfall no port accounts for */
+	size_t meeting;			       /* the ports that meet that one */
 };
 
 /* Sets .is_needed and .needed_bps of every port. */

@@ -1,5 +1,7 @@
 #include "derive/health/history.h"
 
+#include <sys/param.h>
+
 #define STEP_NS (HOUR_NS / (HISTORY_STEPS - 1))
 
 static uint64_t add_capped(uint64_t a, uint64_t b)
@@ -7,60 +9,42 @@ static uint64_t add_capped(uint64_t a, uint64_t b)
 	return a + b < a ? UINT64_MAX : a + b;
 }
 
-/* Returns the sum of the steps that lie wholly within the last hour, and drops the others. */
-static uint64_t add_step(struct error_history *history, uint64_t rise, uint64_t now_ns)
+void history_add(struct history *history, uint64_t rise, uint64_t now_ns)
 {
-	uint64_t sum = rise;
-	size_t kept = 0;
+	size_t steps = 0;
 
-	for (size_t i = 0; i < HISTORY_STEPS; i++) {
-		uint64_t from_ns = history->step_from_ns[i], step = history->step_rise[i];
+	if (!rise)
+		return;
+	while (steps < HISTORY_STEPS && history->step_rise[steps])
+		steps++;
+	if (!steps || history->read_ns - history->step_from_ns[steps - 1] >= STEP_NS) {
+		if (steps == HISTORY_STEPS) {
+			steps--;
+			memmove(history->step_from_ns, history->step_from_ns + 1,
+				steps * sizeof(rise));
+			memmove(history->step_rise, history->step_rise + 1, steps * sizeof(rise));
+		}
+		history->step_from_ns[steps] = history->read_ns;
+		history->step_rise[steps++] = 0;
+	}
+	history->step_rise[steps - 1] = add_capped(history->step_rise[steps - 1], rise);
+	history->rose_ns = now_ns;
+}
 
-		history->step_from_ns[i] = history->step_rise[i] = 0;
-		if (!step || now_ns - from_ns > HOUR_NS)
+struct rise history_within(const struct history *history, uint64_t window_ns)
+{
+	struct rise rise = { .span_ns = window_ns, .rose_ns = history->rose_ns };
+
+	for (size_t i = HISTORY_STEPS; i--;) {
+		uint64_t span_ns = history->rose_ns - history->step_from_ns[i];
+
+		/* Only the latest rise may reach beyond the window, and then counts by its share.
+		 */
+		if (!history->step_rise[i] || (rise.count && span_ns > window_ns))
 			continue;
-		history->step_from_ns[kept] = from_ns;
-		history->step_rise[kept++] = step;
-		sum = add_capped(sum, step);
+		rise.count = add_capped(rise.count, history->step_rise[i]);
+		rise.span_ns = MAX(span_ns, window_ns);
 	}
-	if (!kept ||
-	    (kept < HISTORY_STEPS && history->read_ns - history->step_from_ns[kept - 1] >= STEP_NS))
-		history->step_from_ns[kept++] = history->read_ns;
-	history->step_rise[kept - 1] = add_capped(history->step_rise[kept - 1], rise);
-	return sum;
-}
-
-bool history_rises(const struct error_history *history, const struct reading *reading)
-{
-	return history->read_ns && reading->origin == history->origin &&
-	       reading->total > history->total;
-}
-
-void history_take(struct error_history *history, const struct reading *reading, uint64_t now_ns,
-		  bool counts)
-{
-	if (counts && history_rises(history, reading)) {
-		uint64_t rise = reading->total - history->total;
-		uint64_t hours = (now_ns - history->read_ns + HOUR_NS - 1) / HOUR_NS;
-
-		/* Of a rise over several hours, one of them had at least an even share. */
-		history->in_an_hour =
-			hours > 1 ? (rise - 1) / hours + 1 : add_step(history, rise, now_ns);
-		history->long_rise = hours > 1 ? rise : 0;
-		history->long_hours = hours > 1 ? hours : 0;
-		history->rose_ns = now_ns;
-	}
-	history->read_ns = now_ns;
-	history->total = reading->total;
-	history->origin = reading->origin;
-}
-
-struct standing_rise history_standing(const struct error_history *history, uint64_t now_ns)
-{
-	if (now_ns - history->rose_ns >= FINDING_STANDS_NS)
-		return (struct standing_rise){ 0 };
-	if (history->long_hours)
-		return (struct standing_rise){ history->in_an_hour, history->long_rise,
-					       history->long_hours };
-	return (struct standing_rise){ history->in_an_hour, history->in_an_hour, 1 };
+	rise.in_window = (double)rise.count * (double)window_ns / (double)rise.span_ns;
+	return rise;
 }

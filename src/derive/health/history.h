@@ -1,35 +1,30 @@
-/* How far an error counter has risen within an hour, from readings at any distance. */
+/* How far a counter has risen within an hour or a day, from readings at any distance. */
 #pragma once
 
 #include "snapshot.h"
 
-#define HOUR_NS (3600 * SECOND_NS)
-/* A finding on a counter stands this long after its last rise. */
-#define FINDING_STANDS_NS (600 * SECOND_NS)
+#define MINUTE_NS (60 * SECOND_NS)
+#define HOUR_NS (60 * MINUTE_NS)
+#define DAY_NS (24 * HOUR_NS)
 #define HISTORY_STEPS 16
 
-/* All zeros is a counter that has not been read. */
-struct error_history {
+struct history {
+	uint64_t input;	  /* see tables/rules.h */
 	uint64_t read_ns; /* 0 while there is no total to compare with */
 	uint64_t total, origin;
-	uint64_t rose_ns;    /* when it was last found to have risen, */
-	uint64_t in_an_hour; /* and by how much it certainly had within an hour */
-	/* That rise as a whole, if it lay between readings over an hour apart; else zeros. */
-	uint64_t long_rise, long_hours;
-	/* The last hour's rises, oldest first, each with the earliest time that it may have. */
+	uint64_t rose_ns; /* when it was last found to have risen */
+	/* The latest rises, oldest first, each with the earliest time that it may have. */
 	uint64_t step_from_ns[HISTORY_STEPS], step_rise[HISTORY_STEPS];
 };
 
-/* Is @reading above the total that was last taken? */
-bool history_rises(const struct error_history *history, const struct reading *reading);
-/* Takes a new reading. Its rise is passed over unless it @counts. */
-void history_take(struct error_history *history, const struct reading *reading, uint64_t now_ns,
-		  bool counts);
+/* Notes a rise between the last reading and now. */
+void history_add(struct history *history, uint64_t rise, uint64_t now_ns);
 
-struct standing_rise {
-	uint64_t in_an_hour;   /* what the rules judge */
-	uint64_t count, hours; /* what was measured */
+struct rise {
+	uint64_t count, span_ns; /* what was measured; the span is the window, or longer */
+	double in_window;	 /* the window's share of that, which the rules judge */
+	uint64_t rose_ns;
 };
 
-/* The latest rise while it stands; else zeros. */
-struct standing_rise history_standing(const struct error_history *history, uint64_t now_ns);
+/* The rise in the window that ends with the last one. */
+struct rise history_within(const struct history *history, uint64_t window_ns);

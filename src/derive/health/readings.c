@@ -1,71 +1,15 @@
-/* Takes an adapter's readings of one poll into its record. */
-#include <math.h>
+#include "derive/health/readings.h"
+
 #include <stdio.h>
 
-#include "derive/health/records.h"
-
-/* A port must pause its switch for this long, so that a burst in a short interval is no finding. */
-#define SHORTEST_PAUSING_NS SECOND_NS
-
-/* mlx5 gives this rate for an Ethernet mode that it does not know, and for a link that is failing.
- */
+/* mlx5 gives this rate for an Ethernet mode that it does not know, and for a failing link. */
 #define DEFAULT_RATE_BPS 40e9
 
-/* What the rules use of a port's readings; NULL for what was not read. */
-struct port_readings {
-	const struct reading *state, *phys_state, *speed, *bond_links, *bond_links_up;
-	const struct reading *link_downs, *damaged, *pause_storms, *tx_paused;
-	const struct reading *link_errors[LINK_ERRORS];
-};
-
-static struct port_readings pick_readings(const struct entity *port, bool is_ethernet)
+static void take_speed(struct port_record *port, const struct reading *speed)
 {
-	struct port_readings found = { 0 };
-
-	vec_each(reading, &port->readings) {
-		switch (reading->metric->id) {
-		case PORT_STATE:
-			found.state = reading;
-			break;
-		case PORT_PHYS_STATE:
-			found.phys_state = reading;
-			break;
-		case PORT_LINK_SPEED_BPS:
-			found.speed = reading;
-			break;
-		case PORT_BOND_LINKS:
-			found.bond_links = reading;
-			break;
-		case PORT_BOND_LINKS_UP:
-			found.bond_links_up = reading;
-			break;
-		case LINK_DOWNS:
-			/* A sum over a bond is hidden when it lacks a member. */
-			found.link_downs =
-				reading->is_hidden && !reading->is_alias ? NULL : reading;
-			break;
-		case RX_ERRORS:
-			found.damaged = reading;
-			break;
-		case PAUSE_STORMS:
-			found.pause_storms = reading;
-			break;
-		case TX_PAUSED_PERCENT:
-			found.tx_paused = reading;
-			break;
-		default:
-			/* On Ethernet, drivers fill InfiniBand's error files with other things. */
-			if (!is_ethernet)
-				found.link_errors[reading->metric->link_error] = reading;
-		}
-	}
-	return found;
-}
-
-static void take_speed(struct port_record *port, const struct port_readings *read)
-{
-	if (read->speed->origin == SPEED_FROM_NETDEV) {
-		bool has_left_bond = port->is_bond && !read->bond_links;
+	if (speed->origin == SPEED_FROM_NETDEV) {
+		bool has_left_bond =
+			port->is_bond && !entity_reading(port->entity, PORT_BOND_LINKS);
 
 		if (has_left_bond) {
 			port->is_bond = false;
@@ -75,26 +19,26 @@ static void take_speed(struct port_record *port, const struct port_readings *rea
 			port->best_bps = 0;
 		port->has_netdev_speed = true;
 	} else if (port->has_netdev_speed ||
-		   (port->is_ethernet && read->speed->value == DEFAULT_RATE_BPS)) {
+		   (port->is_ethernet && speed->value == DEFAULT_RATE_BPS)) {
 		return;
 	}
-	port->speed_bps = (uint64_t)read->speed->value;
-	text_copy(port->mode, sizeof(port->mode), entity_text(port->entity, "link_mode"));
+	port->speed_bps = (uint64_t)speed->value;
 }
 
-static void take_link(struct port_record *port, const struct port_readings *read)
+static void take_link(struct port_record *port, uint32_t state)
 {
-	port->has_state = true;
-	port->state = (uint32_t)read->state->value;
-	port->phys_state = read->phys_state ? (uint32_t)read->phys_state->value : 0;
+	const struct reading *speed = entity_reading(port->entity, PORT_LINK_SPEED_BPS);
+	double members_up = entity_value(port->entity, PORT_BOND_LINKS_UP);
+
+	port->state = state;
 	port->was_up |= port_is_up(port);
 	port->was_down = !port_is_up(port);
-	if (read->bond_links && read->bond_links_up) {
+	if (!isnan(members_up) && entity_reading(port->entity, PORT_BOND_LINKS)) {
 		port->is_bond = true;
 		port->has_backup_links =
 			strcmp(entity_text(port->entity, "bond_mode"), "active-backup") == 0;
-		port->bond_links = (uint32_t)read->bond_links->value;
-		port->bond_links_up = (uint32_t)read->bond_links_up->value;
+		port->bond_links = (uint32_t)entity_value(port->entity, PORT_BOND_LINKS);
+		port->bond_links_up = (uint32_t)members_up;
 	}
 	/* A link that fails between the reads of its state and its rate gives a default rate. */
 	if (!port_is_up(port) && port->previous_best_bps)
@@ -102,58 +46,63 @@ static void take_link(struct port_record *port, const struct port_readings *read
 	port->previous_best_bps = 0;
 	if (!port_is_up(port))
 		port->speed_bps = 0;
-	else if (read->speed)
-		take_speed(port, read);
+	else if (speed)
+		take_speed(port, speed);
 	if (port->speed_bps > port->best_bps) {
 		port->previous_best_bps = port->best_bps;
 		port->best_bps = port->speed_bps;
 	}
 }
 
-static void take(struct error_history *history, const struct reading *reading, uint64_t now_ns,
-		 bool counts)
+/* Returns the counter's rise, which goes into its history only if it @counts. */
+static uint64_t take_counter(struct past *past, struct arena *arena, const struct reading *counter,
+			     uint64_t now_ns, bool counts)
 {
-	if (reading)
-		history_take(history, reading, now_ns, counts);
+	struct history *history = table_get(&past->histories, input_of(counter->metric));
+	uint64_t rise = 0;
+
+	arena->failed |= !history;
+	if (!history)
+		return 0;
+	if (history->read_ns && counter->origin == history->origin &&
+	    counter->total > history->total)
+		rise = counter->total - history->total;
+	history_add(history, counts ? rise : 0, now_ns);
+	history->read_ns = now_ns;
+	history->total = counter->total;
+	history->origin = counter->origin;
+	return rise;
 }
 
-static void take_pauses(struct port_record *port, const struct reading *percent, uint64_t now_ns,
-			uint64_t interval_ns)
+static bool is_judged_counter(const struct config *config, const struct reading *reading)
 {
-	if (percent->value <= 50)
-		port->pausing_since_ns = 0;
-	else if (!port->pausing_since_ns)
-		port->pausing_since_ns = now_ns;
-	if (port->pausing_since_ns &&
-	    now_ns - port->pausing_since_ns + interval_ns >= SHORTEST_PAUSING_NS)
-		port->pausing_ns = now_ns;
+	return config->is_rule_input[input_of(reading->metric)] &&
+	       reading->metric->kind == METRIC_COUNTER;
 }
 
-static void take_port(struct port_record *port, uint64_t now_ns, uint64_t interval_ns)
+static void take_port(struct port_record *port, const struct config *config, uint64_t now_ns)
 {
-	struct port_readings read = pick_readings(port->entity, port->is_ethernet);
+	const struct reading *state = entity_reading(port->entity, PORT_STATE);
+	const struct reading *downs = entity_reading(port->entity, LINK_DOWNS);
+	struct arena *arena = port->entity->arena;
 	/* A link may flap until it first comes up, and counts errors while it trains or fails. */
-	bool had_been_up = port->was_up;
-	bool stayed_up = port->was_up && !port->was_down;
+	bool had_been_up = port->was_up, stayed_up = port->was_up && !port->was_down;
+	bool lacked_member = port_lacks_member(port);
 
-	if (read.state)
-		take_link(port, &read);
-	stayed_up &= port_is_up(port) &&
-		     !(read.link_downs && history_rises(&port->link_downs, read.link_downs));
-	take(&port->link_downs, read.link_downs, now_ns, had_been_up);
-	take(&port->symbol_errors, read.link_errors[LINK_SYMBOL_ERROR], now_ns, stayed_up);
-	take(&port->damaged, read.damaged ? read.damaged : read.link_errors[LINK_RCV_ERRORS],
-	     now_ns, stayed_up);
-	take(&port->recoveries, read.link_errors[LINK_RECOVERY], now_ns, stayed_up);
-	take(&port->pause_storms, read.pause_storms, now_ns, true);
-	if (read.tx_paused)
-		take_pauses(port, read.tx_paused, now_ns, interval_ns);
-	for (enum link_error error = NO_LINK_ERROR + 1; error < LINK_ERRORS; error++) {
-		if (!read.link_errors[error])
-			continue;
-		port->saturated &= ~(1U << error);
-		port->saturated |= (unsigned)read.link_errors[error]->is_saturated << error;
-	}
+	port->has_state = state;
+	if (state)
+		take_link(port, (uint32_t)state->value);
+	stayed_up &= !port->was_down;
+	if (!stayed_up || lacked_member || port_lacks_member(port))
+		port->outage_ns = now_ns;
+	if (downs && is_judged_counter(config, downs) &&
+	    take_counter(&port->past, arena, downs, now_ns, had_been_up))
+		stayed_up = false;
+	/* On Ethernet, drivers fill InfiniBand's error files with other things. */
+	vec_each(reading, &port->entity->readings)
+		if (is_judged_counter(config, reading) && reading != downs &&
+		    !(reading->metric->link_error && port->is_ethernet))
+			take_counter(&port->past, arena, reading, now_ns, stayed_up);
 }
 
 /* An IPv4 address that comes after an IPv6 one takes its place, and has not moved. */
@@ -184,12 +133,11 @@ static void find_port(struct adapter_record *adapter, struct entity *entity)
 	if (!port)
 		return;
 	/* A port that is switched to the other protocol is another link. */
-	if (layer && port->is_ethernet != (strcmp(layer->text, "Ethernet") == 0))
-		*port = (struct port_record){ port->number, .is_ethernet = !port->is_ethernet,
-					      .told = port->told,
-					      .told_saturated = port->told_saturated };
+	if (layer && port->is_ethernet != (strcmp(layer->text, "Ethernet") == 0)) {
+		past_free(&port->past);
+		*port = (struct port_record){ port->number, .is_ethernet = !port->is_ethernet };
+	}
 	port->entity = entity;
-	port->is_uplink = entity_has_role(entity, ROLE_UPLINK);
 }
 
 static bool lists_job(const char *jobs, const char *job)
@@ -223,21 +171,18 @@ static void take_jobs(char jobs[JOBS_SIZE], const struct device_usage *device)
 	}
 }
 
-void record_readings(struct adapter_record *adapter, const struct device_usage *device,
-		     const struct poll_state *poll)
+void record_readings(struct adapter_record *adapter, const struct poll_state *poll)
 {
-	const struct device_view *view = device->view;
+	const struct device_view *view = adapter->device->view;
 	const struct gids_batch *gids = latest_batch(view->subject, &gids_collector);
-	bool has_responded = !isnan(entity_value(view->entity, DEVICE_RESPONDING));
 	uint64_t now_ns = poll->ended_ns;
 
-	adapter->has_answered |= has_responded;
-	adapter->is_unresponsive = has_responded ? view->is_told_sick : adapter->is_unresponsive;
-	take_jobs(adapter->jobs, device);
-	take(&adapter->correctable, entity_reading(view->entity, DEVICE_PCIE_CORRECTABLE_ERRORS),
-	     now_ns, true);
-	take(&adapter->uncorrectable,
-	     entity_reading(view->entity, DEVICE_PCIE_UNCORRECTABLE_ERRORS), now_ns, true);
+	adapter->has_answered |= !view->is_awaited;
+	adapter->is_unresponsive = view->is_sick;
+	take_jobs(adapter->jobs, adapter->device);
+	vec_each(reading, &view->entity->readings)
+		if (is_judged_counter(poll->config, reading))
+			take_counter(&adapter->past, view->entity->arena, reading, now_ns, true);
 	vec_each(entity, &view->ports)
 		find_port(adapter, *entity);
 
@@ -247,9 +192,12 @@ void record_readings(struct adapter_record *adapter, const struct device_usage *
 	vec_each(port, &adapter->ports) {
 		port->is_forgotten = has_all_ports && !port->entity;
 		if (port->entity)
-			take_port(port, now_ns, poll->config->interval_ns);
+			take_port(port, poll->config, now_ns);
+		else if (view->is_sick)
+			port->has_state = false;
 		take_gid(port, gids ? find_keyed(&gids->ports, port->number) : NULL);
-		wires += port->is_bond ? 2 : port->is_uplink;
+		wires += port->is_bond ? 2
+				       : port->entity && entity_has_role(port->entity, ROLE_UPLINK);
 	}
 	if (has_all_ports && wires <= 1)
 		adapter->spanning_ns = 0;

@@ -4,42 +4,29 @@
  */
 #pragma once
 
-#include "collect/device/pcie.h"
-#include "collect/device/sensors.h"
-#include "collect/host/pci_bus.h"
-#include "collect/host/uverbs.h"
 #include "collect/port/gids.h"
 #include "derive/health/history.h"
 #include "derive/owners/usage.h"
-#include "tables/states.h"
-
-enum rule_id {
-	RULE_MISSING,
-	RULE_UNRESPONSIVE,
-	RULE_DOWN,
-	RULE_INIT,
-	RULE_SLOW,
-	RULE_FLAPPING,
-	RULE_LINK_ERRORS,
-	RULE_PCIE_LINK,
-	RULE_PCIE_ERRORS,
-	RULE_TEMPERATURE,
-	RULE_BOND,
-	RULE_PAUSE,
-	RULE_GID,
-	RULE_UVERBS,
-	RULE_SATURATED,
-	RULE_COUNT
-};
-
-/* For each rule, the worst that has been notified and has not cleared since. */
-struct told {
-	enum health of[RULE_COUNT];
-	bool covers_flap; /* the link down that `flapping` counts was told while it lasted */
-};
+#include "tables/rules.h"
 
 #define ADAPTER_ID_SIZE 64
 #define JOBS_SIZE 64
+
+/* A rule's finding, kept so that it stands while the rule cannot tell. */
+struct finding_record {
+	uint64_t rule;
+	enum health severity;	    /* fine until it has held for long enough */
+	uint64_t began_ns, seen_ns; /* its first evidence, and its last */
+	uint64_t due_ns;	    /* when it will have held for long enough */
+	bool is_change, is_quiet;   /* see struct rule_result */
+	char summary[96], problem[256], advice[128];
+};
+
+/* The part of a record that follows from the rules' rows. */
+struct past {
+	TABLE(struct history) histories; /* of the counters among their inputs */
+	TABLE(struct finding_record) findings;
+};
 
 struct port_record {
 	uint64_t number;
@@ -48,21 +35,17 @@ struct port_record {
 	bool is_ethernet, is_bond, has_netdev_speed;
 	bool was_up, was_down;		      /* ever; and when it was last read */
 	uint64_t best_bps, previous_best_bps; /* the second only in the poll after the first rose */
-	struct error_history link_downs, symbol_errors, damaged, recoveries, pause_storms;
-	uint64_t pausing_ns; /* when it last paused its switch for over half the time */
 	bool has_first_gid, first_gid_is_ipv4;
 	uint32_t first_gid_index;
+	struct past past;
 
 	/* As it was last read. */
-	bool has_state, is_uplink;
-	uint32_t state, phys_state; /* the second is 0 where unknown */
-	uint64_t speed_bps;	    /* 0 unless it is up, and the speed is known */
-	char mode[LINK_MODE_SIZE];  /* width and lane speed, such as "4X NDR"; or empty */
+	bool has_state;
+	uint32_t state;
+	uint64_t speed_bps; /* 0 unless it is up, and the speed is known */
 	uint32_t bond_links, bond_links_up;
 	bool has_backup_links; /* so the bond's speed is that of one member */
-	uint64_t pausing_since_ns;
-	unsigned saturated, told_saturated; /* a bit for each enum link_error */
-	struct told told;
+	uint64_t outage_ns;    /* the last poll that found a link of it down, or just back */
 
 	/* In this poll. */
 	struct entity *entity;	    /* NULL if it was not read */
@@ -77,7 +60,7 @@ enum presence {
 	IN_DOUBT,   /* not listed, but the list or the PCI bus cannot be trusted in this poll */
 	UNSELECTED, /* by this run, which leaves its record as it is */
 	GONE,
-	NEVER_SEEN, /* an InfiniBand function without an RDMA device; its name is its address */
+	NEVER_SEEN, /* a PCI function without an RDMA device; its name is its address */
 	FORGOTTEN   /* its absence is no fault, so the record ends with this poll */
 };
 
@@ -86,52 +69,52 @@ struct adapter_record {
 
 	/* Its past, which --since keeps. */
 	char name[DEVICE_NAME_SIZE];
-	char id[ADAPTER_ID_SIZE]; /* its PCI address, else its GUID, else empty */
+	char id[ADAPTER_ID_SIZE]; /* see adapter_id() */
 	bool has_pci, is_identified;
-	bool is_virtual;	   /* the rules ask of it only that it responds */
+	bool is_virtual;	   /* only the rules FOR_VIRTUAL judge it */
 	bool is_software;	   /* rxe or siw, which are virtual too */
 	uint64_t registration;	   /* the device's key */
 	uint64_t model;		   /* a hash of its board_id and its driver */
 	uint64_t seen_ns, gone_ns; /* when it was last listed, and first missed */
 	uint64_t spanning_ns;	   /* since when it has had several wires, or 0 */
 	char jobs[JOBS_SIZE];	   /* those on it when it was last listed */
-	struct error_history correctable, uncorrectable;
+	struct past past;
 	TABLE(struct port_record) ports;
 
 	/* As it was last read. */
 	bool has_answered, is_unresponsive;
-	struct told told;
 
 	/* In this poll. */
 	enum presence presence;
-	const struct device_view *view; /* NULL unless it is present */
-	const char *former_name;	/* NULL unless it has just been renamed */
+	const struct device_usage *device; /* NULL unless it is present */
 };
 
 /* All zeros is a start without a past. */
 struct records {
 	TABLE(struct adapter_record) adapters;
+	struct past host;
 	uint64_t last_serial;
+	uint64_t judged_ns;   /* when the last poll ended, in this process or an earlier one */
 	bool list_is_partial; /* in this poll, so that no adapter can be missed */
 };
 
-/* Brings the records up to date with a poll, whose ports and devices are in @snapshot. */
-void records_update(struct records *records, struct snapshot *snapshot,
-		    const struct poll_state *poll, const struct usage *usage);
-/* Takes what this poll has read of an adapter that is present. */
-void record_readings(struct adapter_record *adapter, const struct device_usage *device,
-		     const struct poll_state *poll);
 /* Ends the records that are marked as forgotten. */
 void records_sweep(struct records *records);
+void records_free(struct records *records);
+void past_free(struct past *past);
 
-static inline void records_free(struct records *records)
-{
-	vec_each(adapter, &records->adapters)
-		table_free(&adapter->ports);
-	table_free(&records->adapters);
-}
+/*
+ * Like devices have the same board_id, driver and PCI function number, and like ports also the same
+ * number and link layer. @port is NULL for a device.
+ */
+uint64_t like_key(const struct adapter_record *adapter, const struct port_record *port);
 
 static inline bool port_is_up(const struct port_record *port)
 {
 	return port->has_state && port_state_is_up(port->state);
+}
+
+static inline bool port_lacks_member(const struct port_record *port)
+{
+	return port->bond_links_up < port->bond_links;
 }

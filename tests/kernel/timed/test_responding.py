@@ -34,7 +34,9 @@ def verdicts(front_end, watcher, name=r"\w+"):
     """The severities of the plugin's notifications, or of what the poller says in their place."""
     if front_end == "plugin":
         return [n.severity for n in watcher.notifications if re.fullmatch(name, n.plugin_instance)]
-    said = re.findall(f": {name}: (not responding|responding again)", watcher.process.stderr.text)
+    said = re.findall(
+        f": {name}(?::| is) (not responding|responding again)", watcher.process.stderr.text
+    )
     return ["FAILURE" if words == "not responding" else "OKAY" for words in said]
 
 

@@ -65,7 +65,7 @@ def test_16_adapters_hung_for_a_minute_cost_only_their_own_readings(
             told = [n.severity for n in watcher.notifications if n.plugin_instance == name]
             assert told == ["FAILURE", "OKAY"] * (name in SICK)
         else:
-            told = re.findall(f": {name}: ([a-z ]+)", watcher.process.stderr.text)
+            told = re.findall(f": {name}(?::| is) ([a-z ]+)", watcher.process.stderr.text)
             assert told == ["not responding", "responding again"] * (name in SICK)
 
 

@@ -1,4 +1,4 @@
-/* The notifications of links and devices, and the gauge `responding`. */
+/* The gauge `responding`, and the notifications that come even where health is not judged. */
 #include "polls.h"
 #include "tables/states.h"
 
@@ -30,7 +30,6 @@ static char link_is(double port_state, double speed_gbps)
 
 static void open_device(void)
 {
-	/* test_health.c has these events together with the findings. */
 	polls_open(LINES("ExcludeMetric", "health"), false);
 	poll_device(1, "a");
 }
@@ -41,8 +40,8 @@ TEST(a_link_that_goes_down_and_up_is_told_once_each_way)
 	assert_int_equal(link_is(PORT_STATE_ACTIVE, 400), '.');
 	assert_int_equal(link_is(PORT_STATE_ACTIVE_DEFER, 400), '.');
 	assert_int_equal(link_is(STATE_DOWN, NAN), 'F');
-	assert_string_equal(last->events.at[0].text, "a:1: the link is down (DOWN)");
-	assert_ptr_equal(last->events.at[0].entity, derived(ENTITY_PORT, "a", "1"));
+	assert_string_equal(last->events.at[0].text,
+			    "a:1 is down, though it was up. Check the cable and the switch port");
 	assert_int_equal(link_is(STATE_INIT, NAN), '.');
 	assert_int_equal(link_is(PORT_STATE_ACTIVE, 400), 'O');
 	assert_int_equal(link_is(PORT_STATE_ACTIVE, 400), '.');
@@ -53,20 +52,21 @@ TEST(a_link_that_was_never_up_or_cannot_be_read_is_no_alarm)
 {
 	open_device();
 	assert_int_equal(link_is(STATE_DOWN, NAN), '.');
-	assert_int_equal(link_is(PORT_STATE_ACTIVE, 400), 'O');
+	assert_int_equal(link_is(PORT_STATE_ACTIVE, 400), '.');
 	assert_int_equal(link_is(NAN, NAN), '.');
 	assert_int_equal(derive_event(), '.');
 	assert_int_equal(link_is(STATE_DOWN, NAN), 'F');
 	polls_close();
 }
 
-TEST(a_speed_is_compared_with_the_last_that_the_link_had)
+TEST(a_speed_is_compared_with_the_best_that_the_link_had)
 {
 	open_device();
 	link_is(PORT_STATE_ACTIVE, 400);
 	link_is(PORT_STATE_ACTIVE, NAN);
-	assert_int_equal(link_is(PORT_STATE_ACTIVE, 2.5), 'W');
-	assert_string_equal(last->events.at[0].text, "a:1: the speed changed from 400 to 2.5 Gb/s");
+	assert_int_equal(link_is(PORT_STATE_ACTIVE, 2.5), 'F');
+	assert_string_equal(last->events.at[0].text,
+			    "a:1 runs at 2.5G, was 400G. Reseat or replace the cable");
 	assert_int_equal(link_is(PORT_STATE_ACTIVE, 2.5), '.');
 	assert_int_equal(link_is(PORT_STATE_ACTIVE, 400), 'O');
 	polls_close();
@@ -186,7 +186,7 @@ TEST(a_device_that_flaps_stays_in_alarm_until_it_is_calm)
 	/* Once it has been well for long, a single fault is told and cleared at once again. */
 	assert_int_equal(events_in(30, 't'), 0);
 	assert_int_equal(device_answers('f'), 'F');
-	assert_string_equal(last->events.at[0].text, "a: not responding: its commands fail");
+	assert_non_null(strstr(last->events.at[0].text, "a is not responding"));
 	assert_int_equal(device_answers('t'), 'O');
 	polls_close();
 }
@@ -205,7 +205,7 @@ TEST(a_device_that_leaves_during_its_run_is_not_blamed)
 
 GROUP(CASE(a_link_that_goes_down_and_up_is_told_once_each_way),
       CASE(a_link_that_was_never_up_or_cannot_be_read_is_no_alarm),
-      CASE(a_speed_is_compared_with_the_last_that_the_link_had),
+      CASE(a_speed_is_compared_with_the_best_that_the_link_had),
       CASE(a_links_past_follows_the_adapter_through_a_rename),
       CASE(a_saturated_counter_is_told_once_and_not_again_for_its_alias),
       CASE(a_device_is_sick_when_its_own_commands_hang_or_fail),

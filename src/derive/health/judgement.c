@@ -1,0 +1,185 @@
+#include "derive/health/judgement.h"
+
+#include "derive/health/findings.h"
+
+static struct rule_result (*const judges[RULE_COUNT])(const struct health_ctx *ctx) = {
+#define RULE(name, ...) judge_##name,
+#include "tables/rules.def"
+#undef RULE
+};
+
+/* A known fault matters more than a doubt. */
+enum health health_worse(enum health a, enum health b)
+{
+	static const int ranks[] = {
+		[HEALTH_UNKNOWN] = 1, [HEALTH_WARNING] = 2, [HEALTH_CRITICAL] = 3
+	};
+
+	return ranks[a] > ranks[b] ? a : b;
+}
+
+enum health judgement_doubt(const struct judgement *judgement, const char *why)
+{
+	if (!judgement->snapshot->doubt)
+		judgement->snapshot->doubt = why;
+	return HEALTH_UNKNOWN;
+}
+
+static bool applies(const struct health_ctx *ctx)
+{
+	return ctx->poll->config->judges_health &&
+	       (!ctx->adapter || !ctx->adapter->is_virtual || ctx->rule->flags & FOR_VIRTUAL);
+}
+
+static bool is_ignored(const struct health_ctx *ctx)
+{
+	const struct patterns *ignored = &ctx->poll->config->ignored_findings;
+
+	if (patterns_match(ignored, ctx->rule->name))
+		return true;
+	if (!ignored->count || !ctx->adapter)
+		return false;
+
+	const char *name = say("%s@%s", ctx->rule->name, ctx->adapter->name);
+
+	return ctx->port ? patterns_match_port(ignored, name, (unsigned)ctx->port->number)
+			 : patterns_match(ignored, name);
+}
+
+/* The first of the rule's inputs that could not be read, or NULL. */
+static const struct metric *unreadable_input(const struct health_ctx *ctx)
+{
+	if (ctx->entity)
+		vec_each(metric, &ctx->entity->unreadable)
+			if (rule_has_input(ctx->rule, input_of(*metric)) &&
+			    !((*metric)->link_error && ctx->port && ctx->port->is_ethernet))
+				return *metric;
+	return NULL;
+}
+
+static struct finding describe(const struct health_ctx *ctx, const struct alert_target *target,
+			       const struct finding_record *record)
+{
+	const char *name = alert_target_name(ctx->arena, target);
+	const char *jobs = ctx->adapter ? ctx->adapter->jobs : "";
+
+	return (struct finding){
+		.rule = ctx->rule->name,
+		.severity = record->severity,
+		.kind = target->kind,
+		.device = ctx->adapter ? arena_text(ctx->arena, ctx->adapter->name) : NULL,
+		.port = ctx->port ? (uint32_t)ctx->port->number : 0,
+		.summary = ctx->adapter ? say("%s %s", name, record->summary)
+					: say("%s", record->summary),
+		.text = say("%s %s. %s%s%s", name, record->problem, record->advice,
+			    *jobs ? "; jobs on it: " : "", jobs),
+		.pci = "",
+		.slot = "",
+		.port_guid = "",
+		.harms_jobs = record->severity == HEALTH_CRITICAL || ctx->rule->flags & HARMS_JOBS,
+	};
+}
+
+static void raise_alert(const struct judgement *judgement, const struct health_ctx *ctx,
+			const struct alert_target *target, const struct finding *finding)
+{
+	const struct rule *rule = ctx->rule;
+	struct condition condition = {
+		finding->severity == HEALTH_CRITICAL ? SEVERITY_FAILURE : SEVERITY_WARNING,
+		rule->notified_as == OWN_GAUGE ? &rule->gauge : &metrics[rule->notified_as],
+		rule->name, finding->text, .may_waver = rule->flags & MAY_WAVER
+	};
+
+	if (rule->notified_as == DEVICE_RESPONDING)
+		condition.okay_text = say("%s: responding again", finding->device);
+	if (!(rule->flags & BY_COUNTER))
+		alert_raise(judgement->alerts, ctx->arena, target, condition);
+}
+
+static enum health ask_rule(const struct judgement *judgement, const struct health_ctx *ctx,
+			    struct past *past, const struct alert_target *target)
+{
+	bool can_ask = ctx->entity || ctx->rule->flags & WHEN_GONE || !ctx->adapter;
+	struct rule_result result = can_ask ? judges[ctx->rule - rules](ctx) : CANNOT_TELL;
+	const struct metric *unreadable = unreadable_input(ctx);
+
+	if (unreadable && result.health == HEALTH_FINE)
+		result = CANNOT_TELL;
+
+	const struct finding_record *record = finding_update(past, ctx, &result);
+
+	if (result.is_quiet || result.health == HEALTH_UNKNOWN || (record && record->is_quiet))
+		alert_keep(judgement->alerts, target, ctx->rule->name);
+	if (!record && !unreadable)
+		return HEALTH_FINE;
+
+	bool counts = applies(ctx) && !is_ignored(ctx);
+	enum health health = HEALTH_FINE;
+
+	if (counts && unreadable)
+		health = judgement_doubt(judgement, say("%s %s cannot be read",
+							alert_target_name(ctx->arena, target),
+							unreadable->name));
+	if (!record)
+		return health;
+
+	struct finding finding = describe(ctx, target, record);
+
+	if ((counts || record->is_change) && !record->is_quiet)
+		raise_alert(judgement, ctx, target, &finding);
+	if (!counts)
+		return HEALTH_FINE;
+	arena_add(ctx->arena, &judgement->snapshot->findings, finding);
+	return health_worse(health, record->severity);
+}
+
+/* port_xmit_wait reaches its ceiling on healthy hosts. */
+static void alert_ceilings(const struct judgement *judgement, const struct health_ctx *ctx,
+			   const struct alert_target *target)
+{
+	const char *name = rules[RULE_saturated].name;
+
+	if (!ctx->entity || ctx->entity->unreadable.count)
+		alert_keep(judgement->alerts, target, name);
+	for (size_t i = 0; ctx->entity && i < ctx->entity->readings.count; i++) {
+		const struct reading *counter = &ctx->entity->readings.at[i];
+
+		if (counter->is_saturated && !counter->is_alias &&
+		    strcmp(counter->metric->name, "port_xmit_wait") != 0)
+			alert_raise(judgement->alerts, ctx->arena, target,
+				    (struct condition){
+					    SEVERITY_WARNING, counter->metric, name,
+					    .text = say("%s: %s is at its ceiling, and counts no "
+							"more until it is cleared",
+							alert_target_name(ctx->arena, target),
+							counter->metric->name) });
+	}
+}
+
+enum health judge_subject(const struct judgement *judgement, struct past *past,
+			  const struct adapter_record *adapter, const struct port_record *port)
+{
+	struct health_ctx ctx = judgement->ctx;
+	struct alert_target target = { .kind = ENTITY_HOST };
+	enum rule_subject subject = port ? OF_PORT : adapter ? OF_DEVICE : OF_HOST;
+	enum health worst = HEALTH_FINE;
+	char number[NUMBER_SIZE];
+
+	ctx.adapter = adapter;
+	ctx.port = port;
+	ctx.past = past;
+	if (port) {
+		text_put_u64(number, port->number);
+		target = (struct alert_target){ ENTITY_PORT, .keys = { adapter->name, number } };
+		ctx.entity = port->entity;
+		alert_ceilings(judgement, &ctx, &target);
+	} else if (adapter) {
+		target = (struct alert_target){ ENTITY_DEVICE, .keys = { adapter->name } };
+		ctx.entity = adapter->device ? adapter->device->view->entity : NULL;
+	}
+	for (ctx.rule = rules; ctx.rule < rules + RULE_COUNT; ctx.rule++)
+		if (ctx.rule->subjects & subject &&
+		    (applies(&ctx) || ctx.rule->notified_as != OWN_GAUGE))
+			worst = health_worse(worst, ask_rule(judgement, &ctx, past, &target));
+	return worst;
+}

@@ -1,0 +1,292 @@
+#include "derive/health/matching.h"
+
+#include "collect/device/identity.h"
+#include "collect/host/discovery.h"
+#include "collect/host/pci_bus.h"
+#include "derive/adapter_id.h"
+#include "derive/health/readings.h"
+
+/* One poll. */
+struct update {
+	struct records *records;
+	struct arena *arena;
+	const struct poll_state *poll;
+	const struct discovery_batch *list;    /* may be NULL */
+	const struct pci_bus_batch *functions; /* NULL unless it was read after that list */
+};
+
+/* From the surest to the least sure. Devices may share an id: planes have their parent's. */
+enum likeness {
+	SAME_ID_AND_NAME,
+	SAME_ID,
+	SAME_REGISTRATION,
+	SAME_NAME,
+	LIKENESSES
+};
+
+static bool is_like(const struct adapter_record *adapter, const struct device_id *device,
+		    const char *id, enum likeness likeness)
+{
+	if (likeness <= SAME_ID)
+		return *id && strncmp(adapter->id, id, sizeof(adapter->id) - 1) == 0 &&
+		       (likeness == SAME_ID || strcmp(adapter->name, device->name) == 0);
+	/* A device that is leaving may have lost its PCI address and still have its GUID. */
+	if (likeness == SAME_REGISTRATION)
+		return adapter->registration == device->key &&
+		       (!*id || !*adapter->id || adapter->has_pci != (strchr(id, '.') != NULL));
+	/* Without a PCI address, another GUID under the same name is the adapter's replacement. */
+	return (!adapter->has_pci || !*id) && strcmp(adapter->name, device->name) == 0;
+}
+
+/* Devices come in the same order on every poll, so the search starts behind the last match. */
+static struct adapter_record *find_record(struct records *records, const struct device_view *view,
+					  enum likeness likeness, size_t *cursor)
+{
+	const char *id = adapter_id(view->entity);
+
+	for (size_t tries = records->adapters.count; tries; tries--) {
+		*cursor = *cursor < records->adapters.count ? *cursor : 0;
+
+		struct adapter_record *adapter = &records->adapters.at[(*cursor)++];
+
+		if (!adapter->device && is_like(adapter, &view->subject->device, id, likeness))
+			return adapter;
+	}
+	return NULL;
+}
+
+static struct adapter_record *add_record(const struct update *update)
+{
+	struct adapter_record *adapter =
+		table_get(&update->records->adapters, ++update->records->last_serial);
+
+	update->arena->failed |= !adapter;
+	return adapter;
+}
+
+static void identify(struct adapter_record *adapter, const struct result *result)
+{
+	const struct identity_batch *identity = result ? (const void *)result->batch : NULL;
+	const struct entity *device = adapter->device->view->entity;
+
+	if (!identity || !identity->is_complete || (adapter->is_identified && !result->is_new))
+		return;
+	adapter->is_identified = true;
+	adapter->is_virtual |= identity->is_virtual;
+	adapter->is_software = identity->is_software;
+	adapter->has_pci = *entity_text(device, "pci");
+	text_copy(adapter->id, sizeof(adapter->id), adapter_id(device));
+	adapter->model = hash_mix(hash_text(entity_text(device, "board_id")),
+				  hash_text(entity_text(device, "driver")));
+}
+
+/* A new registration counts from zero, and may have joined or left a bond. */
+static void restart(struct adapter_record *adapter)
+{
+	adapter->has_answered = false;
+	vec_each(history, &adapter->past.histories)
+		history->read_ns = 0;
+	vec_each(port, &adapter->ports) {
+		vec_each(history, &port->past.histories)
+			history->read_ns = 0;
+		port->best_bps = port->is_bond ? 0 : port->best_bps;
+		port->is_bond = port->has_state = false;
+		port->bond_links = port->bond_links_up = 0;
+	}
+}
+
+static void claim(const struct update *update, struct adapter_record *adapter,
+		  const struct device_usage *device)
+{
+	const struct subject *subject = device->view->subject;
+
+	adapter->device = device;
+	adapter->presence = PRESENT;
+	adapter->seen_ns = update->poll->ended_ns;
+	adapter->gone_ns = 0;
+	text_copy(adapter->name, sizeof(adapter->name), subject->device.name);
+	if (adapter->registration != subject->key)
+		restart(adapter);
+	adapter->registration = subject->key;
+	identify(adapter, result_of(subject, &identity_collector));
+	record_readings(adapter, update->poll);
+}
+
+static void claim_all(const struct update *update, const struct usage *usage)
+{
+	VEC(const struct device_usage *) waiting = { 0 };
+	size_t cursor = 0;
+
+	vec_each(device, &usage->devices)
+		arena_add(update->arena, &waiting, device);
+	for (enum likeness likeness = 0; likeness <= LIKENESSES; likeness++) {
+		size_t kept = 0;
+
+		vec_each(device, &waiting) {
+			struct adapter_record *adapter =
+				likeness < LIKENESSES
+					? find_record(update->records, (*device)->view, likeness,
+						      &cursor)
+					: add_record(update);
+
+			if (adapter)
+				claim(update, adapter, *device);
+			else
+				waiting.at[kept++] = *device;
+		}
+		waiting.count = kept;
+	}
+}
+
+static const struct pci_function *find_function(const struct update *update, const char *address)
+{
+	vec_each(function, &update->functions->functions)
+		if (strcmp(function->address, address) == 0)
+			return function;
+	return NULL;
+}
+
+/* A card's functions become one device when their ports form a bond, or share a switch. */
+static bool has_merged(const struct records *records, const struct adapter_record *gone)
+{
+	vec_each(other, &records->adapters)
+		if (other->device && other->spanning_ns > gone->seen_ns &&
+		    strncmp(other->id, gone->id, strlen(gone->id) - 1) == 0)
+			return true;
+	return false;
+}
+
+static bool is_selected(const struct config *config, const struct adapter_record *adapter)
+{
+	vec_each(port, &adapter->ports)
+		if (config_wants_port(config, adapter->name, (unsigned)port->number))
+			return true;
+	return !adapter->ports.count && config_wants_port(config, adapter->name, 1);
+}
+
+static bool is_bare(const struct update *update, const struct pci_function *function)
+{
+	return function && function->is_infiniband && !function->has_rdma_device &&
+	       !function->is_elsewhere &&
+	       config_wants_port(update->poll->config, function->address, 1);
+}
+
+/* A device that is renamed while it is read is listed, but has no readings in that poll. */
+static bool sits_out(const struct update *update, const struct adapter_record *adapter)
+{
+	const struct subject *subject =
+		table_find(&update->poll->subjects[PER_DEVICE], adapter->registration);
+
+	vec_each(other, &update->records->adapters)
+		if (other->device && other->device->view->subject == subject)
+			return false;
+	return subject;
+}
+
+static enum presence presence_of(const struct update *update, const struct adapter_record *adapter)
+{
+	const struct pci_function *function =
+		update->functions && adapter->has_pci ? find_function(update, adapter->id) : NULL;
+
+	/* A run that does not judge health leaves the record as it is, for one that does. */
+	if (!update->poll->config->judges_health)
+		return adapter->is_virtual ? FORGOTTEN : UNSELECTED;
+	if (!adapter->seen_ns)
+		return !update->functions || is_bare(update, function) ? NEVER_SEEN : FORGOTTEN;
+	if (!is_selected(update->poll->config, adapter))
+		return adapter->is_virtual ? FORGOTTEN : UNSELECTED;
+	if (!adapter->gone_ns && (update->records->list_is_partial || sits_out(update, adapter)))
+		return IN_DOUBT;
+	if (!adapter->is_identified || adapter->is_virtual ||
+	    (update->list && find_keyed(&update->list->unselected, adapter->registration)))
+		return FORGOTTEN;
+	if (adapter->has_pci &&
+	    ((function && function->is_elsewhere) || has_merged(update->records, adapter)))
+		return FORGOTTEN;
+	return adapter->has_pci && !update->functions && !adapter->gone_ns ? IN_DOUBT : GONE;
+}
+
+static void add_bare_functions(const struct update *update)
+{
+	vec_each(function, &update->functions->functions) {
+		bool is_new = is_bare(update, function);
+
+		vec_each(known, &update->records->adapters)
+			is_new = is_new && strcmp(known->id, function->address) != 0;
+
+		struct adapter_record *adapter = is_new ? add_record(update) : NULL;
+
+		if (!adapter)
+			continue;
+		text_copy(adapter->name, sizeof(adapter->name), function->address);
+		text_copy(adapter->id, sizeof(adapter->id), function->address);
+		adapter->has_pci = true;
+		adapter->presence = NEVER_SEEN;
+	}
+}
+
+/* Beyond the limit, the adapters that were listed longest ago are forgotten. */
+static void keep_within_limit(struct records *records)
+{
+	for (;;) {
+		struct adapter_record *oldest = NULL;
+		size_t absent = 0;
+
+		vec_each(adapter, &records->adapters) {
+			if (adapter->device || !adapter->seen_ns || adapter->presence == FORGOTTEN)
+				continue;
+			absent++;
+			oldest = oldest && oldest->seen_ns <= adapter->seen_ns ? oldest : adapter;
+		}
+		if (absent <= LIMIT_ABSENT_ADAPTERS)
+			return;
+		oldest->presence = FORGOTTEN;
+	}
+}
+
+static int by_name(const void *a, const void *b)
+{
+	const struct adapter_record *x = a, *y = b;
+	int order = strverscmp(x->name, y->name);
+
+	return order ? order : ORDER(x->serial, y->serial);
+}
+
+void records_match(struct records *records, struct arena *arena, const struct poll_state *poll,
+		   const struct usage *usage)
+{
+	const struct subject *host = poll->subjects[PER_HOST].at;
+	struct update update = { records, arena, poll, latest_batch(host, &discovery_collector),
+				 latest_batch(host, &pci_bus_collector) };
+	uint64_t last_serial = records->last_serial;
+
+	records->list_is_partial = !update.list || update.list->is_partial;
+	if (records->list_is_partial ||
+	    (update.functions && update.functions->batch.signature != update.list->batch.signature))
+		update.functions = NULL;
+	vec_each(adapter, &records->adapters) {
+		adapter->device = NULL;
+		vec_each(port, &adapter->ports) {
+			port->entity = NULL;
+			port->gid = NULL;
+		}
+	}
+	claim_all(&update, usage);
+	/* Memory that is short leaves devices unclaimed, and they are not missing. */
+	if (arena->failed)
+		return;
+	vec_each(adapter, &records->adapters) {
+		if (adapter->device)
+			continue;
+		adapter->presence = presence_of(&update, adapter);
+		vec_each(port, &adapter->ports)
+			port->has_state = false;
+		if (adapter->presence == GONE && !adapter->gone_ns)
+			adapter->gone_ns = poll->ended_ns;
+	}
+	if (update.functions)
+		add_bare_functions(&update);
+	keep_within_limit(records);
+	if (records->last_serial != last_serial)
+		table_sort(&records->adapters, by_name);
+}
