@@ -43,7 +43,7 @@ rdmacompare_SOURCES = \
 	contrib/compare/rdmacompare.c \
 	contrib/compare/report_parser.c contrib/compare/report_parser.h \
 	contrib/compare/victims.c contrib/compare/victims.h
-rdmacompare_LDADD = libpoller.a libcore.a -lyajl -lmnl
+rdmacompare_LDADD = libpoller.a libcore.a -lyajl
 dist_man_MANS += contrib/compare/rdmacompare.1
 endif
 

@@ -1,6 +1,8 @@
 #include "own_reports.h"
 
+#include "base/maybe.h"
 #include "complaint.h"
+#include "snapshot.h"
 #include "tables/rules.h"
 
 /* RULE_COUNT for a rule of a later release. */
@@ -37,6 +39,27 @@ static bool is_on_unused_rails(const struct clues *found, const struct node *nod
 	return has_port;
 }
 
+/*
+ * Among findings of one rule, a cause comes before its effects. But a switch passes damaged frames
+ * on at once, so there the cause is the port that counted the most.
+ */
+static double weight_of(const struct node *node, const struct node_finding *finding, size_t order)
+{
+	double errors = 0;
+
+	if (order != RULE_link_errors)
+		return isnan(finding->began_s) ? -INFINITY : -finding->began_s;
+	vec_each(port, &node->ports) {
+		if (is_at(finding, port)) {
+			maybe_add(&errors, port_count(port, TALLY_RX_ERRORS));
+			maybe_add(&errors,
+				  port_count(port, port_is_ethernet(port) ? TALLY_FEC_UNCORRECTED
+									  : TALLY_SYMBOL_ERRORS));
+		}
+	}
+	return errors;
+}
+
 static void take_finding(struct clues *found, const struct node *node,
 			 const struct node_finding *finding)
 {
@@ -58,9 +81,7 @@ static void take_finding(struct clues *found, const struct node *node,
 				   .suspicion = finding->is_older ? SUSPECT_OLDER_FINDING
 								  : SUSPECT_NEW_FINDING,
 				   .order = order + (is_critical ? 0 : RULE_COUNT + 1),
-				   /* A cause comes before its effects. */
-				   .weight = isnan(finding->began_s) ? -INFINITY
-								     : -finding->began_s });
+				   .weight = weight_of(node, finding, order) });
 }
 
 /* NULL if the node could tell. */

@@ -78,6 +78,13 @@ def test_suspects_come_in_the_stated_order(job):
     assert said["text"] == "gpu17 is the likely cause: gave no report"
 
 
+def test_of_ports_with_damaged_frames_the_one_with_the_most_comes_first(job):
+    for node, damaged in zip(job, [300, 200, 900, 100]):
+        node.count(3, rx_errors=damaged)
+        node.find(3, "link_errors", text=f"{damaged} damaged", began=NOW - 1000 + damaged)
+    assert [host for host, _, _ in suspects(answer(job))] == ["gpu03", "gpu01", "gpu02", "gpu04"]
+
+
 def test_a_port_is_a_suspect_once(job):
     job[2].ports[1]["state"] = "DOWN"
     job[2].move(1, 0)

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from support.product import BUILD, CHECKOUT, PATIENT, report
+from support.comparison import RDMACOMPARE
+from support.product import BUILD, CHECKOUT, PATIENT, PLUGIN, RDMASTAT, report
 from support.tree import write
 
 # What the files of a folder, or a file directly in src/, may include apart from their own folder.
@@ -30,7 +31,10 @@ MAY_INCLUDE = {
     "src/monitor": ["sched/", "derive/", "since/", "snapshot.h", "monitor.h"],
     "plugin": FRONT_END,
     "standalone": FRONT_END,
+    "contrib": ["base/", "tables/", "snapshot.h", "derive/health/peers.h", "derive/health/blame.h"]
+    + ["buffer.h", "escape.h", "view/name_list.h"],
 }
+FOLDERS = "src", "plugin", "standalone", "contrib/compare"
 
 # All that src/derive may use of libc, with the names that compilers and their options give it.
 PURE = re.compile(
@@ -44,7 +48,7 @@ PURE = re.compile(
 
 @pytest.fixture
 def copy(tmp_path):
-    for folder in "src", "plugin", "standalone":
+    for folder in FOLDERS:
         shutil.copytree(CHECKOUT / folder, tmp_path / folder)
     return tmp_path
 
@@ -56,7 +60,7 @@ def append(path, line):
 def includes(top):
     """The project's files that each file includes, in quotes or in angle brackets."""
     graph, roots = {}, (top / "src", top / "standalone")
-    for folder in "src", "plugin", "standalone":
+    for folder in FOLDERS:
         for path in [*(top / folder).rglob("*.[ch]"), *(top / folder).rglob("*.def")]:
             names = re.findall(r'^\s*#\s*include\s*["<](.*?)[">]', path.read_text(), re.M)
             places = [place / name for name in names for place in (path.parent, *roots)]
@@ -88,7 +92,9 @@ def forbidden_includes(top):
         for file, included in includes(top).items()
         for other in included
         if layer_of(other) != layer_of(file)
-        and not any(str(other).startswith(f"src/{start}") for start in MAY_INCLUDE[layer_of(file)])
+        and not any(
+            str(Path(*other.parts[1:])).startswith(start) for start in MAY_INCLUDE[layer_of(file)]
+        )
     }
 
 
@@ -114,6 +120,8 @@ def test_each_folder_includes_only_what_it_may():
         ("src/snapshot.h", '"collect/batch.h"', "src/collect/batch.h"),
         ("plugin/rdma.c", "<base/text.h>", "src/base/text.h"),
         ("standalone/formats/json.c", '"derive/derive.h"', "src/derive/derive.h"),
+        ("contrib/compare/intake.c", '"monitor.h"', "src/monitor.h"),
+        ("contrib/compare/intake.c", '"output.h"', "standalone/output.h"),
     ],
 )
 def test_an_include_across_the_layers_is_found(copy, file, name, header):
@@ -174,6 +182,24 @@ def test_a_call_that_reaches_the_system_is_found(tmp_path, call, symbol):
     (tmp_path / "a.c").write_text(f"{headers}void f(void) {{ {call}; }}\n")
     subprocess.run(["cc", "-w", f"-I{CHECKOUT}/src", "-c", "a.c"], cwd=tmp_path, check=True)
     assert symbol in impure_symbols([tmp_path / "a.o"])
+
+
+def needed_libraries(program):
+    listing = subprocess.check_output(["readelf", "-d", program], text=True)
+    return set(re.findall(r"NEEDED.*\[lib(\w+)\.so", listing))
+
+
+def ways_out(program):
+    """The calls by which a program could open a socket, or have another program do so."""
+    names = {name.split("@")[0] for _, name in symbols(program, "-D", "--undefined-only")}
+    calls = r"\w*socket\w*|connect|getaddrinfo|syscall|dlopen|system|popen|exec\w+|posix_spawnp?"
+    return {name for name in names if re.fullmatch(calls, name)}
+
+
+def test_rdmacompare_opens_no_socket_and_alone_links_yajl():
+    assert ways_out(RDMACOMPARE) == set() and "socket" in ways_out(RDMASTAT)
+    assert needed_libraries(RDMACOMPARE) == {"c", "yajl"}
+    assert "yajl" not in needed_libraries(RDMASTAT) | needed_libraries(PLUGIN)
 
 
 def metric_rows(top):
