@@ -317,7 +317,7 @@ static bool parse_operands(struct args *args, int count, char **operands)
 		return complain("--%s makes one report, and takes no INTERVAL such as \"%s\"%s",
 				args->convention ? "health" : "since", operands[0],
 				args->convention ? "; write a style as --health=drain" : "");
-	if (count && args->config.gpu == YES && !args->config.gpu_source_said &&
+	if (count && args->config.gpu == YES && !args->config.gpu_source &&
 	    isalpha((unsigned char)*operands[0]))
 		return complain("\"%s\" is no INTERVAL; write a source of GPU figures as --gpu=%s",
 				operands[0], operands[0]);

@@ -84,7 +84,9 @@ void config_finish(struct config *config, bool detailed)
 	if (!config->qp_interval_ns)
 		config->qp_interval_ns = DEFAULT_QP_INTERVAL_NS;
 	if (!config->gpu)
-		config->gpu = config->gpu_address || config->gpu_source_said ? YES : NO;
+		config->gpu = config->gpu_address || config->gpu_source ? YES : NO;
+	if (!config->gpu_source)
+		config->gpu_source = GPU_ATOPGPUD;
 	for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
 		config->wanted[id] = is_switched_on(config, &metrics[id]) &&
 				     config_selects(config, metrics[id].name, metrics[id].flags);

@@ -30,6 +30,7 @@ enum choice {
 };
 
 enum gpu_source {
+	GPU_UNSAID,
 	GPU_ATOPGPUD,
 	GPU_NVML,
 	GPU_AMDGPU
@@ -57,7 +58,6 @@ struct config {
 	enum choice gpu;
 	enum gpu_source gpu_source;
 	char *gpu_address;
-	bool gpu_source_said;
 
 	bool sysfs_only;
 	char *root; /* NULL is "/" */

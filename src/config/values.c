@@ -15,50 +15,37 @@
 	static int name(__attribute__((unused)) struct config *config, void *field,                \
 			const char *text, __attribute__((unused)) char why[MESSAGE_SIZE])
 
-static int one_of_two(bool *field, const char *text, const char *no, const char *yes)
+/* @words has a "|" between two. Returns the position of @text, in any letter case, or -EINVAL. */
+static int position_in(const char *words, const char *text)
 {
-	if (strcasecmp(text, no) != 0 && strcasecmp(text, yes) != 0)
-		return -EINVAL;
-	*field = strcasecmp(text, yes) == 0;
-	return 0;
-}
+	for (int position = 0; *words; position++) {
+		size_t length = strcspn(words, "|");
 
-PARSER(parse_boolean)
-{
-	static const char *const words[][2] = {
-		{ "false", "true" }, { "no", "yes" }, { "off", "on" }, { "0", "1" }
-	};
-
-	for (size_t i = 0; i < LENGTH(words); i++)
-		if (one_of_two(field, text, words[i][0], words[i][1]) == 0)
-			return 0;
+		if (strlen(text) == length && strncasecmp(text, words, length) == 0)
+			return position;
+		words += length + (words[length] == '|');
+	}
 	return -EINVAL;
 }
 
-PARSER(parse_choice)
-{
-	bool yes;
-	int err = parse_boolean(config, &yes, text, why);
+/* Defines a parser of keywords. @value makes the field's value from the word's `position`. */
+#define KEYWORDS(name, type, words, value)                                                         \
+	PARSER(name)                                                                               \
+	{                                                                                          \
+		int position = position_in(words, text);                                           \
+                                                                                                   \
+		if (position >= 0)                                                                 \
+			*(type *)field = (value);                                                  \
+		return position < 0 ? position : 0;                                                \
+	}
+#define NO_AND_YES "false|true|no|yes|off|on|0|1"
 
-	if (!err)
-		*(enum choice *)field = yes ? YES : NO;
-	return err;
-}
-
-PARSER(parse_preset)
-{
-	bool is_lean;
-	int err = one_of_two(&is_lean, text, "all", "lean");
-
-	if (!err)
-		*(unsigned *)field = is_lean ? LEAN : 0;
-	return err;
-}
-
-PARSER(parse_source)
-{
-	return one_of_two(field, text, "auto", "sysfs");
-}
+KEYWORDS(parse_boolean, bool, NO_AND_YES, position % 2)
+KEYWORDS(parse_choice, enum choice, NO_AND_YES, position % 2 ? YES : NO)
+KEYWORDS(parse_preset, unsigned, "all|lean", position ? LEAN : 0)
+KEYWORDS(parse_source, bool, "auto|sysfs", position)
+KEYWORDS(parse_gpu_source, enum gpu_source, "atopgpud|nvml|amdgpu",
+	 GPU_ATOPGPUD + (unsigned)position)
 
 PARSER(parse_count)
 {
@@ -126,22 +113,6 @@ PARSER(parse_gpu_address)
 	struct address address;
 
 	return address_parse(text, &address) ? parse_text(config, field, text, why) : -EINVAL;
-}
-
-PARSER(parse_gpu_source)
-{
-	static const char *const names[] = {
-		[GPU_ATOPGPUD] = "atopgpud", [GPU_NVML] = "nvml", [GPU_AMDGPU] = "amdgpu"
-	};
-
-	for (enum gpu_source source = 0; source < LENGTH(names); source++) {
-		if (strcasecmp(text, names[source]) == 0) {
-			*(enum gpu_source *)field = source;
-			config->gpu_source_said = true;
-			return 0;
-		}
-	}
-	return -EINVAL;
 }
 
 PARSER(parse_gpu)
