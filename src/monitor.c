@@ -41,7 +41,7 @@ int monitor_poll(struct monitor *monitor, bool is_one_shot, const struct snapsho
 	int err = sched_poll(&monitor->sched, is_one_shot);
 
 	*out = &monitor->snapshot;
-	monitor->derived.health.utc_offset_s = utc_offset_s();
+	monitor->derived.utc_offset_s = utc_offset_s();
 	return err ? err
 		   : derive(&monitor->derived, &monitor->sched.poll,
 			    clock_ns(CLOCK_REALTIME) - now_ns(), &monitor->snapshot);

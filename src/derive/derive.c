@@ -116,7 +116,8 @@ int derive(struct derive_state *state, const struct poll_state *poll, uint64_t t
 			derive_groups(snapshot, config, &usage, grouping, &state->groups[grouping]);
 	derive_memlock(snapshot, config, &state->alerts);
 	derive_qps(snapshot, &usage);
-	derive_health(snapshot, poll, &usage, host, to_epoch_ns, &state->health, &state->alerts);
+	derive_health(snapshot, poll, &usage, host, to_epoch_ns, state->utc_offset_s,
+		      &state->records, &state->alerts);
 	derive_retries(snapshot, &usage, &state->retries, &state->alerts);
 	if (state->handover.from.time_ns)
 		derive_blame(snapshot, config);
@@ -139,7 +140,7 @@ void derive_free(struct derive_state *state)
 	for (enum grouping grouping = 0; grouping < GROUPING_COUNT; grouping++)
 		groups_free(&state->groups[grouping]);
 	retry_watches_free(&state->retries);
-	health_free(&state->health);
+	records_free(&state->records);
 	alerts_free(&state->alerts);
 	since_free(&state->handover.from);
 	since_free(&state->handover.to);

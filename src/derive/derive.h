@@ -14,7 +14,8 @@ struct derive_state {
 	struct prev_devices devices;
 	struct groups groups[GROUPING_COUNT];
 	struct retry_watches retries;
-	struct health_state health;
+	struct records records;
+	int64_t utc_offset_s; /* of the local time in findings; the owner sets it */
 	struct alerts alerts;
 	struct handover handover; /* for --since */
 	uint64_t time_ns;	  /* of the last snapshot, on the monotonic clock */

@@ -1,8 +1,22 @@
 #include "since/handover.h"
 
+#include <fcntl.h>
+
+#include "collect/res/owner_id.h"
 #include "kernel/file.h"
+#include "kernel/proc.h"
 #include "since/since_text.h"
-#include "since/stuck.h"
+
+/* Returns 0 for a thread that has ended. Ids are our own /proc's, whatever the root is. */
+static owner_id thread_of(uint32_t tid)
+{
+	int proc = dir_open(AT_FDCWD, "/proc");
+	struct proc_stat stat;
+	int err = proc_read_stat(proc, tid, &stat);
+
+	fd_close(proc);
+	return err ? 0 : owner_of(tid, stat.start_ticks);
+}
 
 static void read_boot_id(const struct sched *sched, char id[BOOT_ID_SIZE])
 {
@@ -15,25 +29,45 @@ static void read_boot_id(const struct sched *sched, char id[BOOT_ID_SIZE])
 int handover_take(const char *text, struct sched *sched, struct derive_state *derived)
 {
 	struct since *from = &derived->handover.from;
+	struct stuck_runs *stuck = &sched->poll.stuck_before;
 	char boot_id[BOOT_ID_SIZE];
-	int err = since_parse(text, from, &derived->health.records);
+	int err = since_parse(text, from, &derived->records);
 
-	if (err)
-		return err;
 	read_boot_id(sched, boot_id);
 	/* Where the boot's id cannot be read, a clock that has gone back still shows a reboot. */
-	if (strcmp(from->boot_id, boot_id) == 0 && from->time_ns < now_ns())
-		return stuck_inherit(&sched->poll, &from->stuck);
-	since_free(from);
-	records_free(&derived->health.records);
+	if (strcmp(from->boot_id, boot_id) != 0 || from->time_ns >= now_ns()) {
+		since_free(from);
+		records_free(&derived->records);
+	}
+	vec_each(run, &from->stuck)
+		if (!err && run->thread && thread_of(owner_pid(run->thread)) == run->thread)
+			err = vec_add(stuck, *run);
+	vec_sort(stuck, compare_keys);
+	return err;
+}
+
+static int list_running(const struct subject *subject, struct stuck_runs *out)
+{
+	vec_each(result, &subject->results) {
+		struct stuck_run run = { run_key(subject, result->collector),
+					 result->is_running ? thread_of(result->task->tid) : 0 };
+
+		if (run.thread && vec_add(out, run))
+			return -ENOMEM;
+	}
 	return 0;
 }
 
 char *handover_give(const struct sched *sched, struct derive_state *derived)
 {
 	struct since *to = &derived->handover.to;
+	int err = 0;
 
 	read_boot_id(sched, to->boot_id);
-	return stuck_list(&sched->poll, &to->stuck) ? NULL
-						    : since_format(to, &derived->health.records);
+	vec_each(run, &sched->poll.stuck_before)
+		err |= vec_add(&to->stuck, *run);
+	for (enum subject_kind kind = 0; kind < SUBJECT_KINDS; kind++)
+		vec_each(subject, &sched->poll.subjects[kind])
+			err |= list_running(subject, &to->stuck);
+	return err ? NULL : since_format(to, &derived->records);
 }

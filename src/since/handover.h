@@ -1,4 +1,8 @@
-/* Takes over from an earlier single run, and hands on to the next. monitor.h has the contracts. */
+/*
+ * Takes over from an earlier single run, and hands on to the next; monitor.h has the contracts.
+ * A thread that the kernel holds outlives its process, so a later run can see that it is still
+ * there, and leave its source alone rather than get stuck too.
+ */
 #pragma once
 
 #include "derive/derive.h"

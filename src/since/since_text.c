@@ -278,22 +278,15 @@ static bool take_field(const char **at, const struct field *field, void *item)
 	return true;
 }
 
-/* For a rise between readings over an hour apart, 0.2.0 kept no step but only an hour's share. */
-static void take_hourly_share(struct history *history, uint64_t share)
-{
-	history->step_from_ns[0] = history->rose_ns - MIN(history->rose_ns, HOUR_NS);
-	history->step_rise[0] = share;
-}
-
 static int take_history_field(const char **at, unsigned input, struct past *past)
 {
 	struct history *history = table_get(&past->histories, input);
-	uint64_t share;
 
 	if (!history)
 		return -ENOMEM;
-	if (text_take(at, "hour=") && text_take_u64(at, &share))
-		take_hourly_share(history, share);
+	/* Of a rise between readings over an hour apart, 0.2.0 kept no step but an hour's share. */
+	if (text_take(at, "hour=") && text_take_u64(at, history->step_rise))
+		history->step_from_ns[0] = history->rose_ns - MIN(history->rose_ns, HOUR_NS);
 	return take_field(at, history_fields, history) ? 0 : -EBADMSG;
 }
 

@@ -493,14 +493,14 @@ TEST(only_so_many_absent_adapters_are_remembered)
 		snapshot = poll_derive();
 	}
 	assert_int_equal(snapshot->findings.count, LIMIT_ABSENT_ADAPTERS);
-	assert_int_equal(remembered.health.records.adapters.count, CARDS + LIMIT_ABSENT_ADAPTERS);
+	assert_int_equal(remembered.records.adapters.count, CARDS + LIMIT_ABSENT_ADAPTERS);
 	polls_close();
 }
 
 TEST(the_records_come_back_whole_from_their_text)
 {
 	struct since since = { "boot", 1, .epoch_ns = 2 }, read = { 0 };
-	struct records *records = &remembered.health.records;
+	struct records *records = &remembered.records;
 
 	open_healthy_node();
 	text_copy(cards[1].name, sizeof(cards[1].name), "a %\n\xff=,");

@@ -171,18 +171,6 @@ static bool is_bare(const struct update *update, const struct pci_function *func
 	       config_wants_port(update->poll->config, function->address, 1);
 }
 
-/* A device that is renamed while it is read is listed, but has no readings in that poll. */
-static bool sits_out(const struct update *update, const struct adapter_record *adapter)
-{
-	const struct subject *subject =
-		table_find(&update->poll->subjects[PER_DEVICE], adapter->registration);
-
-	vec_each(other, &update->records->adapters)
-		if (other->device && other->device->view->subject == subject)
-			return false;
-	return subject;
-}
-
 static enum presence presence_of(const struct update *update, const struct adapter_record *adapter)
 {
 	const struct pci_function *function =
@@ -195,7 +183,7 @@ static enum presence presence_of(const struct update *update, const struct adapt
 		return !update->functions || is_bare(update, function) ? NEVER_SEEN : FORGOTTEN;
 	if (!is_selected(update->poll->config, adapter))
 		return adapter->is_virtual ? FORGOTTEN : UNSELECTED;
-	if (!adapter->gone_ns && (update->records->list_is_partial || sits_out(update, adapter)))
+	if (!adapter->gone_ns && update->records->list_is_partial)
 		return IN_DOUBT;
 	if (!adapter->is_identified || adapter->is_virtual ||
 	    (update->list && find_keyed(&update->list->unselected, adapter->registration)))
@@ -225,42 +213,17 @@ static void add_bare_functions(const struct update *update)
 	}
 }
 
-/* Beyond the limit, the adapters that were listed longest ago are forgotten. */
-static void keep_within_limit(struct records *records)
-{
-	for (;;) {
-		struct adapter_record *oldest = NULL;
-		size_t absent = 0;
-
-		vec_each(adapter, &records->adapters) {
-			if (adapter->device || !adapter->seen_ns || adapter->presence == FORGOTTEN)
-				continue;
-			absent++;
-			oldest = oldest && oldest->seen_ns <= adapter->seen_ns ? oldest : adapter;
-		}
-		if (absent <= LIMIT_ABSENT_ADAPTERS)
-			return;
-		oldest->presence = FORGOTTEN;
-	}
-}
-
-static int by_name(const void *a, const void *b)
-{
-	const struct adapter_record *x = a, *y = b;
-	int order = strverscmp(x->name, y->name);
-
-	return order ? order : ORDER(x->serial, y->serial);
-}
-
 void records_match(struct records *records, struct arena *arena, const struct poll_state *poll,
 		   const struct usage *usage)
 {
 	const struct subject *host = poll->subjects[PER_HOST].at;
 	struct update update = { records, arena, poll, latest_batch(host, &discovery_collector),
 				 latest_batch(host, &pci_bus_collector) };
-	uint64_t last_serial = records->last_serial;
+	size_t gone = 0;
 
-	records->list_is_partial = !update.list || update.list->is_partial;
+	/* A device that is renamed while it is read is listed, but has no readings in that poll. */
+	records->list_is_partial = !update.list || update.list->is_partial ||
+				   usage->devices.count < poll->subjects[PER_DEVICE].count;
 	if (records->list_is_partial ||
 	    (update.functions && update.functions->batch.signature != update.list->batch.signature))
 		update.functions = NULL;
@@ -283,10 +246,9 @@ void records_match(struct records *records, struct arena *arena, const struct po
 			port->has_state = false;
 		if (adapter->presence == GONE && !adapter->gone_ns)
 			adapter->gone_ns = poll->ended_ns;
+		if (adapter->gone_ns && ++gone > LIMIT_ABSENT_ADAPTERS)
+			adapter->presence = FORGOTTEN;
 	}
 	if (update.functions)
 		add_bare_functions(&update);
-	keep_within_limit(records);
-	if (records->last_serial != last_serial)
-		table_sort(&records->adapters, by_name);
 }

@@ -79,9 +79,8 @@ static int by_gravity(const void *a, const void *b)
 
 void derive_health(struct snapshot *snapshot, const struct poll_state *poll,
 		   const struct usage *usage, struct entity *host, uint64_t to_epoch_ns,
-		   struct health_state *state, struct alerts *alerts)
+		   int64_t utc_offset_s, struct records *records, struct alerts *alerts)
 {
-	struct records *records = &state->records;
 	struct arena *arena = &snapshot->arena;
 
 	if (latest_batch(poll->subjects[PER_HOST].at, &discovery_collector))
@@ -95,9 +94,9 @@ void derive_health(struct snapshot *snapshot, const struct poll_state *poll,
 	struct judgement judgement = { { .poll = poll,
 					 records,
 					 &shortfall,
-					 &state->comparisons,
+					 &(struct comparisons){ 0 },
 					 poll->ended_ns,
-					 to_epoch_ns + (uint64_t)state->utc_offset_s * SECOND_NS,
+					 to_epoch_ns + (uint64_t)utc_offset_s * SECOND_NS,
 					 arena },
 				       snapshot,
 				       alerts };
@@ -107,7 +106,6 @@ void derive_health(struct snapshot *snapshot, const struct poll_state *poll,
 	snapshot->ports_active = shortfall.active;
 	if (!shortfall.is_uncertain)
 		entity_add_gauge(host, HOST_PORTS_ACTIVE, (double)shortfall.active);
-	table_drop(&state->comparisons.made, comparison, true);
 	snapshot->health = judge_host(&judgement, records);
 	vec_each(adapter, &records->adapters)
 		snapshot->health =
@@ -117,10 +115,4 @@ void derive_health(struct snapshot *snapshot, const struct poll_state *poll,
 		entity_add_gauge(host, HOST_HEALTH, snapshot->health);
 	records->judged_ns = poll->ended_ns;
 	records_sweep(records);
-}
-
-void health_free(struct health_state *state)
-{
-	records_free(&state->records);
-	table_free(&state->comparisons.made);
 }

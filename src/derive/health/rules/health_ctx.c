@@ -20,13 +20,12 @@ struct rise ctx_rise(const struct health_ctx *ctx, unsigned input, uint64_t wind
 struct peers ctx_peers(const struct health_ctx *ctx, peer_value *value_of)
 {
 	uint64_t like = like_key(ctx->adapter, ctx->port);
-	struct comparison *comparison =
-		table_get(&ctx->comparisons->made, hash_mix(like, (uintptr_t)value_of));
+	uint64_t key = hash_mix(like, (uintptr_t)value_of);
 	VEC(uint64_t) values = { 0 };
 
-	ctx->arena->failed |= !comparison;
-	if (!comparison || comparison->peers.count)
-		return comparison ? comparison->peers : (struct peers){ 0 };
+	vec_each(made, ctx->comparisons)
+		if (made->key == key)
+			return made->peers;
 	vec_each(adapter, &ctx->records->adapters) {
 		const struct port_record *port =
 			ctx->port ? table_find(&adapter->ports, ctx->port->number) : NULL;
@@ -37,7 +36,11 @@ struct peers ctx_peers(const struct health_ctx *ctx, peer_value *value_of)
 		if (value != NO_VALUE)
 			arena_add(ctx->arena, &values, value);
 	}
-	return comparison->peers = peers_compare(values.at, values.count);
+
+	struct peers peers = peers_compare(values.at, values.count);
+
+	arena_add(ctx->arena, ctx->comparisons, (struct comparison){ key, peers });
+	return peers;
 }
 
 const char *speed_text(const struct health_ctx *ctx, uint64_t bps)

@@ -12,10 +12,7 @@ struct comparison {
 	struct peers peers;
 };
 
-/* The comparisons that this poll has made, so that like ports share each. */
-struct comparisons {
-	TABLE(struct comparison) made;
-};
+NAMED_VEC(comparisons, struct comparison);
 
 struct health_ctx {
 	const struct rule *rule;
@@ -27,7 +24,7 @@ struct health_ctx {
 	const struct poll_state *poll;
 	const struct records *records;
 	const struct shortfall *shortfall;
-	struct comparisons *comparisons;
+	struct comparisons *comparisons; /* of this poll, so that like ports share each */
 	uint64_t now_ns;
 	uint64_t to_local_ns; /* turns a monotonic time into the local time since the epoch */
 	struct arena *arena;
