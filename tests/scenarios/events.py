@@ -156,8 +156,13 @@ def unplug(adapter: Adapter) -> None:
 
 
 @event
+def begin_unplug(adapter: Adapter) -> None:
+    adapter.is_leaving = True
+
+
+@event
 def plug(adapter: Adapter, address: str = "") -> None:
-    adapter.is_plugged = True
+    adapter.is_plugged, adapter.is_leaving = True, False
     if address:
         adapter.place(address)
 
@@ -238,33 +243,43 @@ def _sources(adapter: Adapter) -> dict[str, list[str]]:
     return sources | {"commands": [path for name in commands for path in sources[name]]}
 
 
-def _set_fault(adapter: Adapter, source: str, fault: int) -> None:
-    for path in _sources(adapter)[source]:
+def show_faults(adapter: Adapter) -> None:
+    """A fault outlasts the files that show it, so this follows each change of them."""
+    sources = _sources(adapter)
+    faults = {path: 0 for paths in sources.values() for path in paths}
+    faults |= {
+        path: fault for name, fault in adapter.faults.items() for path in sources.get(name, [])
+    }
+    for path, fault in faults.items():
         adapter.host.sysfs.send("fail", path, fault)
+    adapter.host.sysfs.send("bar", f"{adapter.device.path}/ports", adapter.faults.get("listing", 0))
 
 
 @event
-def fail(adapter: Adapter, source: str = "commands") -> None:
+def fail(adapter: Adapter, source: str = "commands", fault: int = errno.EIO) -> None:
     """Reads of a source give EIO. `commands` is all that the firmware answers."""
-    adapter.host.show(adapter)
-    if source == "listing":
-        adapter.host.sysfs.send("bar", f"{adapter.device.path}/ports", errno.EIO)
-    else:
-        _set_fault(adapter, source, errno.EIO)
+    if source not in [*_sources(adapter), "listing"]:
+        raise ValueError(f"{source} is no source")
+    adapter.faults[source] = fault
+
+
+@event
+def refuse(adapter: Adapter, source: str) -> None:
+    """The driver does not support a source."""
+    fail(adapter, source, errno.EOPNOTSUPP)
 
 
 @event
 def hang(adapter: Adapter, source: str = "commands") -> None:
-    adapter.host.show(adapter)
-    _set_fault(adapter, source, HANG)
+    fail(adapter, source, HANG)
 
 
 @event
 def heal(adapter: Adapter) -> None:
     """No read fails or hangs any more."""
-    for path in sorted({path for paths in _sources(adapter).values() for path in paths}):
-        adapter.host.sysfs.send("fail", path, 0)
-    adapter.host.sysfs.send("bar", f"{adapter.device.path}/ports", 0)
+    if adapter.faults:
+        adapter.faults = {}
+        show_faults(adapter)
 
 
 def repair(adapter: Adapter) -> None:

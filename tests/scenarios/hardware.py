@@ -101,6 +101,8 @@ class Adapter:
         self.members = [self.link]  # those of the bond that its RDMA device spans
         self.physfn: Optional[Adapter] = None
         self.is_plugged = self.is_bound = self.has_device = self.has_uverbs = True
+        self.is_leaving = False  # a virtual function loses its physfn link before all else
+        self.faults: dict[str, int] = {}  # the errno with which each source fails, or HANG
         self.index = 0  # of its registration; 0 until that is made
         self.firmware, self.pkeys = model.firmware, ["0xffff"]
         self.addresses = ["ipv4"]
@@ -187,14 +189,18 @@ class Adapter:
 
     def _function_files(self) -> Files:
         driver = self.model.driver
-        files = self._pci_files(self.function.path, 0, "card") | {
+        files = self._pci_files(self.function.path, 0, "card")
+        files |= {
             "vendor": f"{driver.vendor:#06x}",
             "device": f"{self.model.device_id:#06x}",
             "class": "0x020700" if self.model.link_layer == "InfiniBand" else "0x020000",
             "numa_node": self.number % 2,
             f"/sys/bus/pci/drivers/{driver.name}/{self.address}": Symlink(self.function.path),
             "driver": Symlink(f"/sys/bus/pci/drivers/{driver.name}") if self.is_bound else None,
-            "physfn": Symlink(self.physfn.function.path) if self.physfn else None,
+            "physfn": Symlink(self.physfn.function.path)
+            if self.physfn and not self.is_leaving
+            else None,
+            "sriov_vf_msix_count": 0 if self.physfn else None,
         }
         if self.address.endswith(":00.0") and not self.model.is_virtual:
             files[f"/sys/bus/pci/slots/{self.number}/address"] = self.address[:-2]
@@ -309,7 +315,7 @@ class Adapter:
     def _plane_files(self) -> Files:
         files = self._class_files(self._planes, self.index + 1)
         for port in range(1, self.model.planes + 1):
-            gbps = self.link.gbps // self.model.planes
+            gbps = self.model.gbps // self.model.planes
             files |= self._port_files(port, gbps, counters=self.model.driver.counters)
         return files
 
@@ -321,7 +327,7 @@ class Master:
         self.mode, self._links = mode, links
         self._index = 1000 + len(host.masters)
         parent = "/sys/devices/virtual" if mode else "/sys/devices/vmbus/netvsc"
-        self.folder = Folder(host.sysfs, f"{parent}/net/{name}")
+        self.folder: Folder = Folder(host.sysfs, f"{parent}/net/{name}")
         host.masters[name] = self
         for link in links:
             link.master = name

@@ -2,6 +2,7 @@
 
 from typing import Callable, Iterator, NamedTuple
 
+from scenarios import promises
 from scenarios.drivers import ERROR_BITS
 from scenarios.simulation import Finding, Poll
 from scenarios.timeline import Timeline
@@ -13,6 +14,7 @@ GRAVITY = {"warning": "WARNING", "critical": "FAILURE"}
 METRICS = {"down": "state", "init": "state", "slow": "link_speed_bps", "unresponsive": "responding"}
 # A device that stops responding again is given this many good polls before its OKAY.
 LONGEST_HOLD_POLLS = 30
+BUS_SECONDS = 300
 
 
 class Breach(NamedTuple):
@@ -51,13 +53,19 @@ def _alerts_of(finding: Finding, alerts: Alerts) -> list[str]:
 
 
 def alerts_are_as_grave_as_findings(timeline: Timeline) -> Iterator[tuple[Poll, str]]:
-    """A flap may have been notified as an outage, so its warning needs no alert of its own."""
+    """An alert is not sent again when its finding grows milder.
+
+    A flap may have been notified as an outage, so its warning needs no alert of its own.
+    """
     for poll, _, alerts in alerts_at_each_poll(timeline):
+        new = {(n.subject, n.metric): n.severity for n in poll.notifications}
         for finding in poll.findings if not poll.is_starved else ():
-            found = _alerts_of(finding, alerts)
-            if found or (finding.severity, finding.rule) != ("warning", "flapping"):
-                if set(found) != {GRAVITY[finding.severity]}:
-                    yield poll, f"{finding} stands, and its alert is {found or 'not open'}"
+            gravity, standing = GRAVITY[finding.severity], _alerts_of(finding, alerts)
+            may_lack = (finding.severity, finding.rule) == ("warning", "flapping")
+            if set(_alerts_of(finding, new)) - {gravity, "OKAY"}:
+                yield poll, f"{finding} is notified as {_alerts_of(finding, new)}"
+            if not (may_lack or gravity in standing or "FAILURE" in standing):
+                yield poll, f"{finding} stands, and its alert is {standing or 'not open'}"
 
 
 def alerts_end_with_their_cause(timeline: Timeline) -> Iterator[tuple[Poll, str]]:
@@ -68,10 +76,22 @@ def alerts_end_with_their_cause(timeline: Timeline) -> Iterator[tuple[Poll, str]
             yield poll, f"all is repaired, but the verdict is {poll}, with the alerts {alerts}"
 
 
+def _may_differ(finding: Finding, check: Poll) -> bool:
+    """The check holds the damage for which it drains, and the daemon seldom lists the PCI bus."""
+    is_held = check.keeps_drained and finding.severity == "warning" and finding in check.findings
+    is_of_the_bus = any(finding.subject == truth.names[1] for truth in check.truths)
+    return (is_held and finding.rule in promises.DAMAGE) or (
+        is_of_the_bus and check.watched_seconds <= BUS_SECONDS
+    )
+
+
 def daemon_and_check_agree(timeline: Timeline) -> Iterator[tuple[Poll, str]]:
     """Wherever both have seen every state that the host has been in."""
     for daemon, check in zip(timeline.polls, timeline.polls[1:]):
-        if check.observer == "check" and check.is_comparable and str(daemon) != str(check):
+        if check.observer != "check" or not check.is_comparable:
+            continue
+        differences = [f for f in check.findings ^ daemon.findings if not _may_differ(f, check)]
+        if differences or (check.health == "unknown") != (daemon.health == "unknown"):
             yield check, f"the daemon finds [{daemon}], and the check [{check}]"
 
 

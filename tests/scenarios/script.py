@@ -25,6 +25,8 @@ def _items(text: str) -> list[str]:
 def _judge_verdict(polls: list[Poll], claim: str) -> Iterator[str]:
     for poll in polls:
         found = poll.blame if poll.observer == "job" else str(poll)
+        if claim == "no finding" and not poll.findings:
+            continue
         if _items(found) != _items(claim):
             yield f"at {poll.seconds} s the {poll.observer} finds: {found}"
 

@@ -63,7 +63,10 @@ def generate(seed: int) -> list[str]:
     interval = random.choice([QUICK_SECONDS, SLOW_SECONDS, SLOW_SECONDS])
     lines = [f"host {name}", f"interval {interval}s"]
     lines += ["without-netlink"] * (random.random() < 0.2)
-    lines += [f"option Expect {host.expect}"] * (random.random() < 0.4)
+    with_a_spare = f"{len(host.rails) - 1}x{host.expect.split('x')[1]}"
+    lines += [f"option Expect {random.choice([host.expect, with_a_spare])}"] * (
+        random.random() < 0.5
+    )
     lines += ["option Preset lean"] * (random.random() < 0.3)
     # Faults matter most where they meet, so most hit the same few adapters.
     targets = random.sample(host.adapters, 2) * 4 + host.adapters

@@ -9,7 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scenarios.hardware import Host
+from scenarios.truth import Truth
 from support.product import BUILD, CHECKOUT
+
+# The daemon reads some sources only once a minute.
+LONGEST_LAG_SECONDS = 60
 
 
 @cache
@@ -56,6 +60,7 @@ class Poll:
     seconds: int  # since the start
     line: int  # of the scenario
     boot: int
+    truths: list[Truth]  # of each adapter
     health: str = ""  # empty if the snapshot was dropped for lack of memory
     keeps_drained: bool = False
     has_record: bool = False
@@ -63,6 +68,7 @@ class Poll:
     blame: str = ""
     is_starved: bool = False
     is_first: bool = False  # the observer has no past
+    watched_seconds: int = 0  # for how long the host has been polled since it last changed
     is_comparable: bool = False  # with the daemon's poll before it
     findings: set[Finding] = field(default_factory=set)
     notifications: list[Notification] = field(default_factory=list)
@@ -71,6 +77,10 @@ class Poll:
     def __str__(self) -> str:
         verdict = ["unknown"] * (self.health == "unknown") + sorted(map(str, self.findings))
         return ", ".join(verdict) or self.health or "no snapshot"
+
+    @property
+    def is_settled(self) -> bool:
+        return self.watched_seconds >= LONGEST_LAG_SECONDS
 
     @property
     def drains(self) -> bool:

@@ -5,6 +5,8 @@ import shutil
 from pathlib import Path
 from typing import Mapping, NamedTuple, Union
 
+from scenarios.drivers import BYTES_A_COUNT
+
 HANG = -1  # in the place of an errno
 
 
@@ -39,13 +41,16 @@ class Sysfs:
             self.send("remove", path)
 
     def load(self, root: Path) -> None:
-        """Copy a saved tree."""
+        """Copy a saved tree, and let each port move a gigabyte a second."""
         for path in sorted((root / "sys").rglob("*")):
             name = f"/{path.relative_to(root)}"
             if path.is_symlink():
                 self.send("link", name, os.readlink(path))
             elif path.is_dir():
                 self.send("mkdir", name)
+            elif path.name in BYTES_A_COUNT and path.read_text().strip().isdigit():
+                self.put(name, path.read_text().strip())
+                self.put(name, Rising(10**9 // BYTES_A_COUNT[path.name]))
             else:
                 self.put(name, path.read_text(errors="replace").removesuffix("\n")[:4096])
 

@@ -4,13 +4,14 @@ import re
 from pathlib import Path
 
 from scenarios import catalogue
-from scenarios.events import EVENTS, hold_rtnl, repair
-from scenarios.hardware import Adapter, Host
-from scenarios.simulation import Poll, simulate
+from scenarios.events import EVENTS, hold_rtnl, repair, show_faults
+from scenarios.hardware import Adapter, Host, Master
+from scenarios.simulation import LONGEST_LAG_SECONDS, Poll, simulate
+from scenarios.truth import Truth, truth_of
 
 CHECK_SECONDS = 60
-# The daemon reads some sources only once a minute.
-LONGEST_LAG_SECONDS = 60
+# How long a finding that judges a rise stands; and how long critical damage is then a warning.
+CRITICAL_SECONDS, WARNING_SECONDS = 600, 24 * 3600
 # A longer wait has only its first and last polls at the interval, and a few in between.
 MOST_POLLS_A_WAIT = 100
 # Lines that change nothing, and only say what must be found.
@@ -40,7 +41,10 @@ class Timeline:
         self._started: set[str] = set()
         self._watched_seconds = LONGEST_LAG_SECONDS  # since the last event
         self._saw_the_same = True
-        verb, source = lines[0].split()
+        self._uncertain_moments: list[int] = []
+        self._events: dict[Adapter, list[str]] = {}  # since the boot
+        self._truths: list[Truth] = []
+        verb, source = lines[0].split(maxsplit=1)
         self._tree = Path(source) if verb == "tree" else None
         self.host = Host() if self._tree else catalogue.build(source)
         self._by_name = {
@@ -64,10 +68,13 @@ class Timeline:
         verb, *words = line.partition(": ")[0].split()
         if verb in EVENTS:
             self._note_change()
+            # The daemon keeps its files open, and need not list a device's ports again.
+            self._saw_the_same &= "listing" not in words
             for adapter in self.adapters(words[0]):
                 EVENTS[verb](adapter, *words[1:])
+                self._events.setdefault(adapter, []).append(" ".join([verb, *words[1:]]))
             if self.polls:
-                self.host.show(*self.adapters(words[0]))
+                self._show(*self.adapters(words[0]))
         elif not line.startswith(CLAIMS):
             getattr(self, "_" + verb.replace("-", "_"))(*words)
 
@@ -81,18 +88,31 @@ class Timeline:
         if not self.polls:
             self._send("interval", self.interval)
             self._show()
-        poll = Poll(observer, self._seconds, self._line, self.host.boots)
+        poll = Poll(observer, self._seconds, self._line, self.host.boots, self._truths)
         poll.is_starved, poll.is_first = starved_percent > 0, observer not in self._started
         self._started.add(observer)
-        poll.is_comparable = self._saw_the_same and self._watched_seconds >= LONGEST_LAG_SECONDS
+        poll.watched_seconds = self._watched_seconds
+        poll.is_comparable = self._saw_the_same and poll.is_settled and not self._is_near_an_end()
         self.polls.append(poll)
         self._send(observer, starved_percent)
 
-    def _show(self) -> None:
-        self.host.show()
+    def _is_near_an_end(self) -> bool:
+        """Of a finding that one observer may have seen begin later than the other."""
+        return any(
+            0 <= self._seconds - began - lasts <= LONGEST_LAG_SECONDS + 2 * self.interval
+            for began in self._uncertain_moments
+            for lasts in (CRITICAL_SECONDS, WARNING_SECONDS)
+        )
+
+    def _show(self, *only: Adapter) -> None:
+        self.host.show(*only)
         if self._tree:
             self._send("remove", "/sys")
             self.host.sysfs.load(self._tree)
+        for adapter in self.host.adapters:
+            if adapter.faults:
+                show_faults(adapter)
+        self._truths = [truth_of(a, self._events) for a in self.host.adapters]
 
     def _interval(self, time: str) -> None:
         self.interval = seconds_of(time)
@@ -104,6 +124,10 @@ class Timeline:
     def _without_netlink(self) -> None:
         self.host.has_netlink = False
 
+    def _bond(self, name: str, members: str) -> None:
+        """The network stack's alone: each member keeps its RDMA device."""
+        Master(self.host, name, catalogue.LACP, [each.link for each in self.adapters(members)])
+
     def _wait(self, time: str) -> None:
         """The check runs with the first poll, with the last, and once a minute."""
         start, end = self._seconds, self._seconds + seconds_of(time)
@@ -113,6 +137,10 @@ class Timeline:
         checked = -CHECK_SECONDS
         for self._seconds in moments:
             self._send("at", self._seconds)
+            if not self._watched_seconds and (
+                self._starved_percent or self.interval < LONGEST_LAG_SECONDS
+            ):
+                self._uncertain_moments.append(self._seconds)
             # A poll that lacks memory may miss a source, which is then not read for a minute.
             self._watched_seconds = (
                 1 if self._starved_percent else self._watched_seconds + self.interval
@@ -133,6 +161,7 @@ class Timeline:
 
     def _sleep(self, time: str) -> None:
         """Nobody looks."""
+        self._saw_the_same &= not 0 < self._watched_seconds < LONGEST_LAG_SECONDS
         self._seconds += seconds_of(time)
         self._send("at", self._seconds)
 
@@ -166,7 +195,8 @@ class Timeline:
         """The record stays, as it would outside /run."""
         self._forget("daemon")
         self._started.clear()
-        self._saw_the_same = True
+        self._events.clear()
+        self._saw_the_same = not any("listing" in each.faults for each in self.host.adapters)
         self._send("reboot")
         self.host.boot()
         self._show()
@@ -176,7 +206,8 @@ class Timeline:
         self._note_change()
         for adapter in self.host.adapters:
             repair(adapter)
-        self.host.show()
+            self._events.setdefault(adapter, []).append("repair")
+        self._show()
 
     def _traffic(self, percent: str) -> None:
         self.host.load = int(percent) / 100

@@ -103,7 +103,14 @@ static struct node *walk(struct node *at, const char *path, unsigned how)
 
 struct node *node_find(struct node *from, const char *path)
 {
-	return walk(from, path, FOLLOW_LAST);
+	return walk(from, path, FOLLOW_LAST | AS_KERNEL);
+}
+
+struct node *node_find_in(const char *dir, const char *name)
+{
+	struct node *parent = node_find(NULL, dir);
+
+	return parent ? node_find(parent, name) : NULL;
 }
 
 static int read_fault_of(const struct node *node)
@@ -315,7 +322,7 @@ ssize_t readlinkat(int dir, const char *path, char *target, size_t size)
 char *realpath(const char *path, char *resolved)
 {
 	char text[PATH_MAX], *start = text + sizeof(text) - 1;
-	const struct node *node = node_find(NULL, path);
+	const struct node *node = walk(NULL, path, FOLLOW_LAST);
 
 	if (!node)
 		return NULL;

@@ -69,6 +69,7 @@ static struct monitor *start(const struct observer *observer)
 		set_option(&config, given[i].key, given[i].value);
 	if (observer != &plugin) {
 		config.judges_health = true;
+		config.drains = observer == &check;
 		config.remembers = observer != &look;
 		config.deadline_ns = VERDICT_DEADLINE_NS;
 		config.slow_interval_ns = 0;

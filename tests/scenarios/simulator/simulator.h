@@ -1,6 +1,13 @@
 /*
  * A kernel for the core to run on: files, threads, a clock and netlink, all in memory. The core is
  * linked unchanged. These files define the functions of libc and libmnl that it calls.
+ *
+ * What sysfs does not show lies under /kernel:
+ *
+ *   rdma/INDEX                a link to the RDMA device; without rdma/ there is no RDMA netlink
+ *   ethtool/NETDEV/STATISTIC  as `ethtool -S` lists it
+ *   devlink/ADDRESS/REPORTER  a health reporter's count of errors
+ *   rtnl                      read by whatever takes the RTNL lock, so that it can be made to hang
  */
 #pragma once
 
@@ -53,6 +60,7 @@ struct node {
 
 /* Follows links. @from is NULL for the root. Returns NULL, and sets errno, for a bad path. */
 struct node *node_find(struct node *from, const char *path);
+struct node *node_find_in(const char *dir, const char *name);
 /* Reads a file as the core would, with its fault. Returns the length, or a negative errno. */
 int node_read(struct node *file, char *text, size_t size);
 /* The number at the start of a file, in any base. Returns 0 or a negative errno. */
@@ -60,3 +68,6 @@ int node_read_number(struct node *from, const char *path, uint64_t *number);
 /* Applies one command that changes the files; false if @verb is none. */
 bool files_change(const char *verb, const char *path, const char *argument);
 int descriptor_open(struct node *node);
+
+/* sim_ioctl.c. Returns once the RTNL lock is free. */
+void take_rtnl(void);

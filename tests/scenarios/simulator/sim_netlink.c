@@ -1,30 +1,21 @@
-/*
- * Netlink and ethtool's ioctl, answered from the simulated files. What sysfs does not show lies
- * under /kernel:
- *
- *   rdma/INDEX                a link to the RDMA device; without rdma/ there is no RDMA netlink
- *   ethtool/NETDEV/STATISTIC  as `ethtool -S` lists it
- *   devlink/ADDRESS/REPORTER  a health reporter's count of errors
- *   rtnl                      read by whatever takes the RTNL lock, so that it can be made to hang
- */
+/* The netlink families for RDMA, devlink and ethtool, answered from the simulated files. */
 #include <errno.h>
 #include <libmnl/libmnl.h>
 #include <linux/devlink.h>
-#include <linux/ethtool.h>
+#include <linux/ethtool_netlink.h>
 #include <linux/genetlink.h>
-#include <linux/sockios.h>
-#include <net/if.h>
 #include <rdma/rdma_netlink.h>
 #include <stdalign.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 
 #include "simulator.h"
 
 #define DEVLINK_FAMILY 21
+#define ETHTOOL_FAMILY 22
+/* Newer than Debian 12's headers. */
+#define A_LINKSTATE_EXT_DOWN_CNT 7
 #define REPLY_BYTES 32768
 
 /* The kernel has queued the whole reply by the time that a request returns. */
@@ -35,26 +26,12 @@ struct mnl_socket {
 	alignas(struct nlmsghdr) char reply[REPLY_BYTES];
 };
 
-static struct node *find_in(const char *dir, const char *name)
-{
-	struct node *parent = node_find(NULL, dir);
-
-	return parent ? node_find(parent, name) : NULL;
-}
-
 static struct node *find_numbered(struct node *from, const char *dir, uint32_t number)
 {
 	char path[64];
 
 	snprintf(path, sizeof(path), "%s/%u", dir, number);
 	return node_find(from, path);
-}
-
-static void take_rtnl(void)
-{
-	uint64_t nothing;
-
-	node_read_number(NULL, "/kernel/rtnl", &nothing);
 }
 
 static struct nlmsghdr *add_message(struct mnl_socket *socket, uint16_t type)
@@ -181,7 +158,8 @@ static int get_reporters(struct mnl_socket *socket)
 {
 	const struct nlattr *address = request_attr(socket, DEVLINK_ATTR_DEV_NAME);
 	const struct nlattr *name = request_attr(socket, DEVLINK_ATTR_HEALTH_REPORTER_NAME);
-	struct node *all = address ? find_in("/kernel/devlink", mnl_attr_get_str(address)) : NULL;
+	struct node *all =
+		address ? node_find_in("/kernel/devlink", mnl_attr_get_str(address)) : NULL;
 
 	if (!all)
 		return -ENODEV;
@@ -212,18 +190,72 @@ static int get_reporters(struct mnl_socket *socket)
 	return socket->last ? 0 : -EINVAL;
 }
 
-/* The kernel has devlink, and like one before 5.6, no ethtool family. */
+/* The counts that ethtool's small requests give, and the statistics that hold them. */
+static const struct {
+	uint8_t command;
+	uint16_t attribute;
+	const char *statistic;
+} link_counts[] = {
+	{ ETHTOOL_MSG_LINKSTATE_GET, A_LINKSTATE_EXT_DOWN_CNT, "link_down_events_phy" },
+	{ ETHTOOL_MSG_LINKSTATE_GET, A_LINKSTATE_EXT_DOWN_CNT, "link_down_events" },
+	{ ETHTOOL_MSG_PAUSE_GET, ETHTOOL_A_PAUSE_STAT_TX_FRAMES, "tx_pause_ctrl_phy" },
+	{ ETHTOOL_MSG_PAUSE_GET, ETHTOOL_A_PAUSE_STAT_RX_FRAMES, "rx_pause_ctrl_phy" },
+	{ ETHTOOL_MSG_PAUSE_GET, ETHTOOL_A_PAUSE_STAT_TX_FRAMES, "tx_pause_frames" },
+	{ ETHTOOL_MSG_PAUSE_GET, ETHTOOL_A_PAUSE_STAT_RX_FRAMES, "rx_pause_frames" },
+	{ ETHTOOL_MSG_FEC_GET, ETHTOOL_A_FEC_STAT_CORR_BITS, "rx_corrected_bits_phy" },
+	{ ETHTOOL_MSG_FEC_GET, ETHTOOL_A_FEC_STAT_CORR_BITS, "rx_corrected_bits" },
+	{ ETHTOOL_MSG_FEC_GET, ETHTOOL_A_FEC_STAT_UNCORR, "rx_fec_uncorrectable_blocks" },
+};
+
+/* As in mlx5, a count whose command fails is left out, but for the link downs, which read 0. */
+static int get_link_counts(struct mnl_socket *socket)
+{
+	const struct genlmsghdr *request = mnl_nlmsg_get_payload(socket->request);
+	const struct nlattr *header = request_attr(socket, ETHTOOL_A_LINKSTATE_HEADER);
+	const char *netdev = mnl_attr_get_str(mnl_attr_get_payload(header));
+	bool is_link_state = request->cmd == ETHTOOL_MSG_LINKSTATE_GET;
+
+	take_rtnl();
+	if (!node_find_in("/sys/class/net", netdev))
+		return -ENODEV;
+
+	struct node *statistics = node_find_in("/kernel/ethtool", netdev);
+	struct nlmsghdr *reply = add_generic_message(socket);
+	struct nlattr *nest =
+		is_link_state ? NULL : mnl_attr_nest_start(reply, ETHTOOL_A_PAUSE_STATS);
+
+	for (size_t i = 0; statistics && i < MNL_ARRAY_SIZE(link_counts); i++) {
+		uint64_t count;
+
+		if (link_counts[i].command != request->cmd)
+			continue;
+
+		int err = node_read_number(statistics, link_counts[i].statistic, &count);
+
+		if (is_link_state && err != -ENOENT && err != -EOPNOTSUPP)
+			mnl_attr_put_u32(reply, link_counts[i].attribute, (uint32_t)count);
+		else if (!err)
+			mnl_attr_put_u64(reply, link_counts[i].attribute, count);
+	}
+	if (nest)
+		mnl_attr_nest_end(reply, nest);
+	return 0;
+}
+
 static int answer_generic(struct mnl_socket *socket)
 {
 	if (socket->request->nlmsg_type == DEVLINK_FAMILY)
 		return get_reporters(socket);
+	if (socket->request->nlmsg_type == ETHTOOL_FAMILY)
+		return get_link_counts(socket);
 
-	const struct nlattr *name = request_attr(socket, CTRL_ATTR_FAMILY_NAME);
+	const char *name = mnl_attr_get_str(request_attr(socket, CTRL_ATTR_FAMILY_NAME));
+	uint16_t family = strcmp(name, DEVLINK_GENL_NAME) == 0	 ? DEVLINK_FAMILY
+			  : strcmp(name, ETHTOOL_GENL_NAME) == 0 ? ETHTOOL_FAMILY
+								 : 0;
 
-	if (!name || strcmp(mnl_attr_get_str(name), DEVLINK_GENL_NAME) != 0)
-		return -ENOENT;
-	mnl_attr_put_u16(add_generic_message(socket), CTRL_ATTR_FAMILY_ID, DEVLINK_FAMILY);
-	return 0;
+	mnl_attr_put_u16(add_generic_message(socket), CTRL_ATTR_FAMILY_ID, family);
+	return family ? 0 : -ENOENT;
 }
 
 struct mnl_socket *mnl_socket_open2(int protocol, int flags)
@@ -283,75 +315,4 @@ ssize_t mnl_socket_recvfrom(const struct mnl_socket *socket, void *bytes, size_t
 	memcpy(bytes, socket->reply, size);
 	((struct mnl_socket *)socket)->last = NULL;
 	return (ssize_t)size;
-}
-
-int socket(int family, int type, int protocol)
-{
-	(void)family, (void)type, (void)protocol;
-	return descriptor_open(NULL);
-}
-
-static int ask_ethtool(const char *netdev, void *command)
-{
-	take_rtnl();
-
-	struct node *statistics = find_in("/kernel/ethtool", netdev);
-	struct ethtool_sset_info *info = command;
-	struct ethtool_gstrings *names = command;
-	struct ethtool_stats *values = command;
-	uint32_t count = statistics ? (uint32_t)statistics->child_count : 0;
-	int err = 0;
-
-	if (!statistics)
-		return -EOPNOTSUPP;
-	switch (info->cmd) {
-	case ETHTOOL_GSSET_INFO:
-		info->data[0] = count;
-		return 0;
-	case ETHTOOL_GSTRINGS:
-		names->len = count;
-		for (size_t i = 0; i < count; i++)
-			snprintf((char *)names->data + i * ETH_GSTRING_LEN, ETH_GSTRING_LEN, "%s",
-				 statistics->children[i]->name);
-		return 0;
-	case ETHTOOL_GSTATS:
-		values->n_stats = count;
-		for (size_t i = 0; !err && i < count; i++) {
-			uint64_t value;
-
-			err = node_read_number(statistics->children[i], "", &value);
-			values->data[i] = value;
-		}
-		return err;
-	default:
-		return -EOPNOTSUPP;
-	}
-}
-
-static int get_address(struct node *netdev, char *mac)
-{
-	struct node *file = node_find(netdev, "address");
-
-	for (size_t i = 0; file && i < 6; i++)
-		mac[i] = (char)strtoul(file->text + 3 * i, NULL, 16);
-	return file ? 0 : -ENODEV;
-}
-
-int ioctl(int fd, unsigned long command, ...)
-{
-	va_list arguments;
-
-	(void)fd;
-	va_start(arguments, command);
-
-	struct ifreq *request = va_arg(arguments, struct ifreq *);
-	struct node *netdev = find_in("/sys/class/net", request->ifr_name);
-	int err = !netdev		     ? -ENODEV
-		  : command == SIOCETHTOOL   ? ask_ethtool(request->ifr_name, request->ifr_data)
-		  : command == SIOCGIFHWADDR ? get_address(netdev, request->ifr_hwaddr.sa_data)
-					     : -ENOTTY;
-
-	va_end(arguments);
-	errno = -err;
-	return err ? -1 : 0;
 }

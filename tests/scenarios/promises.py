@@ -1,0 +1,225 @@
+"""The verdict's first four promises in docs/health.md, held against how the host really is."""
+
+import re
+from collections import Counter
+from typing import Iterator
+
+from scenarios.simulation import Finding, Poll
+from scenarios.timeline import CRITICAL_SECONDS, WARNING_SECONDS, Timeline
+from scenarios.truth import Truth
+
+Breaches = Iterator[tuple[Poll, str]]
+
+DAMAGE = "flapping", "link_errors", "pcie_errors", "reset"
+
+# The events that put nothing right, whatever came before them.
+HARM = r"down|flap|unload|unplug|hang|fail|damage|count|aer|devlink|addresses$"
+# For each rule that can be critical, the events that are evidence enough.
+LOCAL_EVIDENCE = {
+    "missing": r"unload|unplug|unregister",
+    "unresponsive": r"hang|fail",
+    "flapping": r"flap|down|speed|repair",
+    "link_errors": r"damage|count (symbol_error|port_rcv_errors)",
+    "pcie_errors": r"aer (non)?fatal",
+    "reset": r"devlink fw_fatal|reload|firmware|unload|unplug|unregister",
+}
+
+
+def _series(timeline: Timeline) -> Iterator[list[Poll]]:
+    """The polls of the daemon and of the check that gave a verdict, while each has its memory."""
+    for observer in "daemon", "check":
+        runs: list[list[Poll]] = []
+        for poll in timeline.polls:
+            if poll.observer == observer:
+                runs += [[]] * poll.is_first
+                runs[-1] += [poll] * bool(poll.health)
+        yield from runs
+
+
+def _is_current(poll: Poll) -> bool:
+    """A single run reads everything; the daemon has, once the host has been still for a minute."""
+    return not poll.is_starved and (poll.is_settled or poll.observer != "daemon")
+
+
+def _truth_of(poll: Poll, finding: Finding) -> list[Truth]:
+    """Empty for the host, and for a name that an adapter had before."""
+    return [truth for truth in poll.truths if truth.is_subject(finding.subject)]
+
+
+def _judges_everything(timeline: Timeline) -> bool:
+    return "IgnoreFinding" not in timeline.options and bool(timeline.host.adapters)
+
+
+def _has_spare(timeline: Timeline) -> bool:
+    """Does Expect ask for anything else than exactly the rails?"""
+    return timeline.options.get("Expect", timeline.host.expect) != timeline.host.expect
+
+
+def ok_means_that_all_was_seen(timeline: Timeline) -> Breaches:
+    for poll in filter(_is_current, timeline.polls if _judges_everything(timeline) else []):
+        for truth in poll.truths:
+            is_found = any(f.rule == "unresponsive" and _truth_of(poll, f) for f in poll.findings)
+            if truth.unreadable and poll.health in ("fine", "warning") and not is_found:
+                sources = ", ".join(sorted(truth.unreadable))
+                yield poll, f"{truth.names[0]} has no {sources}: {poll.observer} finds [{poll}]"
+
+
+def unknown_has_a_cause(timeline: Timeline) -> Breaches:
+    if not _judges_everything(timeline) or "rtnl held" in timeline.lines:
+        return
+    for poll in filter(_is_current, timeline.polls):
+        has_cause = any(truth.faults for truth in poll.truths)
+        has_cause |= not any(truth.is_registered for truth in poll.truths)
+        if poll.health == "unknown" and not has_cause:
+            yield poll, f"all can be read, and the {poll.observer} says {poll.texts[:1]}"
+
+
+def _only_harm_came(before: Poll, after: Poll) -> bool:
+    return all(
+        re.match(HARM, event) and not (new.is_virtual or old.faults and event.startswith("un"))
+        for old, new in zip(before.truths, after.truths)
+        for event in Counter(new.events) - Counter(old.events)
+    )
+
+
+def a_further_fault_never_helps(timeline: Timeline) -> Breaches:
+    for polls in _series(timeline):
+        began: dict[Finding, int] = {}
+        for before, after in zip(polls, polls[1:]):
+            began = {finding: began.get(finding, before.seconds) for finding in before.findings}
+            if not (_is_current(before) and _only_harm_came(before, after)):
+                continue
+            # A finding that judges a rise may end by itself, but not this early.
+            lasting = [
+                finding
+                for finding in before.findings
+                if finding.rule not in (*DAMAGE, "pause", "firmware", "margin", "unresponsive")
+                or after.seconds < began[finding] + CRITICAL_SECONDS
+                and finding.rule in DAMAGE
+            ]
+            if lasting and after.health == "fine":
+                yield after, f"the {after.observer} went from [{before}] to fine"
+            is_back_in = not after.drains and after.health != "unknown"
+            if after.observer == "check" and before.drains and is_back_in:
+                yield after, f"the node was drained for [{before}], and is let in with [{after}]"
+
+
+def _has_evidence(finding: Finding, truth: Truth) -> bool:
+    if finding.rule in LOCAL_EVIDENCE:
+        return any(re.match(LOCAL_EVIDENCE[finding.rule], event) for event in truth.events) or (
+            finding.rule == "missing"
+            and not truth.is_registered
+            or finding.rule == "unresponsive"
+            and bool(truth.faults)
+        )
+    # The present tells these, and _has_cause() holds them to it.
+    return finding.rule in ("down", "init", "slow", "temperature", "pcie_link")
+
+
+def _is_untouched(truth: Truth) -> bool:
+    return not (truth.events or truth.faults or any(_has_cause(r, truth) for r in PRESENT))
+
+
+def critical_needs_local_evidence(timeline: Timeline) -> Breaches:
+    expected = timeline.options.get("Expect", "")
+    for polls in _series(timeline):
+        was_up: set[int] = set()
+        for poll in polls:
+            was_up |= {n for n, truth in enumerate(poll.truths) if truth.state == "active"}
+            sound = sum(truth.is_rail and _is_untouched(truth) for truth in poll.truths)
+            is_met = "x" in expected and sound >= int(expected.split("x")[0])
+            for finding in (f for f in poll.findings if f.severity == "critical"):
+                if is_met and expected.split("x")[1] == timeline.host.expect.split("x")[1]:
+                    yield poll, f"Expect is met by sound ports, yet there is {finding}"
+                for truth in _truth_of(poll, finding):
+                    is_spare = not expected and poll.truths.index(truth) not in was_up
+                    if not _has_evidence(finding, truth):
+                        yield poll, f"the {poll.observer} has no local evidence for {finding}"
+                    elif is_spare and finding.subject.endswith(":1"):
+                        yield poll, f"the port was never up, yet there is {finding}"
+
+
+PRESENT = "down", "init", "missing", "slow", "temperature", "pcie_link"
+
+
+def _has_cause(rule: str, truth: Truth) -> bool:
+    return {
+        "down": truth.state == "down" or not truth.gbps and truth.state != "init",
+        "init": truth.state == "init",
+        "missing": not truth.is_registered,
+        "slow": truth.gbps < truth.full_gbps,
+        "temperature": truth.is_warm,
+        "pcie_link": truth.has_narrow_pcie,
+        "unresponsive": bool(truth.faults),
+    }.get(rule, True)
+
+
+def findings_end_with_their_cause(timeline: Timeline) -> Breaches:
+    """A cause is not seen to end while the adapter is away, or cannot be read."""
+    for poll in filter(_is_current, timeline.polls):
+        for finding in poll.findings:
+            for truth in _truth_of(poll, finding):
+                is_seen = truth.is_registered and not truth.faults
+                if is_seen and not _has_cause(finding.rule, truth):
+                    yield poll, f"the {poll.observer} finds {finding}, whose cause is gone"
+
+
+def present_faults_are_found(timeline: Timeline) -> Breaches:
+    """On a rail that the observer has seen in good order."""
+    for polls in _series(timeline) if _judges_everything(timeline) else ():
+        was_good: set[int] = set()
+        for poll in filter(_is_current, polls):
+            for number, truth in enumerate(poll.truths):
+                causes = [r for r in ("missing", "down", "init", "slow") if _has_cause(r, truth)]
+                if truth.is_rail and not (causes or truth.faults):
+                    was_good.add(number)
+                if number not in was_good or not (causes or truth.is_overheated):
+                    continue
+                # A bond that has lost a member, or a spare port, is no more than a warning.
+                is_mild = causes == ["slow"] or _has_spare(timeline)
+                if poll.health == "fine" or poll.health == "warning" and not is_mild:
+                    what = (causes or ["too hot"])[0]
+                    yield poll, f"{truth.names[0]} is {what}: the {poll.observer} finds [{poll}]"
+
+
+def damage_is_remembered(timeline: Timeline) -> Breaches:
+    for polls in _series(timeline):
+        began: dict[tuple[int, str], int] = {}  # by adapter and rule
+        for poll in polls:
+            found = {
+                (poll.truths.index(truth), finding.rule): finding.severity
+                for finding in poll.findings
+                for truth in _truth_of(poll, finding)
+                if finding.rule in DAMAGE
+            }
+            for (number, rule), since in began.items():
+                age, truth = poll.seconds - since, poll.truths[number]
+                what = f"{age} s after a critical {rule} of {truth.names[0]}"
+                is_plain = truth.is_registered and truth.state == "active" and not truth.faults
+                if poll.observer == "check" and not poll.drains:
+                    yield poll, f"{what} the node is let in, with [{poll}]"
+                if (
+                    age < CRITICAL_SECONDS
+                    and poll.health != "critical"
+                    and not _has_spare(timeline)
+                ):
+                    yield poll, f"{what} the {poll.observer} finds [{poll}]"
+                if age < WARNING_SECONDS and (
+                    poll.health == "fine" or is_plain and (number, rule) not in found
+                ):
+                    yield poll, f"{what} the {poll.observer} finds [{poll}]"
+            # A run that lacks memory may not have saved its record.
+            if not poll.is_starved and not _has_spare(timeline):
+                critical = [key for key, severity in found.items() if severity == "critical"]
+                began = dict.fromkeys(critical, poll.seconds) | began
+
+
+PROMISES = [
+    ok_means_that_all_was_seen,
+    unknown_has_a_cause,
+    a_further_fault_never_helps,
+    critical_needs_local_evidence,
+    findings_end_with_their_cause,
+    present_faults_are_found,
+    damage_is_remembered,
+]
