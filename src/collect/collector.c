@@ -21,7 +21,7 @@
 	ROW(res_totals, 0x47f36a37afe4c0ce)                                                        \
 	ROW(res_pds, 0xc4b400683daccd2a)                                                           \
 	ROW(res_mrs, 0xf5172e0d5fd28369)                                                           \
-	ROW(res_dump, 0x2283706d80b49e0c)                                                          \
+	ROW(res_qps, 0x2283706d80b49e0c)                                                           \
 	ROW(qp_counters, 0x2ea4679d75f792cd)                                                       \
 	ROW(process, 0xd9b8d6b710704e94)                                                           \
 	ROW(cmdline, 0xb789763e0e2b9690)                                                           \

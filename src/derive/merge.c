@@ -97,6 +97,10 @@ static void merge_batch(struct snapshot *snapshot, size_t first, const struct su
 				key = hash_mix(key, hash_text(entity->keys[i]));
 			snapshot->arena.failed |= !added || rates_apply(rates, key, source, added,
 									from->readings.count);
+			/* Stores refuse a time that they already have. */
+			for (size_t i = 0; added && result->is_standing && i < from->readings.count;
+			     i++)
+				added[i].time_ns = time_ns;
 		}
 	}
 }

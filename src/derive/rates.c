@@ -10,6 +10,7 @@ struct prev_counter {
 	struct counted_on source;
 	uint64_t origin, value, time_ns, update;
 	uint64_t offset, series_offset;
+	double rate;
 };
 
 /* Counters come in the same order on every poll, so the search starts behind the last one. */
@@ -60,6 +61,9 @@ static void compare(struct prev_counter *prev, struct counted_on source, uint64_
 		if (prev->update + 1 == update)
 			reading->value = (double)reading->rise /
 					 ns_to_seconds(reading->time_ns - prev->time_ns);
+	} else if (is_same_registration && prev->time_ns == reading->time_ns) {
+		/* The same read again: a moving counter that is too slow to read on every poll. */
+		reading->value = prev->rate;
 	}
 }
 
@@ -84,7 +88,8 @@ int rates_apply(struct rates *rates, uint64_t key, struct counted_on source,
 		*prev = (struct prev_counter){ prev->metric,	 source,
 					       reading->origin,	 reading->total,
 					       reading->time_ns, series->updates + 1,
-					       prev->offset,	 prev->series_offset };
+					       prev->offset,	 prev->series_offset,
+					       reading->value };
 		reading->total += prev->offset;
 		reading->series_offset = prev->series_offset;
 	}

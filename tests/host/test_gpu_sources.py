@@ -1,5 +1,6 @@
 """GPUs without a daemon: NVML, through a stand-in library, and amdgpu, in a saved tree."""
 
+import json
 import re
 
 import pytest
@@ -112,6 +113,19 @@ def test_the_figures_of_a_slow_library_stand_between_its_reads(host, tree, nvml,
     args = "--root", tree.root, "--gpu=nvml", *PATIENT, "-f", form, 0.2, 5
     text = rdmastat(host, *args, env=nvml.env).stdout
     assert len(re.findall(figure, text, re.M)) == 5
+
+
+def test_nvlink_counters_of_a_slow_library_keep_their_rate_and_get_new_times(host, tree, nvml):
+    nvml.set("delay 100", H100, "link 5 100 0")
+    watcher = start("plugin", host, 0.05, env=nvml.env, root=tree.root, gpu="nvml")
+    for _ in range(10):
+        watcher.until(lambda poll: poll.under("rdma_gpu_traffic-0"))
+    assert "too old" not in watcher.process.stderr.text
+
+    args = "--root", tree.root, "--gpu=nvml", *PATIENT, "-f", "json", 0.05, 30
+    reports = map(json.loads, rdmastat(host, *args, env=nvml.env).stdout.splitlines())
+    has_rate = ["nvlink_tx_bytes" in each["gpus"][0].get("rates", {}) for each in reports]
+    assert has_rate == sorted(has_rate) and has_rate[-1]
 
 
 @both_front_ends

@@ -1,8 +1,6 @@
 """GPU use joined to real RDMA processes, from each source, and the daemon's default addresses."""
 
 import json
-import re
-
 import pytest
 
 from support import gpud
@@ -141,16 +139,14 @@ def test_nvml_is_joined_with_the_owners(guest):
         assert joined(poll) == wanted | {on_lost: {}, without: {}}
 
 
-def test_an_owners_gpu_gauges_come_at_the_pace_of_a_slow_nvml(guest):
+def test_an_owners_gpu_gauges_stand_between_the_reads_of_a_slow_nvml(guest):
     pid = Verbs(guest, "open rxe0", "qp 1").pid
     nvml = Nvml(guest.folder(), "delay 1000", H100, f"process {pid} 1024")
 
     with start("plugin", guest, env=nvml.env, gpu="nvml", group_by="pid") as watcher:
         watcher.until(lambda poll: group(poll, "pid", pid)["gpus"])
-
-    pattern = rf"/rdma_by_pid-{pid}/gauge-(\w+) interval=(\S+)"
-    sent = re.findall(pattern, watcher.process.stderr.text)
-    assert {name for name, interval in sent if float(interval) >= 2} == {"gpus", *GPU_GAUGES}
+        for _ in range(5):
+            assert group(watcher.next(), "pid", pid).keys() >= {"gpus", *GPU_GAUGES}
 
 
 def test_amdgpu_is_joined_with_the_owners(guest):

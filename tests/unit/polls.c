@@ -160,15 +160,15 @@ void poll_pds_of(uint64_t device, const owner_id *owners)
 	arena_copy_items(arena, &pds->context_owners, &pds->pd_owners);
 }
 
-struct res_dump_batch *poll_dump(uint64_t device)
+struct res_qps_batch *poll_dump(uint64_t device)
 {
-	struct res_dump_batch *dump = poll_batch(&res_dump_collector, device);
+	struct res_qps_batch *dump = poll_batch(&res_qps_collector, device);
 
 	dump->qps.completed_ns = dump->batch.finished_ns;
 	return dump;
 }
 
-struct res_count *poll_qps(struct res_dump_batch *dump, owner_id owner, uint64_t qps)
+struct res_count *poll_qps(struct res_qps_batch *dump, owner_id owner, uint64_t qps)
 {
 	struct arena *arena = &dump->batch.arena;
 

@@ -43,8 +43,8 @@ struct process_batch *poll_process(owner_id id, const char *name);
 void poll_pds_of(uint64_t device, const owner_id *owners);
 #define poll_pds(device, ...) poll_pds_of(device, (const owner_id[]){ __VA_ARGS__, 0 })
 /* A new dump, with a complete and empty list of QPs. */
-struct res_dump_batch *poll_dump(uint64_t device);
-struct res_count *poll_qps(struct res_dump_batch *dump, owner_id owner, uint64_t qps);
+struct res_qps_batch *poll_dump(uint64_t device);
+struct res_count *poll_qps(struct res_qps_batch *dump, owner_id owner, uint64_t qps);
 
 /* An entity of the last snapshot, or NULL. Keys that it lacks are NULL. */
 const struct entity *derived(enum entity_kind kind, const char *key, const char *second_key);

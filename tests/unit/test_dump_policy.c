@@ -20,7 +20,9 @@ static uint64_t polls_until_dump(struct dumped *device)
 	do {
 		device->now_ns += SECOND_NS;
 		assert_in_range(++polls, 1, 10000);
-	} while (!dump_decide(&device->history, &config, device->fingerprint, device->now_ns)
+	} while (!dump_decide(&device->history, &config,
+			      (struct dump_signs){ .fingerprint = device->fingerprint },
+			      device->now_ns)
 			  .is_due);
 	dump_record(&device->history, &config, device->fingerprint, device->now_ns,
 		    device->now_ns + device->cost_ns, device->fails);
@@ -98,20 +100,22 @@ TEST(a_listing_of_qps_is_never_throttled)
 
 	listing.list_qps = true;
 	polls_until_dump(&device);
-	assert_false(dump_decide(&device.history, &config, 0, 2 * SECOND_NS).is_due);
-	assert_true(dump_decide(&device.history, &listing, 0, 2 * SECOND_NS).is_due);
+	assert_false(dump_decide(&device.history, &config, (struct dump_signs){ 0 }, 2 * SECOND_NS)
+			     .is_due);
+	assert_true(dump_decide(&device.history, &listing, (struct dump_signs){ 0 }, 2 * SECOND_NS)
+			    .is_due);
 }
 
 /* The part of an hour of polls that is spent in dumps of 10 s, for which the ports keep asking. */
-static double part_spent_dumping(struct port_signals signals)
+static double part_spent_dumping(struct dump_signs signs)
 {
 	struct dump_history history = { 0 };
 	uint64_t dumps = 0;
 
 	for (uint64_t now_ns = SECOND_NS; now_ns < 3600 * SECOND_NS; now_ns += SECOND_NS) {
-		if (!dump_decide_qps(&history, signals, now_ns).is_due)
+		if (!dump_decide(&history, &config, signs, now_ns).is_due)
 			continue;
-		dump_record_qps(&history, &config, now_ns, now_ns + 10 * SECOND_NS);
+		dump_record(&history, &config, 0, now_ns, now_ns + 10 * SECOND_NS, false);
 		now_ns += 10 * SECOND_NS;
 		dumps++;
 	}
@@ -120,24 +124,24 @@ static double part_spent_dumping(struct port_signals signals)
 
 TEST(dumps_for_packets_and_for_retries_keep_to_the_budget)
 {
-	assert_true(part_spent_dumping((struct port_signals){ 0 }) == 0);
-	assert_in_range(1000 * part_spent_dumping((struct port_signals){ .packets_moved = true }),
+	assert_in_range(1000 * part_spent_dumping((struct dump_signs){ 0 }), 15, 20);
+	assert_in_range(1000 * part_spent_dumping((struct dump_signs){ .has_moved_packets = true }),
 			40, 50);
-	assert_in_range(1000 * part_spent_dumping((struct port_signals){ .retries_rose = true }),
-			40, 55);
+	assert_in_range(1000 * part_spent_dumping((struct dump_signs){ .has_new_storm = true }), 40,
+			55);
 }
 
 TEST(exceeded_retries_cut_a_pause_short_once)
 {
-	const struct port_signals retries = { .retries_rose = true },
-				  packets = { .packets_moved = true };
+	const struct dump_signs retries = { .has_new_storm = true },
+				packets = { .has_moved_packets = true };
 	struct dump_history history = { 0 };
 
 	dump_record(&history, &config, 0, SECOND_NS, 11 * SECOND_NS, false);
-	assert_false(dump_decide_qps(&history, packets, 12 * SECOND_NS).is_due);
-	assert_true(dump_decide_qps(&history, retries, 12 * SECOND_NS).is_due);
-	dump_record_qps(&history, &config, 12 * SECOND_NS, 22 * SECOND_NS);
-	assert_false(dump_decide_qps(&history, retries, 100 * SECOND_NS).is_due);
+	assert_false(dump_decide(&history, &config, packets, 12 * SECOND_NS).is_due);
+	assert_true(dump_decide(&history, &config, retries, 12 * SECOND_NS).is_due);
+	dump_record(&history, &config, 0, 12 * SECOND_NS, 22 * SECOND_NS, false);
+	assert_false(dump_decide(&history, &config, retries, 100 * SECOND_NS).is_due);
 }
 
 GROUP(CASE(dumps_for_packets_and_for_retries_keep_to_the_budget),

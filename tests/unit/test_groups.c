@@ -32,7 +32,7 @@ static void look_up(uint32_t pid)
 /* Fills a device at random, and marks the processes that are on it. */
 static uint64_t stir_device(uint64_t device, uint64_t *seed, bool holds[PROCESSES + 1])
 {
-	struct res_dump_batch *dump = poll_dump(device);
+	struct res_qps_batch *dump = poll_dump(device);
 	owner_id owners[PROCESSES + 3] = { 0 }, *next = owners;
 	uint64_t qps = 0;
 
@@ -161,7 +161,7 @@ TEST(two_keys_with_one_hash_are_two_groups_whichever_comes_or_goes_first)
 	polls_open(LINES("GroupBy", "name"), false);
 	poll_device(1, "a");
 	for (size_t poll = 0; poll < LENGTH(polls); poll++) {
-		struct res_dump_batch *dump = poll_dump(1);
+		struct res_qps_batch *dump = poll_dump(1);
 		owner_id owners[3] = { 0 }, *next = owners;
 
 		for (uint32_t i = 0; i < 2; i++) {

@@ -33,8 +33,8 @@ static struct packet_shares *dump(uint64_t device, const owner_id *owners)
 {
 	count_ports(device, owners);
 
-	struct res_dump_batch *batch = poll_dump(device);
-	struct packet_shares *shares = &batch->details.shares;
+	struct res_qps_batch *batch = poll_dump(device);
+	struct packet_shares *shares = &batch->shares;
 	uint64_t polls = this_poll.number - devices[device].last_poll;
 
 	batch->ports_packets = this_poll.number * PACKETS;

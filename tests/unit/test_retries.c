@@ -29,9 +29,9 @@ static const char *told_at(enum metric_id counter, uint64_t total)
 	return text;
 }
 
-static void add_peer(struct res_dump_batch *dump, owner_id owner, uint8_t host, bool is_in_error)
+static void add_peer(struct res_qps_batch *dump, owner_id owner, uint8_t host, bool is_in_error)
 {
-	arena_add(&dump->batch.arena, &dump->details.connections,
+	arena_add(&dump->batch.arena, &dump->connections,
 		  (struct connection){ .peer = { AF_INET, 1, { 192, 0, 2, host } },
 				       .owner = owner,
 				       .is_in_error = is_in_error });
@@ -88,7 +88,7 @@ TEST(a_storm_clears_after_a_calm_minute)
 	assert_string_equal(told_at(RETRIES_EXCEEDED, 1), "a:1: retries_exceeded +1");
 	for (int poll = 1; poll < 59; poll++)
 		assert_string_equal(told_at(RETRIES_EXCEEDED, 1), "");
-	for (int poll = 0; poll <= 60; poll++)
+	for (int poll = 0; poll < 60; poll++)
 		assert_string_equal(told_at(RETRIES_EXCEEDED, 2), "");
 	assert_string_equal(told_at(RETRIES_EXCEEDED, 2), "a:1: cleared: retries_exceeded");
 	assert_string_equal(told_at(RETRIES_EXCEEDED, 2), "");
@@ -130,7 +130,7 @@ TEST(it_waits_for_a_slow_dump_and_still_names_who_was_there)
 	poll_dump(1);
 	assert_string_equal(
 		told_at(RETRIES_EXCEEDED, 2),
-		"a:1: retries_exceeded +1; on it: job 7 of uid 0 (gone); QPs in error: 0; "
+		"a:1: retries_exceeded +2; on it: job 7 of uid 0 (gone); QPs in error: 0; "
 		"peers: 192.0.2.7");
 	polls_close();
 }
@@ -164,7 +164,7 @@ TEST(of_many_jobs_and_peers_those_in_error_come_first_and_all_fits_collectd)
 	poll_pds_of(1, owners);
 	told_at(RETRIES_EXCEEDED, 0);
 
-	struct res_dump_batch *dump = poll_dump(1);
+	struct res_qps_batch *dump = poll_dump(1);
 
 	dump->batch.started_ns += MS_NS;
 	poll_qps(dump, OWNER_KERNEL, 5)->qps_error = 1;

@@ -39,7 +39,7 @@ static double rate_of(const char *job)
 TEST(a_job_alone_gets_all_while_its_helpers_come_and_go_and_no_dump_ends)
 {
 	open_with_jobs();
-	poll_hang(&res_dump_collector, 1);
+	poll_hang(&res_qps_collector, 1);
 	assert_value(rate_with("1", PROCESS(10)), NAN);
 	for (int i = 0; i < 3; i++) {
 		assert_value(rate_with("1", PROCESS(10), PROCESS(11)), 1e9);

@@ -167,9 +167,9 @@ TEST(a_helpers_objects_pass_to_the_holder_of_their_pd)
 	polls_close();
 }
 
-static struct res_dump_batch *fail_dump(void)
+static struct res_qps_batch *fail_dump(void)
 {
-	struct res_dump_batch *dump = poll_dump(DEVICE);
+	struct res_qps_batch *dump = poll_dump(DEVICE);
 
 	poll_pds(DEVICE, PROCESS(10));
 	dump->qps = (struct res_list){ .error = -EIO };
@@ -181,12 +181,12 @@ TEST(the_last_count_stands_for_five_minutes_of_failed_dumps_and_its_age_goes_on)
 {
 	open_with_job();
 
-	uint64_t completed_ns = poll_result(&res_dump_collector, DEVICE)->batch->finished_ns;
+	uint64_t completed_ns = poll_result(&res_qps_collector, DEVICE)->batch->finished_ns;
 
 	for (int minutes = 2; minutes < 10; minutes += 2) {
 		pass_seconds(120);
 
-		struct res_dump_batch *dump = fail_dump();
+		struct res_qps_batch *dump = fail_dump();
 		double age = ns_to_seconds(this_poll.ended_ns - completed_ns);
 
 		poll_qps(dump, PROCESS(10), 8);
@@ -252,7 +252,7 @@ TEST(a_group_keeps_its_place_under_the_cap_and_the_largest_gets_a_free_one)
 	polls_open(LINES("GroupBy", "pid", "MaxGroups", "1"), false);
 	poll_device(DEVICE, "a");
 
-	struct res_dump_batch *dump = poll_dump(DEVICE);
+	struct res_qps_batch *dump = poll_dump(DEVICE);
 
 	for (uint32_t pid = 1; pid <= 3; pid++) {
 		poll_qps(dump, PROCESS(pid), pid);

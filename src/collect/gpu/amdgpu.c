@@ -4,17 +4,14 @@
 
 #include "base/maybe.h"
 #include "collect/gpu/gpus.h"
+#include "collect/line.h"
 #include "kernel/file.h"
 #include "kernel/sysfs.h"
 
 #define DRIVER_DIR "sys/bus/pci/drivers/amdgpu"
 #define KFD_DIR "sys/class/kfd/kfd"
-#define ADDRESS_SIZE 32
+#define ADDRESS_SIZE 64
 #define PATH_SIZE 320
-
-struct address {
-	char text[ADDRESS_SIZE];
-};
 
 /* A GPU as KFD names it. One that is partitioned has several. */
 struct kfd_node {
@@ -25,66 +22,55 @@ struct kfd_node {
 /* One run. */
 struct reader {
 	struct gpus_batch *batch;
-	VEC(struct address) gpus; /* by address, which gives their indexes */
+	VEC(const char *) gpus; /* PCI addresses, in the order of their indexes */
 	VEC(struct kfd_node) nodes;
 	int kfd;
 	int failure; /* the first error that calls for a message */
 };
 
 /* A GPU that lacks a sensor has no such file, or one that says so. */
-static double read_number(struct reader *self, int dir, const char *path)
+static double number_in(struct reader *self, struct line line)
 {
-	char text[NUMBER_SIZE];
-	int result = batch_check(&self->batch->batch, file_read(dir, path, text, sizeof(text)));
 	uint64_t number;
 
-	if (result < 0 && result != -ENOENT && result != -ENODEV && result != -EOPNOTSUPP &&
-	    result != -EINVAL && !self->failure)
-		self->failure = result;
-	return result > 0 && text_to_u64(text, &number) ? (double)number : NAN;
-}
-
-static double read_percent(struct reader *self, int dir, const char *path)
-{
-	double percent = read_number(self, dir, path);
-
-	return percent <= 100 ? percent : NAN;
+	if (is_unreadable(line.err) && line.err != -ENODEV && line.err != -EINVAL && !self->failure)
+		self->failure = line.err;
+	return text_to_u64(line.text, &number) ? (double)number : NAN;
 }
 
 static int add_address(void *context, const char *name)
 {
 	struct reader *self = context;
-	struct address address;
+	struct arena *arena = &self->batch->batch.arena;
 
-	if (sysfs_is_pci_address(name) && text_copy(address.text, sizeof(address.text), name))
-		arena_add(&self->batch->batch.arena, &self->gpus, address);
+	if (sysfs_is_pci_address(name))
+		arena_add(arena, &self->gpus, arena_text(arena, name));
 	return 0;
 }
 
 static int by_address(const void *a, const void *b)
 {
-	return strcmp(((const struct address *)a)->text, ((const struct address *)b)->text);
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
 static void read_gpu(struct reader *self, int driver, uint32_t index)
 {
 	struct batch *out = &self->batch->batch;
-	const char *address = self->gpus.at[index].text;
+	const char *address = self->gpus.at[index];
 	int dir = batch_check(out, dir_open(driver, address));
 	struct gpu_figures figures = NO_GPU_FIGURES;
-	char name[128], power[32];
 
 	self->failure = 0;
-	batch_check(out, file_read_line(dir, "product_name", name, sizeof(name)));
-	batch_check(out, file_read_line(dir, "power/runtime_status", power, sizeof(power)));
 	/* Reading a sensor would wake a GPU that is asleep. */
-	if (strcmp(power, "suspended") != 0) {
-		figures.busy_percent = read_percent(self, dir, "gpu_busy_percent");
-		figures.memory_busy_percent = read_percent(self, dir, "mem_busy_percent");
+	if (strcmp(line_read(out, dir, "power/runtime_status").text, "suspended") != 0) {
+		figures.busy_percent =
+			gpu_percent(number_in(self, line_read(out, dir, "gpu_busy_percent")));
+		figures.memory_busy_percent =
+			gpu_percent(number_in(self, line_read(out, dir, "mem_busy_percent")));
 	}
-	figures.used_bytes = read_number(self, dir, "mem_info_vram_used");
-	gpus_add_gpu(self->batch, index, address, name, figures,
-		     read_number(self, dir, "mem_info_vram_total"));
+	figures.used_bytes = number_in(self, line_read(out, dir, "mem_info_vram_used"));
+	gpus_add_gpu(self->batch, index, address, line_read(out, dir, "product_name").text, figures,
+		     number_in(self, line_read(out, dir, "mem_info_vram_total")));
 	fd_close(dir);
 	if (self->failure)
 		batch_note(out, NOTE_FAULT, "GPU %" PRIu32 " (%s): figures are missing: %s", index,
@@ -100,12 +86,12 @@ static bool find_property(const char *text, const char *key, uint64_t *out)
 /* @location is the bus, the device and the function in 8, 5 and 3 bits. */
 static bool find_gpu(const struct reader *self, uint64_t domain, uint64_t location, uint32_t *index)
 {
-	char address[2 * ADDRESS_SIZE];
+	char address[ADDRESS_SIZE];
 
 	snprintf(address, sizeof(address), "%04" PRIx64 ":%02" PRIx64 ":%02" PRIx64 ".%" PRIx64,
 		 domain, location >> 8, location >> 3 & 31, location & 7);
 	for (*index = 0; *index < self->gpus.count; ++*index)
-		if (strcmp(self->gpus.at[*index].text, address) == 0)
+		if (strcmp(self->gpus.at[*index], address) == 0)
 			return true;
 	return false;
 }
@@ -116,13 +102,12 @@ static int add_node(void *context, const char *name)
 	char path[PATH_SIZE], text[4096];
 	uint64_t domain = 0, location;
 	struct kfd_node node;
-
-	snprintf(path, sizeof(path), "topology/nodes/%s/gpu_id", name);
-
-	int result = file_read(self->kfd, path, text, sizeof(text));
+	struct line id =
+		line_read(&self->batch->batch, self->kfd, "topology/nodes/%s/gpu_id", name);
+	int result = id.err;
 
 	/* A CPU's node has the id 0. */
-	if (result >= 0 && text_to_u64(text, &node.gpu_id) && node.gpu_id) {
+	if (text_to_u64(id.text, &node.gpu_id) && node.gpu_id) {
 		snprintf(path, sizeof(path), "topology/nodes/%s/properties", name);
 		result = file_read(self->kfd, path, text, sizeof(text));
 		find_property(text, "domain ", &domain);
@@ -132,8 +117,7 @@ static int add_node(void *context, const char *name)
 		     find_gpu(self, domain, location & ~UINT64_C(7), &node.index)))
 			arena_add(&self->batch->batch.arena, &self->nodes, node);
 	}
-	/* The kernel refuses the node of a GPU that our cgroup may not open. The others still
-	 * count. */
+	/* The kernel refuses the node of a GPU that our cgroup may not open. */
 	if (batch_check(&self->batch->batch, result) < 0)
 		self->failure = result;
 	return 0;
@@ -144,14 +128,15 @@ static int add_process(void *context, const char *name)
 {
 	struct reader *self = context;
 	double used_bytes[LIMIT_GPUS] = { 0 };
-	char path[PATH_SIZE];
 	uint64_t pid;
 
 	if (!text_to_u64(name, &pid) || pid > UINT32_MAX)
 		return 0;
 	vec_each(node, &self->nodes) {
-		snprintf(path, sizeof(path), "proc/%s/vram_%" PRIu64, name, node->gpu_id);
-		maybe_add(&used_bytes[node->index], read_number(self, self->kfd, path));
+		struct line vram = line_read(&self->batch->batch, self->kfd,
+					     "proc/%s/vram_%" PRIu64, name, node->gpu_id);
+
+		maybe_add(&used_bytes[node->index], number_in(self, vram));
 	}
 	for (uint32_t index = 0; index < self->gpus.count; index++)
 		if (used_bytes[index] > 0)

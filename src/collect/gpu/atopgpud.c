@@ -9,13 +9,16 @@
 /* A late reply is first awaited for this many deadlines, and after each new try twice as long. */
 #define FIRST_WAIT_DEADLINES 4
 
+/* Each run has a connection of its own, unless that of an earlier run still awaits its reply. */
 struct gpud_client {
-	bool is_connected;
-	int socket;
+	int late_socket;
+	uint64_t give_up_ns; /* on that socket; 0 if there is none */
+	uint64_t wait_ns;    /* for the latest late reply; 0 once the daemon has answered */
+};
+
+struct replies {
 	struct gpud_types types;
 	struct gpud_uses uses;
-	uint64_t wait_ns;    /* for the latest late reply; 0 once the daemon has answered */
-	uint64_t give_up_ns; /* not 0 while a reply is awaited */
 };
 
 /* A GPU, or a process on one. */
@@ -32,60 +35,48 @@ struct atopgpud_batch {
 	VEC(struct tracked) tracked; /* for the next run; by key, so GPUs come first */
 };
 
-static void disconnect(struct gpud_client *self)
+static void close_late_socket(void *state)
 {
-	if (self->is_connected)
-		fd_close(self->socket);
-	self->is_connected = false;
+	struct gpud_client *self = state;
+
+	if (self->give_up_ns)
+		fd_close(self->late_socket);
 	self->give_up_ns = 0;
+}
+
+static int converse(int socket, uint64_t until_ns, struct arena *arena, struct replies *out)
+{
+	unsigned version;
+	char *text;
+	int err = gpud_ask(socket, 'T', until_ns, arena, &version, &text);
+
+	err = err ? err : gpud_parse_types(text, &out->types);
+	err = err ? err : gpud_ask(socket, 'S', until_ns, arena, &version, &text);
+	return err ? err : gpud_parse_uses(text, version, out->types.count, &out->uses);
 }
 
 /*
  * While NVML hangs, the daemon keeps a thread and a descriptor for each connection that it has
- * accepted, until it has none left. So we stay on ours until the daemon stirs.
+ * accepted, until it has none left. So after a timeout we connect again ever more seldom.
  */
-static bool must_keep_waiting(struct gpud_client *self)
+static int ask(struct gpud_client *self, const struct config *config, struct batch *out,
+	       struct replies *replies)
 {
-	bool has_stirred = self->give_up_ns && gpud_has_stirred(self->socket);
-
-	if (has_stirred)
-		self->wait_ns = 0;
-	if (has_stirred || (self->give_up_ns && now_ns() >= self->give_up_ns))
-		disconnect(self);
-	return self->give_up_ns;
-}
-
-static int converse(struct gpud_client *self, const struct config *config, struct batch *out)
-{
-	uint64_t until_ns = out->started_ns + config->deadline_ns / 2;
-	struct arena *arena = &out->arena;
-	unsigned version;
-	char *text;
-	int err = 0;
-
-	if (must_keep_waiting(self))
+	if (now_ns() < self->give_up_ns && !gpud_has_stirred(self->late_socket))
 		return -ETIMEDOUT;
-	if (!self->is_connected) {
-		self->socket = gpud_connect(config->gpu_address, until_ns);
-		self->is_connected = self->socket >= 0;
-		err = self->socket < 0
-			      ? self->socket
-			      : gpud_ask(self->socket, 'T', until_ns, arena, &version, &text);
-		if (!err)
-			err = gpud_parse_types(text, &self->types);
-	}
-	if (!err)
-		err = gpud_ask(self->socket, 'S', until_ns, arena, &version, &text);
-	if (!err)
-		err = gpud_parse_uses(text, version, self->types.count, &self->uses);
-	if (err == -ETIMEDOUT && self->is_connected) {
-		self->wait_ns = self->wait_ns ? 2 * self->wait_ns
-					      : FIRST_WAIT_DEADLINES * config->deadline_ns;
+	close_late_socket(self);
+
+	uint64_t until_ns = out->started_ns + config->deadline_ns / 2;
+	int socket = gpud_connect(config->gpu_address, until_ns);
+	int err = socket < 0 ? socket : converse(socket, until_ns, &out->arena, replies);
+
+	if (socket >= 0 && err == -ETIMEDOUT) {
+		self->wait_ns = MAX(2 * self->wait_ns, FIRST_WAIT_DEADLINES * config->deadline_ns);
 		self->give_up_ns = now_ns() + self->wait_ns;
-	} else if (err) {
-		disconnect(self);
+		self->late_socket = socket;
 	} else {
 		self->wait_ns = 0;
+		fd_close(socket);
 	}
 	return err;
 }
@@ -171,13 +162,13 @@ static void add_gpu(struct gpus_batch *batch, const struct gpud_type *type,
 		     has_memory ? known(gpu->use.total_kib, 1024) : NAN);
 }
 
-static void describe(const struct gpud_client *self, const struct input *in, struct batch *out)
+static void describe(const struct replies *replies, const struct input *in, struct batch *out)
 {
 	struct atopgpud_batch *batch = (struct atopgpud_batch *)out;
 	const char *doubts[LIMIT_GPUS] = { 0 };
 	bool lists_all = true;
 
-	vec_each(use, &self->uses)
+	vec_each(use, &replies->uses)
 		arena_add(&out->arena, &batch->tracked, track((const void *)in->previous, use));
 	vec_sort(&batch->tracked, compare_keys);
 	vec_each(tracked, &batch->tracked) {
@@ -187,7 +178,7 @@ static void describe(const struct gpud_client *self, const struct input *in, str
 			batch_add_note(out, NOTE_FAULT, doubts[use->gpu]);
 			lists_all = false;
 		} else if (!use->pid) {
-			add_gpu(&batch->gpus, &self->types.at[use->gpu], tracked);
+			add_gpu(&batch->gpus, &replies->types.at[use->gpu], tracked);
 		} else if (!doubts[use->gpu]) {
 			gpus_add_use(&batch->gpus, use->gpu, use->pid, tracked->figures);
 		}
@@ -197,16 +188,12 @@ static void describe(const struct gpud_client *self, const struct input *in, str
 
 static int collect_atopgpud(void *state, const struct input *in, struct batch *out)
 {
-	struct gpud_client *self = state;
 	const char *address = in->config->gpu_address;
-	bool was_connected = self->is_connected;
-	int err = converse(self, in->config, out);
+	struct replies replies = { 0 };
+	int err = batch_check(out, ask(state, in->config, out, &replies));
 
-	/* A restart of the daemon need not cost a poll. */
-	if (was_connected && (err == -EPIPE || err == -ECONNRESET))
-		err = converse(self, in->config, out);
-	if (!batch_check(out, err))
-		describe(self, in, out);
+	if (!err)
+		describe(&replies, in, out);
 	else
 		batch_note(out, NOTE_FAULT, "no figures from the GPU daemon (%s): %s%s",
 			   address ? address : "atopgpud",
@@ -216,16 +203,9 @@ static int collect_atopgpud(void *state, const struct input *in, struct batch *o
 			   err == -ECONNREFUSED ? ". --gpu=nvml and --gpu=amdgpu (in collectd, "
 						  "GPUSource) need no daemon"
 						: "");
+	vec_free(&replies.types);
+	vec_free(&replies.uses);
 	return 0;
-}
-
-static void free_atopgpud(void *state)
-{
-	struct gpud_client *self = state;
-
-	disconnect(self);
-	vec_free(&self->types);
-	vec_free(&self->uses);
 }
 
 static bool wants_atopgpud(const struct config *config)
@@ -240,5 +220,5 @@ const struct collector atopgpud_collector = {
 	.batch_size = sizeof(struct atopgpud_batch),
 	.is_wanted = wants_atopgpud,
 	.collect = collect_atopgpud,
-	.free = free_atopgpud,
+	.free = close_late_socket,
 };

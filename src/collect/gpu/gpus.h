@@ -15,6 +15,12 @@ struct gpu_figures {
 
 #define NO_GPU_FIGURES ((struct gpu_figures){ NAN, NAN, NAN })
 
+/* Sources give a value over 100 for a load that they do not know. */
+static inline double gpu_percent(double value)
+{
+	return value <= 100 ? value : NAN;
+}
+
 struct gpu_process {
 	uint64_t pid;
 	uint64_t gpus;		    /* a bit for each index */

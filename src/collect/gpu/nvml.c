@@ -40,11 +40,6 @@ static bool succeeds(struct reader *self, int status)
 	return status == NVML_SUCCESS;
 }
 
-static double percent_of(uint32_t value)
-{
-	return value <= 100 ? (double)value : NAN;
-}
-
 static double bytes_of(uint64_t value)
 {
 	return value == NVML_UNKNOWN_BYTES ? NAN : (double)value;
@@ -136,8 +131,8 @@ static struct gpu_figures figures_of(const struct nvml_process *process,
 	     sample < samples->at + samples->count; sample++) {
 		if (sample->pid != process->pid)
 			continue;
-		sum.busy_percent += percent_of(sample->busy_percent);
-		sum.memory_busy_percent += percent_of(sample->memory_busy_percent);
+		sum.busy_percent += gpu_percent(sample->busy_percent);
+		sum.memory_busy_percent += gpu_percent(sample->memory_busy_percent);
 		count++;
 	}
 	count = count > 0 ? count : samples->is_complete ? 1 : NAN;
@@ -213,8 +208,8 @@ static bool read_gpu(struct reader *self, const struct config *config)
 		load = (struct nvml_utilization){ UINT32_MAX, UINT32_MAX };
 
 	struct nvml_memory memory = read_memory(self);
-	struct gpu_figures figures = { percent_of(load.busy_percent),
-				       percent_of(load.memory_busy_percent),
+	struct gpu_figures figures = { gpu_percent(load.busy_percent),
+				       gpu_percent(load.memory_busy_percent),
 				       bytes_of(memory.used) };
 	struct entity *gpu = gpus_add_gpu(self->batch, self->index, pci.bus_id, name, figures,
 					  bytes_of(memory.total));
@@ -301,7 +296,8 @@ static int collect_nvml(void *state, const struct input *in, struct batch *out)
 	uint64_t took_ns = now_ns() - out->started_ns;
 	uint64_t cycle_ns = took_ns + MIN(took_ns, NVML_PATIENCE_NS);
 
-	out->period_ns = roundup(cycle_ns, in->config->interval_ns);
+	if (cycle_ns > in->config->interval_ns)
+		out->period_ns = roundup(cycle_ns, in->config->interval_ns);
 	return 0;
 }
 

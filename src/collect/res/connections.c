@@ -3,24 +3,22 @@
 #include "collect/res/res_list.h"
 #include "tables/states.h"
 
-struct connection_table {
-	TABLE(struct connection) by_lqpn;
-};
+typedef TABLE(struct connection) connection_table;
 
-/* A cm_id can outlive its QP. The kernel lists the newer one later, so that one stands. */
+/* A cm_id can outlive its QP. Of two with one LQPN, the newer is listed later and wins. */
 static int on_cm_id(void *context, const struct resource *cm_id)
 {
-	struct connection_table *table = context;
+	connection_table *table = context;
 	struct connection found = { cm_id->id, .tid = cm_id->tid,
 				    .is_kernels = cm_id->kernel_name != NULL };
 	int err = resource_decode_endpoints(cm_id, &found.local, &found.peer);
 
 	if (err || !(cm_id->has & HAS_ID) || found.peer.family == AF_UNSPEC)
 		return err;
-	if (table->by_lqpn.count >= LIMIT_OBJECTS)
+	if (table->count >= LIMIT_OBJECTS)
 		return -E2BIG;
 
-	struct connection *connection = table_get(&table->by_lqpn, found.lqpn);
+	struct connection *connection = table_get(table, found.lqpn);
 
 	if (!connection)
 		return -ENOMEM;
@@ -31,13 +29,13 @@ static int on_cm_id(void *context, const struct resource *cm_id)
 struct connections connections_read(struct owner_finder *finder)
 {
 	const struct input *in = finder->in;
-	struct connection_table table = { 0 };
+	connection_table table = { 0 };
 	struct connections out = { 0 };
 	int err = resource_list(in->socket, in->device.index, RES_CM_ID, on_cm_id, &table);
 
 	if (!err)
-		arena_copy_items(&finder->out->arena, &out, &table.by_lqpn);
-	table_free(&table.by_lqpn);
+		arena_copy_items(&finder->out->arena, &out, &table);
+	table_free(&table);
 	vec_sort(&out, compare_keys);
 	res_note_error(finder, RES_CM_ID, err);
 	return out;

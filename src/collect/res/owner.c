@@ -29,8 +29,7 @@ static owner_id read_owner(struct owner_finder *finder, uint32_t tid)
 
 	int err = proc_read_status(finder->proc, tid, &status);
 
-	/* The thread's stat comes last: if it is older than the list, all three were of one task.
-	 */
+	/* The thread's stat comes last: its start time shows that the id was not reused. */
 	if (!err && status.tgid != tid)
 		err = proc_read_stat(finder->proc, status.tgid, &process);
 	if (!err)
@@ -64,7 +63,7 @@ struct owned_object owner_find(struct owner_finder *finder, const struct resourc
 
 	if (resource->kernel_name)
 		return (struct owned_object){ resource->id, OWNER_KERNEL, 0 };
-	/* A thread that is known needs no read of /proc, which could block. */
+	/* A thread whose process is already known needs no read of /proc, which could block. */
 	if (tid && earlier && earlier->tid == tid)
 		return (struct owned_object){ resource->id, earlier->owner, tid };
 	if (tid && parent && parent->tid == tid)

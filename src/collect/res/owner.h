@@ -28,7 +28,7 @@ struct owner_finder {
 	int proc;
 };
 
-/* Call it before asking the kernel: a thread that started later is not the one that it named. */
+/* Call this before listing: a thread that starts later only has the id of one in the list. */
 struct owner_finder owner_finder_begin(const struct input *in, struct batch *out);
 /* Also notes a fault if /proc could not be used. */
 void owner_finder_end(struct owner_finder *finder);

@@ -20,13 +20,13 @@ struct psn_mark {
 	owner_id owner;
 	uint32_t rqpn, sq_psn, rq_psn;
 	uint32_t resend_left; /* how far .sq_psn is behind the highest that it has had */
-	bool can_send;	      /* before that, its .sq_psn has not been set */
+	bool can_send;	      /* a QP that is only ready to receive has no .sq_psn yet */
 };
 
 /* One dump. All zeros is none. */
 struct psn_look {
 	VEC(struct psn_mark) marks;
-	struct keys uncounted; /* the owners of QPs whose numbers count nothing, such as UD */
+	struct keys uncounted; /* the owners of QPs whose PSNs count nothing, such as UD */
 	uint64_t packets_before, packets_after; /* the device's, both ways, around the dump */
 	uint64_t time_ns;
 	bool is_valid;
@@ -37,8 +37,8 @@ struct owner_packets {
 	uint64_t sq_pkts, rq_pkts;
 	bool has_qps;	      /* connected ones, in the later dump */
 	bool has_uncounted;   /* other QPs */
-	bool is_inexact;      /* then the two counts say nothing */
-	bool has_stood_still; /* the same QPs have the same numbers, be that after a wrap */
+	bool is_inexact;      /* the two counts are then not to be used */
+	bool has_stood_still; /* both dumps have the same QPs, with the same PSNs */
 };
 
 /* What happened between two dumps. */
@@ -48,8 +48,8 @@ struct psn_rises {
 	uint64_t span_ns;
 	bool was_quiet; /* the device moved no packet */
 	bool may_have_wrapped;
-	bool is_ahead;	   /* of the device's packets: after a reset, or during reads */
-	bool shows_motion; /* some number rose as it should, so this driver's do move */
+	bool is_ahead;	   /* PSNs rose by more than the device moved: a reset, or RDMA reads */
+	bool shows_motion; /* a PSN rose plausibly, so this driver does update them */
 };
 
 void psn_look_add(struct psn_look *look, struct arena *arena, const struct resource *qp,

@@ -149,8 +149,7 @@ static int add_deltas(struct set_reader *reader, const struct qp_counter_set *se
 
 		uint64_t key = hash_mix(hash_mix(0, set->owner), (uintptr_t)reading->metric);
 		uint64_t earlier = value_before(before, reading);
-		/* A fall is a wrap, or on ionic the end of one of the set's QPs. Neither is a rise.
-		 */
+		/* A counter falls when it wraps, or on ionic when one of the set's QPs ends. */
 		uint64_t delta = reading->total < earlier ? 0 : reading->total - earlier;
 		const struct owner_total *last = find_keyed(&reader->previous->totals, key);
 		struct owner_total *total = table_get(&reader->totals, key);

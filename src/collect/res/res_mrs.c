@@ -1,31 +1,14 @@
 #include "collect/res/res_mrs.h"
 
-static void dump_lists(struct owner_finder *finder, const struct res_mrs_batch *previous)
-{
-	const struct res_pds_batch *pds = (const void *)finder->in->after;
-	const struct config *config = finder->in->config;
-	struct res_mrs_batch *batch = (struct res_mrs_batch *)finder->out;
-
-	if (config->wanted[GROUP_CQ])
-		batch->cqs = res_list_read(
-			finder, &(struct res_query){ RES_CQ, &previous->cqs, &pds->contexts,
-						     .pd_owners = &pds->pd_owners });
-	if (config_wants(config, GROUP_MR, GROUP_MR_BYTES))
-		batch->mrs = res_list_read(finder,
-					   &(struct res_query){ RES_MR, &previous->mrs, &pds->pds,
-								.pd_owners = &pds->pd_owners });
-	res_list_name_processes(&batch->cqs, finder->out);
-	res_list_name_processes(&batch->mrs, finder->out);
-}
-
 static int collect_mrs(void *state, const struct input *in, struct batch *out)
 {
 	static const struct res_mrs_batch nothing;
 	const struct res_mrs_batch *previous = in->previous ? (const void *)in->previous : &nothing;
 	struct res_mrs_batch *batch = (struct res_mrs_batch *)out;
-	uint64_t fingerprint = in->after->signature;
+	const struct res_pds_batch *pds = (const void *)in->after;
+	struct dump_signs signs = { .fingerprint = pds->batch.signature };
 	struct dump_decision decision =
-		dump_decide(&previous->history, in->config, fingerprint, out->started_ns);
+		dump_decide(&previous->history, in->config, signs, out->started_ns);
 
 	(void)state;
 	if (in->config->debug)
@@ -35,11 +18,19 @@ static int collect_mrs(void *state, const struct input *in, struct batch *out)
 		return COLLECT_UNCHANGED;
 
 	struct owner_finder finder = owner_finder_begin(in, out);
+	struct res_query cqs = { RES_CQ, &previous->cqs, &pds->contexts,
+				 .pd_owners = &pds->pd_owners };
+	struct res_query mrs = { RES_MR, &previous->mrs, &pds->pds, .pd_owners = &pds->pd_owners };
 
-	dump_lists(&finder, previous);
+	if (in->config->wanted[GROUP_CQ])
+		batch->cqs = res_list_read(&finder, &cqs);
+	if (config_wants(in->config, GROUP_MR, GROUP_MR_BYTES))
+		batch->mrs = res_list_read(&finder, &mrs);
 	owner_finder_end(&finder);
+	res_list_name_processes(&batch->cqs, out);
+	res_list_name_processes(&batch->mrs, out);
 	batch->history = previous->history;
-	dump_record(&batch->history, in->config, fingerprint, out->started_ns, now_ns(),
+	dump_record(&batch->history, in->config, signs.fingerprint, out->started_ns, now_ns(),
 		    batch->cqs.error || batch->mrs.error);
 	/* Only QPs have states that settle. */
 	batch->history.must_settle = false;

@@ -1,15 +1,33 @@
-/* Who holds which QPs on a device. dump_policy.h says when it is asked. */
+/* A dump of a device's QPs: who holds them, their peers and their PSNs. See also dump_policy.h. */
 #pragma once
 
+#include "collect/res/connections.h"
 #include "collect/res/dump_policy.h"
-#include "collect/res/qp_dump.h"
+#include "collect/res/psn.h"
+#include "collect/res/res_pds.h"
 
-struct res_dump_batch {
+struct listed_qp {
+	struct resource resource;
+	owner_id owner, holder;
+	const struct connection *connection; /* may be NULL */
+};
+
+struct packet_shares {
+	uint64_t number; /* of this dump, from 1 */
+	struct psn_look look;
+	struct psn_rises counted; /* since the dump before */
+	struct psn_rises window;  /* the same, or if that may have wrapped, over a short time */
+	bool is_proven;		  /* this device's PSNs have been seen to advance */
+};
+
+struct res_qps_batch {
 	struct batch batch;
 	struct dump_history history;
 	struct res_list qps;
-	struct qp_details details;
-	uint64_t ports_packets; /* what ports_collector had counted before the dump */
+	VEC(struct listed_qp) listed; /* with --qps */
+	struct connections connections;
+	struct packet_shares shares; /* with PacketShares */
+	uint64_t ports_packets;	     /* what ports_collector had counted before the dump */
 };
 
-extern const struct collector res_dump_collector;
+extern const struct collector res_qps_collector;

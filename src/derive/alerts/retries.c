@@ -3,312 +3,247 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "collect/port/port_sums.h"
+#include "collect/port/ports.h"
+#include "collect/res/retry_storm.h"
 #include "derive/owners/members.h"
 
 /* collectd cuts a message at 255 bytes. The two lists get this much of it. */
 #define OCCUPANTS_LENGTH 90
 #define PEERS_LENGTH 48
-#define LIST_SIZE 128
-#define USER_SIZE 33
 
-/* A job, or the processes of one name outside any job. */
-struct occupant {
+/* A job, the processes of one name outside any job, or a peer of one process. */
+struct suspect {
 	uint64_t key;
-	char job[JOB_ID_SIZE], name[PROCESS_NAME_SIZE], user[USER_SIZE];
-	uint64_t first_poll, last_poll;
-	bool has_qps_in_error; /* in this poll */
+	char text[OCCUPANTS_LENGTH];
+	uint64_t first_poll, last_poll, error_poll; /* in the last, it had QPs in error */
 };
 
-/* The rise that makes a storm a fault. */
-struct alarm {
-	uint64_t poll; /* 0 for none, and once it has been told */
-	uint64_t time_ns, rise;
-	const struct metric *metric;
-	char port[NUMBER_SIZE]; /* empty for a counter of the whole device */
+typedef TABLE(struct suspect) suspect_table;
+
+/* How likely it is that a suspect is what failed. */
+enum suspicion {
+	IN_ERROR,
+	GONE,
+	UNHARMED,
+	SUSPICIONS
 };
 
 struct retry_watch {
 	uint64_t device, poll;
-	uint64_t last_rise_ns, last_rise_poll, storm_rise;
-	struct alarm alarm;
+	struct retry_storm storm;
+	const struct metric *metric; /* this and the next two are of the rise that set .failed_ns */
+	char port[NUMBER_SIZE];	     /* empty for a counter of the whole device */
+	uint64_t failed_poll;
 	bool is_raised;
-	TABLE(struct occupant) occupants;
-	const struct res_dump_batch *earlier_dump; /* held, from the poll before any alarm */
+	suspect_table occupants, peers;
 };
 
 /* One device in one poll. */
 struct watcher {
-	struct snapshot *snapshot;
-	struct alerts *alerts;
-	const struct usage *usage;
+	struct arena *arena;
 	const struct device_usage *device;
 	struct retry_watch *watch;
 };
 
-static void see_occupant(const struct watcher *self, const struct owner_res *res)
+/* Returns the suspect if this is the first that this poll sees of it, and otherwise NULL. */
+static struct suspect *see_suspect(const struct watcher *self, suspect_table *table, uint64_t key,
+				   bool is_in_error)
 {
-	const struct owner *owner = res->owner;
-	const struct process_batch *process = owner->process;
-	const char *job = process ? process->job : "";
-	const char *name = process ? process->stat.name : member_key(owner, BY_NAME, NULL);
-	uint32_t uid = process ? process->status.uid : 0;
-	struct occupant *occupant =
-		table_get(&self->watch->occupants,
-			  hash_mix(hash_mix(hash_text(*job ? job : name), !*job), uid));
+	struct suspect *suspect = table_get(table, key);
+	uint64_t poll = self->watch->poll;
 
-	self->snapshot->arena.failed |= !occupant;
-	if (!occupant)
-		return;
-	if (!occupant->first_poll) {
-		occupant->first_poll = self->watch->poll;
-		text_copy(occupant->job, sizeof(occupant->job), job);
-		text_copy(occupant->name, sizeof(occupant->name), name);
-		if (process)
-			snprintf(occupant->user, sizeof(occupant->user), "uid %" PRIu32, uid);
-	}
-	if (owner->user && occupant->last_poll != self->watch->poll)
-		text_copy(occupant->user, sizeof(occupant->user), owner->user);
-	occupant->last_poll = self->watch->poll;
-	occupant->has_qps_in_error |= res->count->qps_error != 0;
+	self->arena->failed |= !suspect;
+	if (suspect && is_in_error)
+		suspect->error_poll = poll;
+	if (!suspect || suspect->last_poll == poll)
+		return NULL;
+	suspect->first_poll = suspect->first_poll ? suspect->first_poll : poll;
+	suspect->last_poll = poll;
+	return suspect;
 }
 
-/* The kernel and the daemons are always there, so they are named only for their QPs in error. */
-static void see_occupants(const struct watcher *self)
+static void see_occupant(const struct watcher *self, const struct owner_res *res)
 {
-	vec_each(occupant, &self->watch->occupants)
-		occupant->has_qps_in_error = false;
+	const struct process_batch *process = res->owner->process;
+	bool is_job = process && *process->job;
+	const char *name = is_job ? process->job : member_key(res->owner, BY_NAME, self->arena);
+	uint32_t uid = process ? process->status.uid : 0;
+	struct suspect *occupant = see_suspect(self, &self->watch->occupants,
+					       hash_mix(hash_mix(hash_text(name), is_job), uid),
+					       res->count->qps_error);
+
+	if (!occupant)
+		return;
+
+	const char *user = res->owner->user ? res->owner->user
+					    : arena_printf(self->arena, "uid %" PRIu32, uid);
+
+	snprintf(occupant->text, sizeof(occupant->text), "%s%s%s%s", is_job ? "job " : "", name,
+		 process ? " of " : "", process ? user : "");
+}
+
+static void see_suspects(const struct watcher *self)
+{
+	const struct res_qps_batch *dump = self->device->dump;
+	const struct res_pds_batch *pds =
+		latest_batch(self->device->view->subject, &res_pds_collector);
+
+	/* The kernel and the daemons are always there, so they are named only for QPs in error. */
 	vec_each(res, &self->device->resources)
 		if (res->owner->id == OWNER_KERNEL || res->owner->is_ignored
 			    ? res->count->qps_error != 0
 			    : res_can_move_packets(res))
 			see_occupant(self, res);
+	for (size_t i = 0; dump && i < dump->connections.count; i++) {
+		const struct connection *connection = &dump->connections.at[i];
+		const struct endpoint *to = &connection->peer;
+
+		if (!connection->is_in_error && !find_keyed(&pds->pd_owners, connection->owner))
+			continue;
+
+		uint64_t address = hash_bytes((const char *)to->address, sizeof(to->address));
+		struct suspect *peer =
+			see_suspect(self, &self->watch->peers, hash_mix(address, connection->owner),
+				    connection->is_in_error);
+
+		if (peer && !peer->text[0])
+			endpoint_text(to, peer->text);
+	}
 }
 
-/* Where polls are far apart, a storm is over only once one of them has seen no rise. */
-static bool storm_goes_on(const struct retry_watch *watch, uint64_t now_ns)
+static enum suspicion suspicion_of(const struct retry_watch *watch, const struct suspect *suspect)
 {
-	return watch->last_rise_poll && (now_ns < watch->last_rise_ns + STORM_CALM_NS ||
-					 watch->poll <= watch->last_rise_poll + 1);
+	if (suspect->error_poll == watch->poll)
+		return IN_ERROR;
+	if (suspect->first_poll > watch->failed_poll)
+		return SUSPICIONS;
+	return suspect->last_poll == watch->poll ? UNHARMED : GONE;
 }
 
-static void see_counter(const struct watcher *self, const struct entity *entity)
+/* The likeliest first, as many as fit. Of the peers, only the likeliest kind is named. */
+static const char *name_suspects(const struct watcher *self, const suspect_table *table)
 {
-	struct retry_watch *watch = self->watch;
-	const struct reading *counter = retries_counter(entity);
+	bool are_peers = table == &self->watch->peers;
+	size_t room = are_peers ? PEERS_LENGTH : OCCUPANTS_LENGTH, left_out = 0;
+	TABLE(uint64_t) named = { 0 };
+	const char *list = "";
 
-	/* With --since the first poll has rises too, but says nothing of who caused them. */
-	if (!counter || !counter->rise || watch->poll == 1)
-		return;
+	for (enum suspicion each = 0; each < SUSPICIONS && !(are_peers && *list); each++) {
+		vec_each(suspect, table) {
+			uint64_t key = hash_text(suspect->text);
+			const char *gone = each == GONE && !are_peers ? " (gone)" : "";
 
-	if (!storm_goes_on(watch, counter->time_ns))
-		watch->storm_rise = 0;
-	watch->storm_rise += counter->rise;
-	watch->last_rise_ns = counter->time_ns;
-	watch->last_rise_poll = watch->poll;
-	if (watch->storm_rise < retries_to_fail(counter) || watch->alarm.poll || watch->is_raised)
-		return;
-	watch->alarm = (struct alarm){ watch->poll, counter->time_ns, watch->storm_rise,
-				       .metric = counter->metric };
-	text_copy(watch->alarm.port, sizeof(watch->alarm.port),
-		  entity->keys[1] ? entity->keys[1] : "");
-}
-
-/* Items with commas between them, as many as fit, and then the number of the rest. */
-struct list {
-	char text[LIST_SIZE];
-	size_t most_length, left_out;
-};
-
-static void list_add(struct list *list, const char *item)
-{
-	size_t length = strlen(list->text);
-
-	if (length && (list->left_out || length + 2 + strlen(item) > list->most_length))
-		list->left_out++;
-	else
-		snprintf(list->text + length, list->most_length + 1 - length, "%s%s",
-			 length ? ", " : "", item);
-}
-
-static const char *list_text(struct arena *arena, const char *opening, const struct list *list)
-{
-	if (!list->text[0])
-		return "";
-	return list->left_out ? arena_printf(arena, "%s%s and %zu more", opening, list->text,
-					     list->left_out)
-			      : arena_printf(arena, "%s%s", opening, list->text);
-}
-
-/* How likely it is that something is what failed. */
-enum suspicion {
-	IN_ERROR,
-	EXITED,
-	UNHARMED,
-	SUSPICIONS
-};
-
-static enum suspicion suspicion_of(const struct retry_watch *watch, const struct occupant *occupant)
-{
-	return occupant->has_qps_in_error	    ? IN_ERROR
-	       : occupant->last_poll != watch->poll ? EXITED
-						    : UNHARMED;
-}
-
-static const char *name_occupants(const struct watcher *self)
-{
-	const struct retry_watch *watch = self->watch;
-	struct list list = { .most_length = OCCUPANTS_LENGTH };
-
-	for (enum suspicion suspicion = 0; suspicion < SUSPICIONS; suspicion++) {
-		vec_each(occupant, &watch->occupants) {
-			char item[MESSAGE_SIZE];
-
-			if (suspicion_of(watch, occupant) != suspicion ||
-			    (occupant->first_poll > watch->alarm.poll && suspicion != IN_ERROR))
+			if (suspicion_of(self->watch, suspect) != each || table_find(&named, key))
 				continue;
-			snprintf(item, sizeof(item), "%s%s%s%s%s", *occupant->job ? "job " : "",
-				 *occupant->job ? occupant->job : occupant->name,
-				 *occupant->user ? " of " : "", occupant->user,
-				 suspicion == EXITED ? " (gone)" : "");
-			list_add(&list, item);
+			self->arena->failed |= !table_get(&named, key);
+			if (*list &&
+			    (left_out ||
+			     strlen(list) + 2 + strlen(suspect->text) + strlen(gone) > room))
+				left_out++;
+			else
+				list = arena_printf(self->arena, "%s%s%s%s", list,
+						    *list ? ", " : "", suspect->text, gone);
 		}
 	}
-	return list_text(&self->snapshot->arena, "; on it: ", &list);
-}
-
-static bool is_on_device(const struct watcher *self, owner_id id)
-{
-	const struct res_pds_batch *pds =
-		latest_batch(self->device->view->subject, &res_pds_collector);
-
-	return pds && find_keyed(&pds->pd_owners, id);
-}
-
-static void list_peers(const struct watcher *self, const struct res_dump_batch *dump,
-		       enum suspicion wanted, struct list *list)
-{
-	TABLE(uint64_t) named = { 0 };
-
-	for (size_t i = 0; dump && i < dump->details.connections.count; i++) {
-		const struct connection *connection = &dump->details.connections.at[i];
-		enum suspicion suspicion = connection->is_in_error		   ? IN_ERROR
-					   : is_on_device(self, connection->owner) ? UNHARMED
-										   : EXITED;
-		char text[ENDPOINT_TEXT_SIZE];
-		size_t known = named.count;
-
-		if (!connection->owner || suspicion != wanted)
-			continue;
-		self->snapshot->arena.failed |=
-			!table_get(&named, hash_text(endpoint_text(&connection->peer, text)));
-		if (named.count != known)
-			list_add(list, text);
-	}
 	table_free(&named);
+	if (left_out)
+		list = arena_printf(self->arena, "%s and %zu more", list, left_out);
+	return *list ? arena_printf(self->arena, "; %s: %s", are_peers ? "peers" : "on it", list)
+		     : "";
 }
 
-/* Those of the QPs in error; else of the owners that have gone; else all. */
-static const char *name_peers(const struct watcher *self)
+/* Is there a dump that began after the storm did? */
+static bool has_dump_of_storm(const struct watcher *self)
 {
-	struct list list = { .most_length = PEERS_LENGTH };
+	const struct res_qps_batch *dump = self->device->dump;
 
-	for (enum suspicion suspicion = 0; suspicion < SUSPICIONS && !list.text[0]; suspicion++) {
-		list_peers(self, self->device->dump, suspicion, &list);
-		if (!list.text[0] && suspicion != IN_ERROR)
-			list_peers(self, self->watch->earlier_dump, suspicion, &list);
-	}
-	return list_text(&self->snapshot->arena, "; peers: ", &list);
+	return dump && dump->batch.started_ns >= self->watch->storm.failed_ns;
 }
 
-static bool has_looked_since(const struct res_dump_batch *dump, uint64_t time_ns)
+static const char *describe_storm(const struct watcher *self, const struct alert_target *target)
 {
-	return dump && dump->batch.started_ns >= time_ns;
-}
-
-static const char *count_errors(const struct watcher *self)
-{
-	const struct res_dump_batch *dump = self->device->dump;
+	const struct retry_watch *watch = self->watch;
+	const char *errors = "";
 	uint64_t qps = 0;
 
-	if (!has_looked_since(dump, self->watch->alarm.time_ns) || !dump->qps.completed_ns ||
-	    dump->qps.error)
-		return "";
-	vec_each(count, &dump->qps.counts)
-		qps += count->qps_error;
-	return arena_printf(&self->snapshot->arena, "; QPs in error: %" PRIu64, qps);
+	if (has_dump_of_storm(self) && !self->device->dump->qps.error) {
+		vec_each(count, &self->device->dump->qps.counts)
+			qps += count->qps_error;
+		errors = arena_printf(self->arena, "; QPs in error: %" PRIu64, qps);
+	}
+	return arena_printf(self->arena, "%s: %s +%" PRIu64 "%s%s%s",
+			    alert_target_name(self->arena, target), watch->metric->name,
+			    watch->storm.rise, name_suspects(self, &watch->occupants), errors,
+			    name_suspects(self, &watch->peers));
 }
 
-static struct alert_target target_of(const struct watcher *self)
+static void follow_storm(struct retry_watch *watch, const struct device_view *view)
 {
-	const char *port = self->watch->alarm.port;
+	const struct batch *ports = fresh_batch(view->subject, &ports_collector);
+	const struct entity *where = view->entity;
+	const struct reading *counter = retries_counter(where);
+	uint64_t rise = counter ? counter->rise : 0;
+	bool had_failed = watch->storm.failed_ns;
 
-	return (struct alert_target){ *port ? ENTITY_PORT : ENTITY_DEVICE,
-				      .keys = { self->device->view->entity->keys[0],
-						*port ? port : NULL } };
+	vec_each(port, &view->ports) {
+		const struct reading *of_port = retries_counter(*port);
+
+		if (of_port && !rise) {
+			where = *port;
+			counter = of_port;
+		}
+		rise += of_port ? of_port->rise : 0;
+	}
+	/* A storm cannot end before its alert has been raised. */
+	if (!ports || !counter || (had_failed && !watch->is_raised && !rise))
+		return;
+	retry_storm_follow(&watch->storm, counter, rise, ports->finished_ns);
+	watch->is_raised &= watch->storm.failed_ns != 0;
+	if (had_failed || !watch->storm.failed_ns)
+		return;
+	watch->metric = counter->metric;
+	watch->failed_poll = watch->poll;
+	text_copy(watch->port, sizeof(watch->port), where->keys[1] ? where->keys[1] : "");
 }
 
-static void raise_alarm(const struct watcher *self)
-{
-	const struct alarm *alarm = &self->watch->alarm;
-	struct alert_target target = target_of(self);
-	struct arena *arena = &self->snapshot->arena;
-	const char *text =
-		arena_printf(arena, "%s: %s +%" PRIu64 "%s%s%s", alert_target_name(arena, &target),
-			     alarm->metric->name, alarm->rise, name_occupants(self),
-			     count_errors(self), name_peers(self));
-
-	alert_raise(self->alerts, arena, &target,
-		    (struct condition){ SEVERITY_WARNING, alarm->metric, alarm->metric->name,
-					.text = text });
-}
-
-/* The dump that the rise has set off may outlast this poll. */
-static bool awaits_dump(const struct watcher *self)
-{
-	const struct res_dump_batch *dump = self->device->dump;
-	uint64_t time_ns = self->watch->alarm.time_ns;
-
-	return dump && dump->qps.completed_ns && !has_looked_since(dump, time_ns) &&
-	       self->usage->began_ns < time_ns + DUMP_PATIENCE_NS;
-}
-
-static void watch_device(const struct watcher *self)
+static void watch_device(const struct watcher *self, struct alerts *alerts, uint64_t began_ns)
 {
 	struct retry_watch *watch = self->watch;
-	struct alert_target target = target_of(self);
-	bool was_raised = watch->is_raised;
+	const struct device_view *view = self->device->view;
+	const struct res_qps_batch *dump = self->device->dump;
 
-	watch->is_raised &= storm_goes_on(watch, self->usage->began_ns);
-	if (watch->is_raised)
-		alert_keep(self->alerts, &target, watch->alarm.metric->name);
-	see_occupants(self);
-	vec_each(port, &self->device->view->ports)
-		see_counter(self, *port);
-	see_counter(self, self->device->view->entity);
-	/* A new storm waits for the poll after the last one's OKAY. */
-	if (watch->alarm.poll && (was_raised || awaits_dump(self)))
+	see_suspects(self);
+	/* With --since the first poll has rises too, but says nothing of who caused them. */
+	if (watch->poll > 1)
+		follow_storm(watch, view);
+
+	struct alert_target target = { *watch->port ? ENTITY_PORT : ENTITY_DEVICE,
+				       .keys = { view->entity->keys[0],
+						 *watch->port ? watch->port : NULL } };
+
+	if (watch->is_raised) {
+		alert_keep(alerts, &target, watch->metric->name);
+	} else if (watch->storm.failed_ns) {
+		/* The dump that the storm has set off may outlast this poll. */
+		if (dump && dump->qps.completed_ns && !has_dump_of_storm(self) &&
+		    began_ns < watch->storm.failed_ns + DUMP_PATIENCE_NS)
+			return;
+		alert_raise(alerts, self->arena, &target,
+			    (struct condition){ SEVERITY_WARNING, watch->metric,
+						watch->metric->name,
+						.text = describe_storm(self, &target) });
+		watch->is_raised = !self->arena->failed;
+	}
+	if (self->arena->failed)
 		return;
-	if (watch->alarm.poll)
-		raise_alarm(self);
-	if (self->snapshot->arena.failed)
-		return;
-	watch->is_raised |= watch->alarm.poll != 0;
-	watch->alarm.poll = 0;
 	table_drop(&watch->occupants, occupant, occupant->last_poll != watch->poll);
-
-	const struct res_dump_batch *dump = self->device->dump;
-
-	batch_release((const struct batch *)watch->earlier_dump);
-	watch->earlier_dump = dump && dump->details.connections.count
-				      ? (const void *)batch_hold(&dump->batch)
-				      : NULL;
+	table_drop(&watch->peers, peer, peer->last_poll != watch->poll);
 }
 
 static void free_watch(struct retry_watch *watch)
 {
 	table_free(&watch->occupants);
-	batch_release((const struct batch *)watch->earlier_dump);
+	table_free(&watch->peers);
 }
 
 void derive_retries(struct snapshot *snapshot, const struct usage *usage,
@@ -325,7 +260,8 @@ void derive_retries(struct snapshot *snapshot, const struct usage *usage,
 		if (!watch)
 			return;
 		watch->poll = watches->poll;
-		watch_device(&(struct watcher){ snapshot, alerts, usage, device, watch });
+		watch_device(&(struct watcher){ &snapshot->arena, device, watch }, alerts,
+			     usage->began_ns);
 	}
 	table_drop(&watches->devices, watch, watch->poll != watches->poll, free_watch(watch));
 }

@@ -78,7 +78,7 @@ static enum dump_age age_of(const struct device_usage *device,
 	const struct batch *ports = fresh_batch(view->subject, &ports_collector);
 	uint64_t packets;
 
-	if (device->dump->details.shares.number != attribution->dump_number)
+	if (device->dump->shares.number != attribution->dump_number)
 		return DUMP_IS_NEW;
 	if (ports && sum_packets(&ports->entities, &packets) &&
 	    packets == device->dump->ports_packets)
@@ -109,7 +109,7 @@ static void credit_packets(const struct grouper *self, struct group *group,
 			   const struct device_usage *device, enum dump_age age, enum metric_id id,
 			   uint64_t packets)
 {
-	const struct packet_shares *shares = &device->dump->details.shares;
+	const struct packet_shares *shares = &device->dump->shares;
 	struct delta delta = { &metrics[id], .time_ns = device->view->read_ns };
 
 	if (age != DUMP_STANDS)
@@ -138,10 +138,10 @@ static void add_to_row(struct group_row *row, const struct psn_totals *totals, e
 void attribute_packets(const struct grouper *self, const struct device_usage *device,
 		       struct device_attribution *attribution)
 {
-	if (!device->dump || !device->dump->details.shares.number)
+	if (!device->dump || !device->dump->shares.number)
 		return;
 
-	const struct packet_shares *shares = &device->dump->details.shares;
+	const struct packet_shares *shares = &device->dump->shares;
 	enum dump_age age = age_of(device, attribution);
 
 	if (age == DUMP_IS_NEW)

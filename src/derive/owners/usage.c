@@ -121,7 +121,7 @@ static void add_list(const struct join *join, const struct res_list *list, uint6
 }
 
 /* Returns when the oldest list was last complete, or UINT64_MAX if none ever was. */
-static uint64_t add_dumps(const struct join *join, const struct res_dump_batch *dump)
+static uint64_t add_dumps(const struct join *join, const struct res_qps_batch *dump)
 {
 	const struct res_mrs_batch *mrs =
 		latest_batch(join->device->view->subject, &res_mrs_collector);
@@ -134,7 +134,7 @@ static uint64_t add_dumps(const struct join *join, const struct res_dump_batch *
 	if (!dump)
 		return oldest_ns;
 	add_list(join, &dump->qps, &oldest_ns);
-	vec_each(qp, &dump->details.listed)
+	vec_each(qp, &dump->listed)
 		if (present_owner(join, &join->pds->pd_owners, qp->owner, qp->holder))
 			arena_add(join->arena, &join->device->qps, *qp);
 	return oldest_ns;
@@ -143,8 +143,8 @@ static uint64_t add_dumps(const struct join *join, const struct res_dump_batch *
 static void join_device(struct join *join)
 {
 	const struct device_view *view = join->device->view;
-	const struct result *dumps = result_of(view->subject, &res_dump_collector);
-	const struct res_dump_batch *dump = dumps ? (const void *)dumps->batch : NULL;
+	const struct result *dumps = result_of(view->subject, &res_qps_collector);
+	const struct res_qps_batch *dump = dumps ? (const void *)dumps->batch : NULL;
 
 	join->pds = latest_batch(view->subject, &res_pds_collector);
 	view->entity->is_counting = awaits_first_run(result_of(view->subject, &res_pds_collector));

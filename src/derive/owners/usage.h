@@ -36,7 +36,7 @@ struct device_usage {
 	const struct device_view *view;
 	VEC(struct owner_res) resources;
 	bool is_certain;			     /* no owner can be missing from .resources */
-	const struct res_dump_batch *dump;	     /* may be NULL */
+	const struct res_qps_batch *dump;	     /* may be NULL */
 	const struct qp_counters_batch *qp_counters; /* may be NULL */
 	bool qp_counters_are_fresh;
 	VEC(struct listed_qp) qps;
