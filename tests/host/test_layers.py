@@ -69,11 +69,40 @@ def includes(top):
     return graph
 
 
-def find_loop(top):
-    """A source and its header count as one, so two sources that call each other are a loop."""
+@functools.cache
+def symbols(object_file, *options):
+    """The global symbols of an object, as pairs of type and name."""
+    listing = subprocess.check_output(["nm", "-gP", *options, object_file], text=True)
+    return {(line.split()[1], line.split()[0]) for line in listing.splitlines()}
+
+
+def object_of(source):
+    return BUILD / source.relative_to(CHECKOUT).with_suffix(".o")
+
+
+def calls():
+    """For each source, those whose functions or data its object uses."""
+    sources = [file for top in ("src", "standalone") for file in (CHECKOUT / top).rglob("*.c")]
+    homes = {
+        name: source.relative_to(CHECKOUT)
+        for source in sources
+        for _, name in symbols(object_of(source), "--defined-only")
+    }
+    return {
+        source.relative_to(CHECKOUT): {
+            homes[name]
+            for _, name in symbols(object_of(source), "--undefined-only")
+            if name in homes
+        }
+        for source in sources
+    }
+
+
+def find_loop(*uses):
+    """A source and its header count as one. Each argument maps files to the files they use."""
     graph = {}
-    for file, included in includes(top).items():
-        others = {other.with_suffix("") for other in included} - {file.with_suffix("")}
+    for file, used in (pair for some in uses for pair in some.items()):
+        others = {other.with_suffix("") for other in used} - {file.with_suffix("")}
         graph.setdefault(file.with_suffix(""), set()).update(others)
     try:
         graphlib.TopologicalSorter(graph).prepare()
@@ -98,11 +127,21 @@ def forbidden_includes(top):
     }
 
 
-def test_no_files_include_each_other_in_a_loop(copy):
-    assert find_loop(CHECKOUT) == set()
+def test_no_files_include_or_call_each_other_in_a_loop():
+    assert find_loop(includes(CHECKOUT), calls()) == set()
 
-    append(copy / "src/derive/rates.c", '#include "derive/merge.h"')
-    assert {"src/derive/rates", "src/derive/merge"} <= find_loop(copy)
+
+def test_a_loop_of_includes_is_found(copy):
+    append(copy / "src/base/text.c", '#include "entity.h"')
+    assert {"src/base/text", "src/entity"} <= find_loop(includes(copy))
+
+
+def test_a_call_that_no_include_shows_is_seen_and_can_close_a_loop():
+    table, collector = Path("src/collect/registry.c"), Path("src/collect/host/memory.c")
+    assert collector.with_suffix(".h") not in includes(CHECKOUT)[table]
+    assert {"src/collect/registry", "src/collect/host/memory"} <= find_loop(
+        calls(), {collector: {table}}
+    )
 
 
 def test_each_folder_includes_only_what_it_may():
@@ -127,17 +166,6 @@ def test_each_folder_includes_only_what_it_may():
 def test_an_include_across_the_layers_is_found(copy, file, name, header):
     append(copy / file, f"#include {name}")
     assert forbidden_includes(copy) == {(file, header)}
-
-
-@functools.cache
-def symbols(object_file, *options):
-    """The global symbols of an object, as pairs of type and name."""
-    listing = subprocess.check_output(["nm", "-gP", *options, object_file], text=True)
-    return {(line.split()[1], line.split()[0]) for line in listing.splitlines()}
-
-
-def object_of(source):
-    return BUILD / source.relative_to(CHECKOUT).with_suffix(".o")
 
 
 def impure_symbols(objects):
