@@ -1,6 +1,7 @@
 /* How a device is addressed, and which ports it has. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/keys.h"
 #include "config/config.h"
 
@@ -15,6 +16,6 @@ struct device_id {
 	char parent[KERNEL_DEVICE_NAME_SIZE]; /* if netlink says that it is a sub-device */
 };
 
-/* The selected ports, in order; the caller frees them. Without netlink they are in sysfs's @dir. */
-int device_list_ports(const struct device_id *device, const struct config *config, int dir,
-		      struct keys *out);
+/* The selected ports, in order. Without netlink they are found in the device's sysfs @dir. */
+struct keys device_list_ports(const struct device_id *device, const struct config *config, int dir,
+			      struct arena *arena);

@@ -4,8 +4,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "kernel/file.h"
-
 struct line line_read(struct batch *batch, int dir, const char *format, ...)
 {
 	char path[PATH_MAX], text[SYSFS_FILE_SIZE];

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/vfs.h>
 
+#include "base/failure.h"
 #include "base/text.h"
 
 static int open_at(int dir, const char *path, int flags)
@@ -40,23 +41,24 @@ bool dir_is_live(int dir)
 	       (status.f_type == SYSFS_MAGIC || status.f_type == PROC_SUPER_MAGIC);
 }
 
-int dir_list(int parent, const char *path, int (*visit)(void *context, const char *name),
-	     void *context)
+struct listing dir_list(struct arena *arena, int parent, const char *path)
 {
-	if (parent < 0 && parent != AT_FDCWD)
-		return parent;
-
+	static const char *const none[] = { NULL };
 	struct dirent **entries = NULL;
 	int count = scandirat(parent, path, &entries, NULL, versionsort);
-	int err = count < 0 ? -errno : 0;
+	int err = count >= 0 ? 0 : parent < 0 && parent != AT_FDCWD ? parent : -errno;
+	VEC(const char *) names = { 0 };
 
 	for (int i = 0; i < count; i++) {
-		if (!err && entries[i]->d_name[0] != '.')
-			err = visit(context, entries[i]->d_name);
+		if (entries[i]->d_name[0] != '.')
+			arena_add(arena, &names, arena_text(arena, entries[i]->d_name));
 		free(entries[i]);
 	}
 	free(entries);
-	return err;
+	arena_add(arena, &names, NULL);
+	arena->failed |= is_out_of_resources(err);
+	return arena->failed ? (struct listing){ none, -ENOMEM }
+			     : (struct listing){ names.at, err };
 }
 
 /* One call is enough: the kernel renders each of these files whole. */

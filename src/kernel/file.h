@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <unistd.h>
 
+#include "base/arena.h"
+
 /* In place of a descriptor that is opened on first use. No errno is as low. */
 #define NOT_OPENED (-65536)
 /* The kernel renders a sysfs file into one page. */
@@ -18,9 +20,16 @@ int dir_open(int parent, const char *path);
 void fd_close(int fd);
 /* Is it served by the kernel, as sysfs and proc are, and not a saved copy? */
 bool dir_is_live(int dir);
-/* Visits each entry but the hidden ones, in natural order, up to the first nonzero result. */
-int dir_list(int parent, const char *path, int (*visit)(void *context, const char *name),
-	     void *context);
+
+struct listing {
+	const char *const *names; /* in natural order; NULL ends them, also after a failure */
+	int err;
+};
+
+/* All entries but the hidden ones. Running out of memory or descriptors fails @arena. */
+struct listing dir_list(struct arena *arena, int parent, const char *path);
+#define listing_each(name, listing)                                                                \
+	for (const char *const *next_##name = (listing).names, *(name); ((name) = *next_##name++);)
 
 #define file_exists(dir, path) (faccessat(dir, path, F_OK, 0) == 0)
 /* Reads up to @size - 1 bytes and adds a NUL. Returns the length or a negative errno. */

@@ -16,18 +16,13 @@ struct netlink {
 	alignas(struct nlmsghdr) char buffer[RECEIVE_BYTES];
 };
 
+/* Opens the socket afresh. A reply is queued before its request returns, so none is waited for. */
 static int connect_socket(struct netlink *socket)
-{
-	/* A reply is queued before the request returns, so a missing one must not be waited for. */
-	socket->mnl = mnl_socket_open2(socket->protocol, SOCK_CLOEXEC | SOCK_NONBLOCK);
-	return socket->mnl ? 0 : -errno;
-}
-
-static void disconnect_socket(struct netlink *socket)
 {
 	if (socket->mnl)
 		mnl_socket_close(socket->mnl);
-	socket->mnl = NULL;
+	socket->mnl = mnl_socket_open2(socket->protocol, SOCK_CLOEXEC | SOCK_NONBLOCK);
+	return socket->mnl ? 0 : -errno;
 }
 
 union request netlink_request(uint16_t type, uint16_t flags)
@@ -105,10 +100,8 @@ int netlink_ask(struct netlink *socket, union request *request, reply_handler ha
 	} while (status == 1);
 
 	/* A dump that was left half read would make the next one fail with EBUSY. */
-	if (status < 0 && request->header.nlmsg_flags & NLM_F_DUMP) {
-		disconnect_socket(socket);
+	if (status < 0 && request->header.nlmsg_flags & NLM_F_DUMP)
 		connect_socket(socket);
-	}
 	return status;
 }
 
@@ -118,14 +111,15 @@ static int socket_new(int protocol, struct netlink **out)
 	if (!(*out = malloc(sizeof(**out))))
 		return -ENOMEM;
 	(*out)->protocol = protocol;
+	(*out)->mnl = NULL;
 	(*out)->seq = 0;
 	return connect_socket(*out);
 }
 
 static void socket_free(struct netlink *socket)
 {
-	if (socket)
-		disconnect_socket(socket);
+	if (socket && socket->mnl)
+		mnl_socket_close(socket->mnl);
 	free(socket);
 }
 
@@ -195,7 +189,8 @@ static int find_family(struct netlink *socket, enum genl_family family, atomic_i
 
 	if (err && err != -ENOENT)
 		return err;
-	return *known = err ? -EOPNOTSUPP : id;
+	*known = err ? -EOPNOTSUPP : id;
+	return *known;
 }
 
 int genl_ask(struct netlink_stock *stock, enum genl_family family, union request *request,

@@ -29,7 +29,7 @@ int netns_has_netdev(int dir, const char *name)
 }
 
 /* Returns -ENODEV unless the sysfs has this netdev of ours, under the same index. */
-static int compare_netdev(void *sys, const char *name)
+static int compare_netdev(int sys, const char *name)
 {
 	char path[IF_NAMESIZE + 32], text[NUMBER_SIZE];
 	uint64_t index;
@@ -38,19 +38,22 @@ static int compare_netdev(void *sys, const char *name)
 		return 0;
 	snprintf(path, sizeof(path), "class/net/%.*s/ifindex", IF_NAMESIZE, name);
 
-	int err = file_read_line(*(const int *)sys, path, text, sizeof(text));
+	int err = file_read_line(sys, path, text, sizeof(text));
 
 	return err || (text_to_u64(text, &index) && index == if_nametoindex(name)) ? err : -ENODEV;
 }
 
 /* A sysfs does not name its namespace: it must show our netdevs, and ours must be the first. */
-int netns_sysfs_is_first(int sys)
+int netns_sysfs_is_first(struct arena *arena, int sys)
 {
 	/* Only the first namespace has this setting. */
 	if (access("/proc/sys/net/core/netdev_max_backlog", F_OK) != 0)
 		return 0;
 
-	int err = dir_list(AT_FDCWD, "/proc/sys/net/ipv4/conf", compare_netdev, &sys);
+	struct listing ours = dir_list(arena, AT_FDCWD, "/proc/sys/net/ipv4/conf");
+	int err = ours.err;
 
+	listing_each(name, ours)
+		err = err ? err : compare_netdev(sys, name);
 	return is_out_of_resources(err) ? err : !err;
 }

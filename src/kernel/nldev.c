@@ -6,9 +6,7 @@
 
 #define NLDEV_TYPE(command) ((uint16_t)RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command))
 
-/* A caller's visitor, of whichever kind the request has. */
 struct walk {
-	device_visitor device;
 	counter_visitor counter;
 	void *context;
 };
@@ -50,20 +48,11 @@ int nldev_decode_device(struct payload payload, struct nldev_device *out)
 	return has_index && out->name ? attrs.err : -EBADMSG;
 }
 
-static int on_device(void *context, struct payload payload)
-{
-	const struct walk *walk = context;
-	struct nldev_device device;
-	int err = nldev_decode_device(payload, &device);
-
-	return err ? err : walk->device(walk->context, &device);
-}
-
-int nldev_list_devices(struct netlink *socket, device_visitor visit, void *context)
+int nldev_list_devices(struct netlink *socket, reply_handler handle, void *context)
 {
 	union request request = netlink_request(NLDEV_TYPE(RDMA_NLDEV_CMD_GET), NLM_F_DUMP);
 
-	return netlink_ask(socket, &request, on_device, &(struct walk){ visit, NULL, context });
+	return netlink_ask(socket, &request, handle, context);
 }
 
 int nldev_decode_port(struct payload payload, struct nldev_port *out)
@@ -132,7 +121,7 @@ static int on_counters(void *walk, struct payload payload)
 
 int nldev_decode_counters(struct payload payload, counter_visitor visit, void *context)
 {
-	return on_counters(&(struct walk){ NULL, visit, context }, payload);
+	return on_counters(&(struct walk){ visit, context }, payload);
 }
 
 int nldev_get_counters(struct netlink *socket, uint32_t device, uint32_t port,
@@ -140,7 +129,7 @@ int nldev_get_counters(struct netlink *socket, uint32_t device, uint32_t port,
 {
 	union request request = nldev_port_request(RDMA_NLDEV_CMD_STAT_GET, device, port);
 
-	return netlink_ask(socket, &request, on_counters, &(struct walk){ NULL, visit, context });
+	return netlink_ask(socket, &request, on_counters, &(struct walk){ visit, context });
 }
 
 int nldev_list_counters(struct netlink *socket, uint32_t device, uint32_t port,
@@ -148,7 +137,7 @@ int nldev_list_counters(struct netlink *socket, uint32_t device, uint32_t port,
 {
 	union request request = nldev_port_request(CMD_STAT_GET_STATUS, device, port);
 
-	return netlink_ask(socket, &request, on_counters, &(struct walk){ NULL, visit, context });
+	return netlink_ask(socket, &request, on_counters, &(struct walk){ visit, context });
 }
 
 int nldev_get_totals(struct netlink *socket, uint32_t device, counter_visitor visit, void *context)
@@ -157,7 +146,7 @@ int nldev_get_totals(struct netlink *socket, uint32_t device, counter_visitor vi
 
 	/* Only the single form heeds DRIVER_DETAILS, without which EFA's QPs are not counted. */
 	mnl_attr_put_u8(&request.header, ATTR_DRIVER_DETAILS, 1);
-	return netlink_ask(socket, &request, on_counters, &(struct walk){ NULL, visit, context });
+	return netlink_ask(socket, &request, on_counters, &(struct walk){ visit, context });
 }
 
 static int on_bind_mode(void *out, struct payload payload)

@@ -41,13 +41,13 @@ struct nldev_counter {
 	bool optional;
 };
 
-typedef int (*device_visitor)(void *context, const struct nldev_device *device);
 typedef int (*counter_visitor)(void *context, const struct nldev_counter *counter);
 
 union request nldev_device_request(uint16_t command, uint16_t flags, uint32_t device);
 union request nldev_port_request(uint16_t command, uint32_t device, uint32_t port);
 
-int nldev_list_devices(struct netlink *socket, device_visitor visit, void *context);
+/* @handle gets one reply for each device, for nldev_decode_device(). */
+int nldev_list_devices(struct netlink *socket, reply_handler handle, void *context);
 /* One device command. */
 int nldev_get_port(struct netlink *socket, uint32_t device, uint32_t port, struct nldev_port *out);
 /* One device command. EINVAL may mean anything, EMSGSIZE that the port has too many counters. */

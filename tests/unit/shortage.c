@@ -77,18 +77,15 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 	return remove(path);
 }
 
-static int count_entry(void *count, const char *name)
-{
-	(void)name;
-	++*(size_t *)count;
-	return 0;
-}
-
 static size_t open_descriptors(void)
 {
+	struct arena arena = { 0 };
 	size_t count = 0;
 
-	assert_int_equal(dir_list(AT_FDCWD, "/proc/self/fd", count_entry, &count), 0);
+	listing_each(name, dir_list(&arena, AT_FDCWD, "/proc/self/fd"))
+		count++;
+	arena_free(&arena);
+	assert_true(count);
 	return count;
 }
 

@@ -56,13 +56,11 @@ static double read_limit(const struct sensor_reader *reader, const struct sensor
 	return limit >= LOWEST_LIMIT_CELSIUS ? limit : NAN;
 }
 
-static int read_sensor(void *context, const char *file)
+static void read_sensor(struct sensor_reader *reader, const char *file)
 {
-	struct sensor_reader *reader = context;
-
 	if (!text_take(&file, "temp") || !text_take_u64(&file, &reader->channel) ||
 	    strcmp(file, "_input") != 0)
-		return 0;
+		return;
 
 	const char *label = read_file(reader, "label").text;
 	struct sensor sensor = { hash_mix(hash_text(reader->name), reader->channel),
@@ -71,23 +69,13 @@ static int read_sensor(void *context, const char *file)
 	reader->metric =
 		sensor.is_module ? DEVICE_MODULE_TEMPERATURE_CELSIUS : DEVICE_TEMPERATURE_CELSIUS;
 	if (!reader->in->config->wanted[reader->metric])
-		return 0;
+		return;
 	sensor.celsius = read_celsius(reader, "input");
 	if (isnan(sensor.celsius))
-		return 0;
+		return;
 	sensor.critical_celsius = read_limit(reader, &sensor);
 	arena_add(&reader->out->batch.arena, &reader->out->sensors, sensor);
 	entity_raise_gauge(reader->device, reader->metric, sensor.celsius);
-	return 0;
-}
-
-static int read_hwmon(void *context, const char *name)
-{
-	struct sensor_reader *reader = context;
-
-	reader->name = name;
-	batch_check(&reader->out->batch, dir_list(reader->hwmons, name, read_sensor, reader));
-	return 0;
 }
 
 /* Each value is a firmware command on mlx5, so none is read unless the device has just answered. */
@@ -101,7 +89,11 @@ static int collect_sensors(void *state, const struct input *in, struct batch *ou
 	if (ports->is_gone || ports->is_failing)
 		return COLLECT_UNCHANGED;
 	reader.hwmons = env_open(in->env, CLASS_DIR "/%s/device/hwmon", in->device.name);
-	batch_check(out, dir_list(reader.hwmons, ".", read_hwmon, &reader));
+	listing_each(hwmon, dir_list(&out->arena, reader.hwmons, ".")) {
+		reader.name = hwmon;
+		listing_each(file, dir_list(&out->arena, reader.hwmons, hwmon))
+			read_sensor(&reader, file);
+	}
 	fd_close(reader.hwmons);
 	if (reader.device->unreadable.count)
 		out->period_ns = cadence_ns(in->config, CADENCE_BRISK);

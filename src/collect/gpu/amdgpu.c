@@ -38,16 +38,6 @@ static double number_in(struct reader *self, struct line line)
 	return text_to_u64(line.text, &number) ? (double)number : NAN;
 }
 
-static int add_address(void *context, const char *name)
-{
-	struct reader *self = context;
-	struct arena *arena = &self->batch->batch.arena;
-
-	if (sysfs_is_pci_address(name))
-		arena_add(arena, &self->gpus, arena_text(arena, name));
-	return 0;
-}
-
 static int by_address(const void *a, const void *b)
 {
 	return strcmp(*(const char *const *)a, *(const char *const *)b);
@@ -96,9 +86,8 @@ static bool find_gpu(const struct reader *self, uint64_t domain, uint64_t locati
 	return false;
 }
 
-static int add_node(void *context, const char *name)
+static void add_node(struct reader *self, const char *name)
 {
-	struct reader *self = context;
 	char path[PATH_SIZE], text[4096];
 	uint64_t domain = 0, location;
 	struct kfd_node node;
@@ -120,18 +109,16 @@ static int add_node(void *context, const char *name)
 	/* The kernel refuses the node of a GPU that our cgroup may not open. */
 	if (batch_check(&self->batch->batch, result) < 0)
 		self->failure = result;
-	return 0;
 }
 
 /* A process has a file for every GPU, and uses those on which it holds memory. */
-static int add_process(void *context, const char *name)
+static void add_process(struct reader *self, const char *name)
 {
-	struct reader *self = context;
 	double used_bytes[LIMIT_GPUS] = { 0 };
 	uint64_t pid;
 
 	if (!text_to_u64(name, &pid) || pid > UINT32_MAX)
-		return 0;
+		return;
 	vec_each(node, &self->nodes) {
 		struct line vram = line_read(&self->batch->batch, self->kfd,
 					     "proc/%s/vram_%" PRIu64, name, node->gpu_id);
@@ -142,7 +129,6 @@ static int add_process(void *context, const char *name)
 		if (used_bytes[index] > 0)
 			gpus_add_use(self->batch, index, (uint32_t)pid,
 				     (struct gpu_figures){ NAN, NAN, used_bytes[index] });
-	return 0;
 }
 
 /* Returns true if all are listed. */
@@ -153,9 +139,14 @@ static bool read_processes(struct reader *self, const struct env *env)
 	self->failure = 0;
 	self->kfd = env_open(env, KFD_DIR);
 
-	int err = dir_list(self->kfd, "topology/nodes", add_node, self);
+	struct listing nodes = dir_list(&out->arena, self->kfd, "topology/nodes");
+	struct listing pids = dir_list(&out->arena, self->kfd, "proc");
+	int err = nodes.err ? nodes.err : pids.err;
 
-	err = batch_check(out, err ? err : dir_list(self->kfd, "proc", add_process, self));
+	listing_each(node, nodes)
+		add_node(self, node);
+	listing_each(pid, pids)
+		add_process(self, pid);
 	err = err ? err : self->failure;
 	fd_close(self->kfd);
 	if (err)
@@ -169,10 +160,15 @@ static int collect_amdgpu(void *state, const struct input *in, struct batch *out
 {
 	struct reader self = { .batch = (struct gpus_batch *)out };
 	int driver = env_open(in->env, DRIVER_DIR);
-	int err = batch_check(out, dir_list(driver, ".", add_address, &self));
-	size_t found = self.gpus.count;
+	struct listing entries = dir_list(&out->arena, driver, ".");
 
 	(void)state;
+	listing_each(name, entries)
+		if (sysfs_is_pci_address(name))
+			arena_add(&out->arena, &self.gpus, name);
+
+	size_t found = self.gpus.count;
+
 	vec_sort(&self.gpus, by_address);
 	self.gpus.count = gpus_within_limit(self.batch, found);
 	for (uint32_t index = 0; index < self.gpus.count; index++)
@@ -180,7 +176,8 @@ static int collect_amdgpu(void *state, const struct input *in, struct batch *out
 	fd_close(driver);
 	if (!found)
 		batch_note(out, NOTE_FAULT, "no AMD GPU found (%s/" DRIVER_DIR ": %s)",
-			   env_root(in->env), err ? error_text(err) : "it has none");
+			   env_root(in->env),
+			   entries.err ? error_text(entries.err) : "it has none");
 	else if (gpus_want_processes(in->config))
 		gpus_finish(self.batch, in->env,
 			    read_processes(&self, in->env) && found == self.gpus.count);

@@ -26,11 +26,9 @@ struct discovery {
 static bool has_selected_port(const struct discovery *self, const struct device_id *device)
 {
 	int dir = device->has_netlink ? -ENOENT : dir_open(self->class, device->name);
-	struct keys ports = { 0 };
+	struct keys ports = device_list_ports(device, &self->env->config, dir, &self->out->arena);
 
-	batch_check(self->out, device_list_ports(device, &self->env->config, dir, &ports));
 	fd_close(dir);
-	free(ports.at);
 	return ports.count;
 }
 
@@ -50,15 +48,21 @@ static void add_device(struct discovery *self, const struct device_id *device)
 	arena_add(&self->out->arena, &self->out->devices, *device);
 }
 
-static int on_netlink_device(void *context, const struct nldev_device *found)
+static int on_netlink_device(void *context, struct payload reply)
 {
 	struct discovery *self = context;
-	struct device_id device = { hash_mix(0, found->index), true, true, found->index,
-				    .last_port = found->last_port };
+	struct nldev_device found;
+	int err = nldev_decode_device(reply, &found);
+
+	if (err)
+		return err;
+
+	struct device_id device = { hash_mix(0, found.index), true, true, found.index,
+				    .last_port = found.last_port };
 
 	self->seen++;
-	text_copy(device.name, sizeof(device.name), found->name);
-	text_copy(device.parent, sizeof(device.parent), found->parent ? found->parent : "");
+	text_copy(device.name, sizeof(device.name), found.name);
+	text_copy(device.parent, sizeof(device.parent), found.parent ? found.parent : "");
 	if (config_may_want_device(&self->env->config, device.name))
 		add_device(self, &device);
 	else
@@ -66,15 +70,14 @@ static int on_netlink_device(void *context, const struct nldev_device *found)
 	return 0;
 }
 
-static int on_class_entry(void *context, const char *name)
+static void add_class_entry(struct discovery *self, const char *name)
 {
-	struct discovery *self = context;
 	struct device_id device = { .is_live = self->is_live };
 	struct stat status;
 
 	self->seen++;
 	if (!config_may_want_device(&self->env->config, name))
-		return 0;
+		return;
 	if (fstatat(self->class, name, &status, 0) != 0) {
 		int err = batch_check(self->out, -errno);
 
@@ -83,15 +86,14 @@ static int on_class_entry(void *context, const char *name)
 				   "dangling links in %s/" CLASS_DIR
 				   ", such as %s (%s): mount all of /sys, not only that directory",
 				   env_root(self->env), name, error_text(err));
-		return 0;
+		return;
 	}
 	if (!S_ISDIR(status.st_mode))
-		return 0;
+		return;
 	/* sysfs gives each registration a new inode; a saved tree's inodes mean nothing. */
 	device.key = self->is_live ? hash_mix(UINT64_MAX, status.st_ino) : hash_text(name);
 	text_copy(device.name, sizeof(device.name), name);
 	add_device(self, &device);
-	return 0;
 }
 
 static void forget(struct discovery *self)
@@ -187,7 +189,12 @@ static int collect_devices(void *state, const struct input *in, struct batch *ou
 	if (netlink_error || !self.seen) {
 		forget(&self);
 		open_class(&self);
-		sysfs_error = batch_check(out, dir_list(self.class, ".", on_class_entry, &self));
+
+		struct listing class = dir_list(&out->arena, self.class, ".");
+
+		sysfs_error = class.err;
+		listing_each(name, class)
+			add_class_entry(&self, name);
 	}
 	fd_close(self.class);
 	if (last_list_stands(in->previous, netlink_error, sysfs_error)) {

@@ -6,39 +6,37 @@
 #include "kernel/file.h"
 #include "kernel/sysfs.h"
 
-struct pool_reader {
-	struct batch *out;
-	int pools; /* the directory */
-};
-
-static double read_pages(const struct pool_reader *reader, const char *pool, const char *file)
+static double read_pages(struct batch *out, int pools, const char *pool, const char *file)
 {
-	const char *text = line_read(reader->out, reader->pools, "%s/%s", pool, file).text;
 	uint64_t pages;
 
-	return text_to_u64(text, &pages) ? (double)pages : NAN;
+	return text_to_u64(line_read(out, pools, "%s/%s", pool, file).text, &pages) ? (double)pages
+										    : NAN;
 }
 
-static int read_pool(void *context, const char *name)
+static void read_pools(const struct env *env, struct batch *out)
 {
-	const struct pool_reader *reader = context;
+	int pools = env_open(env, "sys/kernel/mm/hugepages");
 	uint64_t size_bytes;
 
-	if (!sysfs_parse_hugepage_size(name, &size_bytes))
-		return 0;
+	listing_each(name, dir_list(&out->arena, pools, ".")) {
+		if (!sysfs_parse_hugepage_size(name, &size_bytes))
+			continue;
 
-	struct entity *pool =
-		batch_numbered(reader->out, ENTITY_HUGEPAGES, "size_bytes", size_bytes);
+		struct entity *pool =
+			batch_numbered(out, ENTITY_HUGEPAGES, "size_bytes", size_bytes);
 
-	entity_add_gauge(pool, HUGEPAGES_PAGES, read_pages(reader, name, "nr_hugepages"));
-	entity_add_gauge(pool, HUGEPAGES_FREE_PAGES, read_pages(reader, name, "free_hugepages"));
-	return 0;
+		entity_add_gauge(pool, HUGEPAGES_PAGES,
+				 read_pages(out, pools, name, "nr_hugepages"));
+		entity_add_gauge(pool, HUGEPAGES_FREE_PAGES,
+				 read_pages(out, pools, name, "free_hugepages"));
+	}
+	fd_close(pools);
 }
 
 static int collect_memory(void *state, const struct input *in, struct batch *out)
 {
 	struct entity *host = batch_entity(out, ENTITY_HOST);
-	struct pool_reader reader = { out, env_open(in->env, "sys/kernel/mm/hugepages") };
 	int proc = env_open(in->env, "proc");
 	char text[8192];
 	uint64_t bytes;
@@ -51,9 +49,8 @@ static int collect_memory(void *state, const struct input *in, struct batch *out
 	if (text_find_kib(text, "Hugepagesize:", &bytes))
 		entity_add_gauge(host, HOST_HUGEPAGE_DEFAULT_BYTES, (double)bytes);
 	if (config_wants_scope(in->config, SCOPE_HUGEPAGES))
-		batch_check(out, dir_list(reader.pools, ".", read_pool, &reader));
+		read_pools(in->env, out);
 	fd_close(proc);
-	fd_close(reader.pools);
 	return 0;
 }
 

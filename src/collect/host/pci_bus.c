@@ -15,11 +15,6 @@ enum {
 	CLASS_INFINIBAND_BUS = 0x0c06
 };
 
-struct bus_reader {
-	struct pci_bus_batch *out;
-	int bus;
-};
-
 static bool passes_through(const char *driver)
 {
 	static const char *const globs[] = { "*vfio*", "*uio*", "pci-stub", "pciback" };
@@ -30,53 +25,47 @@ static bool passes_through(const char *driver)
 	return false;
 }
 
-static int stop_at_first(void *context, const char *name)
+static void add_function(struct batch *out, int dir, const char *address, bool is_infiniband)
 {
-	(void)context, (void)name;
-	return 1;
-}
-
-static void describe(struct batch *out, int dir, struct pci_function *function)
-{
-	int has_entries = batch_check(out, dir_list(dir, "infiniband", stop_at_first, NULL));
+	struct listing devices = dir_list(&out->arena, dir, "infiniband");
+	struct pci_function function = { .is_infiniband = is_infiniband,
+					 .has_rdma_device = !devices.err };
 	char driver[64];
 
+	text_copy(function.address, sizeof(function.address), address);
 	file_link_name(dir, "driver", driver, sizeof(driver));
-	function->has_rdma_device = has_entries >= 0;
 	/* The directory lasts as long as a device, but hides those of other namespaces. */
-	function->is_elsewhere = passes_through(driver) || (has_entries == 0 && dir_is_live(dir));
+	function.is_elsewhere =
+		passes_through(driver) || (!devices.err && !*devices.names && dir_is_live(dir));
+	arena_add(&out->arena, &((struct pci_bus_batch *)out)->functions, function);
 }
 
-static int read_function(void *context, const char *address)
+static void read_function(struct batch *out, int bus, const char *address)
 {
-	const struct bus_reader *reader = context;
-	struct batch *out = &reader->out->batch;
-	int dir = batch_check(out, dir_open(reader->bus, address));
-	struct pci_function function = { 0 };
+	int dir = batch_check(out, dir_open(bus, address));
 	uint32_t class = 0;
 
 	sysfs_parse_hex(line_read(out, dir, "class").text, &class);
 	class >>= 8;
-	function.is_infiniband = class == CLASS_INFINIBAND || class == CLASS_OMNI_PATH ||
-				 class == CLASS_INFINIBAND_BUS;
-	if ((function.is_infiniband || class >> 8 == CLASS_NETWORK) &&
-	    sysfs_is_pci_address(address) && !batch_check(out, pci_is_virtual(dir, "."))) {
-		text_copy(function.address, sizeof(function.address), address);
-		describe(out, dir, &function);
-		arena_add(&out->arena, &reader->out->functions, function);
-	}
+
+	bool is_infiniband = class == CLASS_INFINIBAND || class == CLASS_OMNI_PATH ||
+			     class == CLASS_INFINIBAND_BUS;
+
+	if ((is_infiniband || class >> 8 == CLASS_NETWORK) &&
+	    !batch_check(out, pci_is_virtual(dir, ".")))
+		add_function(out, dir, address, is_infiniband);
 	fd_close(dir);
-	return 0;
 }
 
 static int collect_functions(void *state, const struct input *in, struct batch *out)
 {
-	struct bus_reader reader = { (struct pci_bus_batch *)out,
-				     env_open(in->env, "sys/bus/pci/devices") };
+	int bus = env_open(in->env, "sys/bus/pci/devices");
 
 	(void)state;
-	batch_check(out, dir_list(reader.bus, ".", read_function, &reader));
-	fd_close(reader.bus);
+	listing_each(address, dir_list(&out->arena, bus, "."))
+		if (sysfs_is_pci_address(address))
+			read_function(out, bus, address);
+	fd_close(bus);
 	return 0;
 }
 

@@ -5,34 +5,25 @@
 #include "collect/line.h"
 #include "kernel/file.h"
 
-struct class_reader {
-	struct uverbs_batch *out;
-	int class;
-};
-
-static int read_entry(void *context, const char *entry)
-{
-	const struct class_reader *reader = context;
-	struct batch *out = &reader->out->batch;
-
-	if (strncmp(entry, "uverbs", strlen("uverbs")) != 0)
-		return 0;
-
-	struct line name = line_read(out, reader->class, "%s/ibdev", entry);
-
-	arena_add(&out->arena, &reader->out->devices, hash_text(name.text));
-	return name.err;
-}
-
 static int collect_uverbs(void *state, const struct input *in, struct batch *out)
 {
-	struct class_reader reader = { (struct uverbs_batch *)out,
-				       env_open(in->env, "sys/class/infiniband_verbs") };
+	struct uverbs_batch *uverbs = (struct uverbs_batch *)out;
+	int class = env_open(in->env, "sys/class/infiniband_verbs");
+	struct listing entries = dir_list(&out->arena, class, ".");
 
 	(void)state;
-	reader.out->is_known = !batch_check(out, dir_list(reader.class, ".", read_entry, &reader));
-	fd_close(reader.class);
-	keys_sort(&reader.out->devices);
+	uverbs->is_known = !entries.err;
+	listing_each(entry, entries) {
+		if (strncmp(entry, "uverbs", strlen("uverbs")) != 0)
+			continue;
+
+		struct line name = line_read(out, class, "%s/ibdev", entry);
+
+		arena_add(&out->arena, &uverbs->devices, hash_text(name.text));
+		uverbs->is_known &= !name.err;
+	}
+	fd_close(class);
+	keys_sort(&uverbs->devices);
 	return 0;
 }
 

@@ -73,11 +73,9 @@ bool dev_has(struct dev_reader *reader, uint32_t port, const char *dir, const ch
 	return faccessat(dev_dir(reader), make_path(path, port, dir, name), F_OK, 0) == 0;
 }
 
-int dev_list(struct dev_reader *reader, uint32_t port, const char *dir,
-	     int (*visit)(void *context, const char *name), void *context)
+struct listing dev_list(struct dev_reader *reader, uint32_t port, const char *dir)
 {
 	char path[PATH_SIZE];
 
-	return batch_check(reader->out, dir_list(dev_dir(reader), make_path(path, port, dir, ""),
-						 visit, context));
+	return dir_list(&reader->out->arena, dev_dir(reader), make_path(path, port, dir, ""));
 }

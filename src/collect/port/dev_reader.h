@@ -34,5 +34,4 @@ int dev_read(struct dev_reader *reader, uint32_t port, const char *dir, const ch
 /* Is there such a file or directory? Asking costs no command. */
 bool dev_has(struct dev_reader *reader, uint32_t port, const char *dir, const char *name);
 /* As dir_list() on ports/@port/@dir. */
-int dev_list(struct dev_reader *reader, uint32_t port, const char *dir,
-	     int (*visit)(void *context, const char *name), void *context);
+struct listing dev_list(struct dev_reader *reader, uint32_t port, const char *dir);

@@ -1,46 +1,32 @@
 #include "collect/port/function.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
+#include "collect/line.h"
 #include "kernel/nldev.h"
 #include "kernel/pci.h"
 #include "tables/traits.h"
 
-struct search {
-	struct dev_reader *reader;
-	struct function *out;
-};
-
-static int take_parent(void *out, const char *name)
+/* The device that has the sum of these planes, or NULL if this device has no planes. */
+static const char *find_parent_of_planes(struct dev_reader *reader, uint32_t port)
 {
-	text_copy(((struct function *)out)->parent, DEVICE_NAME_SIZE, name);
-	return 1;
-}
-
-/* A sub-device shares its parent's PCI function, and has none of its hardware counters. */
-static int try_sibling(void *context, const char *name)
-{
-	const struct search *search = context;
 	char path[DEVICE_NAME_SIZE + 32];
-
-	snprintf(path, sizeof(path), "device/infiniband/%s/ports/1", name);
-	return dev_has(search->reader, WHOLE_DEVICE, path,
-		       "hw_counters/" PROOF_OF_FUNCTION_COUNTERS)
-		       ? take_parent(search->out, name)
-		       : 0;
-}
-
-static bool find_parent_of_planes(struct function *out, struct dev_reader *reader, uint32_t port)
-{
-	char layer[16];
+	const char *layer =
+		line_read(reader->out, dev_dir(reader), "ports/%" PRIu32 "/link_layer", port).text;
 
 	if (reader->device.parent[0])
-		return take_parent(out, reader->device.parent);
+		return reader->device.parent;
 	/* Soft-iWARP sits on a function in the same way, but on Ethernet. */
-	dev_read(reader, port, ".", "link_layer", NULL, layer, sizeof(layer));
-	return strcmp(layer, "InfiniBand") == 0 && !dev_has(reader, port, ".", "hw_counters") &&
-	       dev_list(reader, WHOLE_DEVICE, "device/infiniband", try_sibling,
-			&(struct search){ reader, out }) > 0;
+	if (strcmp(layer, "InfiniBand") != 0 || dev_has(reader, port, ".", "hw_counters"))
+		return NULL;
+	/* A sub-device shares its parent's PCI function, and has none of its hardware counters. */
+	listing_each(sibling, dev_list(reader, WHOLE_DEVICE, "device/infiniband")) {
+		snprintf(path, sizeof(path), "device/infiniband/%s/ports/1", sibling);
+		if (dev_has(reader, WHOLE_DEVICE, path, "hw_counters/" PROOF_OF_FUNCTION_COUNTERS))
+			return sibling;
+	}
+	return NULL;
 }
 
 static int look_for_vport(void *found, const struct nldev_counter *counter)
@@ -63,18 +49,19 @@ static bool is_switchdev(struct dev_reader *reader, uint32_t port)
 
 void function_read(struct function *out, struct dev_reader *reader, uint32_t port)
 {
-	char node_type[16];
+	int dir = dev_dir(reader);
+	bool is_virtual = batch_check(reader->out, pci_is_virtual(dir, "device")) > 0;
+	const char *parent =
+		is_virtual ? *dev_list(reader, WHOLE_DEVICE, "device/physfn/infiniband").names
+			   : find_parent_of_planes(reader, port);
 
 	*out = (struct function){
+		.role = is_virtual ? ROLE_VF
+			: parent   ? ROLE_PLANE
+				   : ROLE_NONE,
 		.is_switchdev = is_switchdev(reader, port),
 		.shares_counters = dev_has(reader, port, "hw_counters", PROOF_OF_FUNCTION_COUNTERS),
+		.is_iwarp = strcmp(line_read(reader->out, dir, "node_type").text, "1: CA") != 0,
 	};
-	dev_read(reader, WHOLE_DEVICE, ".", "node_type", NULL, node_type, sizeof(node_type));
-	out->is_iwarp = strcmp(node_type, "1: CA") != 0;
-	if (batch_check(reader->out, pci_is_virtual(dev_dir(reader), "device")) > 0) {
-		out->role = ROLE_VF;
-		dev_list(reader, WHOLE_DEVICE, "device/physfn/infiniband", take_parent, out);
-	} else if (find_parent_of_planes(out, reader, port)) {
-		out->role = ROLE_PLANE;
-	}
+	text_copy(out->parent, sizeof(out->parent), parent ? parent : "");
 }

@@ -57,10 +57,9 @@ static void list_vports(struct port_set *set)
 static void find_ports(struct port_set *set)
 {
 	struct dev_reader *reader = &set->reader;
-	struct keys numbers = { 0 };
+	struct keys numbers = device_list_ports(&reader->device, &reader->env->config,
+						dev_dir(reader), &reader->out->arena);
 
-	batch_check(reader->out, device_list_ports(&reader->device, &reader->env->config,
-						   dev_dir(reader), &numbers));
 	if (numbers.count)
 		function_read(&set->function, reader, (uint32_t)numbers.at[0]);
 	if (set->function.is_switchdev) {
@@ -74,7 +73,6 @@ static void find_ports(struct port_set *set)
 	}
 	vec_each(port, &set->ports)
 		port->scanned = false;
-	vec_free(&numbers);
 }
 
 void port_set_begin(struct port_set *set, const struct input *in, struct batch *out,
@@ -115,27 +113,16 @@ void port_set_free(struct port_set *set)
 	*set = (struct port_set){ 0 };
 }
 
-struct listing {
-	struct counters *counters;
-	enum counter_origin origin;
-};
-
-static int on_file(void *context, const char *name)
-{
-	const struct listing *listing = context;
-	struct counter *counter;
-	int err = counters_add(listing->counters, name, listing->origin, &counter);
-
-	if (!err && counter && counter->origin == listing->origin)
-		counter->has_file = true;
-	return err;
-}
-
 /* A directory that is not there is no error: most ports lack some. */
 static void scan_dir(struct dev_reader *reader, uint32_t port, struct counters *counters,
 		     enum counter_origin origin)
 {
-	dev_list(reader, port, counter_dir(origin), on_file, &(struct listing){ counters, origin });
+	struct counter *counter;
+
+	listing_each(name, dev_list(reader, port, counter_dir(origin)))
+		if (!batch_check(reader->out, counters_add(counters, name, origin, &counter)) &&
+		    counter && counter->origin == origin)
+			counter->has_file = true;
 }
 
 /* Sources are chosen once, so no plan may follow a scan that missed some. */

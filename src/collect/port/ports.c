@@ -31,7 +31,8 @@ static bool may_read_own(struct port_set *set)
 		return !reader->device.is_live;
 
 	int sys = batch_check(reader->out, env_open(reader->env, "sys"));
-	bool is_first = batch_check(reader->out, netns_sysfs_is_first(sys)) > 0;
+	bool is_first =
+		batch_check(reader->out, netns_sysfs_is_first(&reader->out->arena, sys)) > 0;
 
 	fd_close(sys);
 	return is_first;

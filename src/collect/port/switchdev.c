@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/hash.h"
+#include "collect/line.h"
 #include "kernel/nldev.h"
 #include "kernel/sysfs.h"
 
@@ -12,12 +13,10 @@
 /* An uplink is called p0 or p1; a representor pf0vf3, pf0sf1 or c1pf0. */
 static bool is_uplink(struct dev_reader *reader, const char *netdev)
 {
-	int dir = env_open_netdev(reader->env, netdev);
-	char name[32];
-
-	batch_check(reader->out, file_read_line(dir, "phys_port_name", name, sizeof(name)));
-	fd_close(dir);
-	return fnmatch("p[0-9]*", name, 0) == 0;
+	return fnmatch("p[0-9]*",
+		       env_line(reader->env, reader->out, "sys/class/net/%s/phys_port_name", netdev)
+			       .text,
+		       0) == 0;
 }
 
 /* Without a netdev to go by, a port is in use if it is up: the others always read as down. */
@@ -40,30 +39,12 @@ static void probe(struct vport *vport, struct dev_reader *reader)
 		memcpy(vport->netdev, answer.netdev, sizeof(vport->netdev));
 }
 
-struct netdev_walk {
-	struct switchdev *self;
-	struct dev_reader *reader;
-};
-
-static int add_to_hash(void *hash, const char *name)
-{
-	*(uint64_t *)hash += hash_text(name);
-	return 0;
-}
-
-static int take_if_uplink(void *context, const char *name)
-{
-	const struct netdev_walk *walk = context;
-
-	return is_uplink(walk->reader, name) &&
-	       text_copy(walk->self->uplink_netdev, NETDEV_NAME_SIZE, name);
-}
-
 static uint64_t hash_netdevs(struct dev_reader *reader)
 {
 	uint64_t hash = 0;
 
-	dev_list(reader, WHOLE_DEVICE, "device/net", add_to_hash, &hash);
+	listing_each(netdev, dev_list(reader, WHOLE_DEVICE, "device/net"))
+		hash += hash_text(netdev);
 	return hash;
 }
 
@@ -76,9 +57,11 @@ static void probe_all(struct switchdev *self, struct dev_reader *reader)
 		any_named |= vport->netdev[0];
 	}
 	self->uplink_netdev[0] = '\0';
-	if (!any_named)
-		dev_list(reader, WHOLE_DEVICE, "device/net", take_if_uplink,
-			 &(struct netdev_walk){ self, reader });
+	if (any_named)
+		return;
+	listing_each(netdev, dev_list(reader, WHOLE_DEVICE, "device/net"))
+		if (!self->uplink_netdev[0] && is_uplink(reader, netdev))
+			text_copy(self->uplink_netdev, NETDEV_NAME_SIZE, netdev);
 }
 
 void switchdev_scan(struct switchdev *self, struct dev_reader *reader, const struct keys *ports)

@@ -8,37 +8,32 @@
 
 #define CGROUP_FILE_SIZE 65536
 
-static int pick_other_thread(void *context, const char *name)
-{
-	uint32_t *tid = context;
-	uint64_t number;
-
-	if (!text_to_u64(name, &number) || number == *tid)
-		return 0;
-	*tid = (uint32_t)number;
-	return 1;
-}
-
 /*
  * A main thread that has left shows no memory; any other thread shows that of the process, and *tid
  * becomes its id. A process that is exiting has no memory in any thread.
  */
-static int read_status(int proc, uint32_t *tid, struct proc_status *out)
+static int read_status(int proc, uint32_t *tid, struct process_batch *out)
 {
-	uint32_t pid = *tid, other = pid;
+	uint32_t pid = *tid;
 	struct proc_status status;
-	int err = proc_read_status(proc, pid, out);
+	int err = proc_read_status(proc, pid, &out->status);
 	char path[32];
+	uint64_t other;
 
-	if (err || out->has_memory)
+	if (err || out->status.has_memory)
 		return err;
 	snprintf(path, sizeof(path), "%" PRIu32 "/task", pid);
-	err = dir_list(proc, path, pick_other_thread, &other);
-	if (err > 0 && !(err = proc_read_status(proc, other, &status)) && status.tgid == pid) {
-		*tid = other;
-		*out = status;
+	listing_each(name, dir_list(&out->batch.arena, proc, path)) {
+		if (!text_to_u64(name, &other) || other == pid)
+			continue;
+		if (!batch_check(&out->batch, proc_read_status(proc, (uint32_t)other, &status)) &&
+		    status.tgid == pid) {
+			*tid = (uint32_t)other;
+			out->status = status;
+		}
+		break;
 	}
-	return is_out_of_resources(err) ? err : 0;
+	return 0;
 }
 
 static int read_memlock(int proc, uint32_t tid, struct process_batch *out)
@@ -74,7 +69,7 @@ static bool follows_cgroups(const struct config *config)
 static int read_details(const struct config *config, int proc, uint32_t tid,
 			const struct process_batch *previous, struct process_batch *out)
 {
-	int err = read_status(proc, &tid, &out->status);
+	int err = read_status(proc, &tid, out);
 
 	if (!err && config_wants(config, GROUP_MEMLOCK_LIMIT_BYTES, GROUP_MEMLOCK_PERCENT))
 		err = read_memlock(proc, tid, out);

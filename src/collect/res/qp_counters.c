@@ -17,23 +17,20 @@ struct set_reader {
 };
 
 /* Keeps the ports that bind sets by pid. A driver without sets answers with an error. */
-static int find_bound_ports(struct set_reader *reader)
+static void find_bound_ports(struct set_reader *reader)
 {
 	const struct input *in = reader->in;
-	struct keys *ports = &reader->by_pid;
-	int err = device_list_ports(&in->device, in->config, -ENOENT, ports);
-	size_t kept = 0;
+	struct batch *out = reader->finder.out;
+	struct keys ports = device_list_ports(&in->device, in->config, -ENOENT, &out->arena);
 
-	vec_each(port, ports) {
+	vec_each(port, &ports) {
 		bool by_pid;
 
-		batch_check(reader->finder.out, nldev_binds_by_pid(in->socket, in->device.index,
-								   (uint32_t)*port, &by_pid));
+		batch_check(out, nldev_binds_by_pid(in->socket, in->device.index, (uint32_t)*port,
+						    &by_pid));
 		if (by_pid)
-			ports->at[kept++] = *port;
+			arena_add(&out->arena, &reader->by_pid, *port);
 	}
-	ports->count = kept;
-	return err;
 }
 
 static bool is_wanted(const struct set_reader *reader, const struct resource *set)
@@ -188,10 +185,11 @@ static int remember_missing(struct set_reader *reader, const struct qp_counter_s
 static int read_sets(struct set_reader *reader)
 {
 	const struct device_id *device = &reader->in->device;
-	int err = find_bound_ports(reader);
+	int err = 0;
 
+	find_bound_ports(reader);
 	/* A port keeps its mode while it has sets, so one wrong answer must not end them. */
-	if (!err && (reader->by_pid.count || reader->previous->sets.count))
+	if (reader->by_pid.count || reader->previous->sets.count)
 		err = resource_list(reader->in->socket, device->index, RES_COUNTER, on_set, reader);
 	for (size_t i = 0; !err && i < reader->sets.count; i++) {
 		struct qp_counter_set *set = &reader->sets.at[i];
@@ -226,7 +224,6 @@ static int collect_qp_counters(void *state, const struct input *in, struct batch
 	/* Sets belong to processes, so a device without one is not read until its PDs change. */
 	if (!in->after->keys.count && !reader.sets.count)
 		out->period_ns = cadence_ns(in->config, CADENCE_ONCE);
-	vec_free(&reader.by_pid);
 	table_free(&reader.sets);
 	table_free(&reader.totals);
 	return err;
