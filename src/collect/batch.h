@@ -24,6 +24,7 @@ struct batch {
 	VEC(struct device_id) devices; /* the subjects that it found: devices, */
 	struct keys keys;	       /* or processes or users */
 
+	struct batch *next;    /* on its way to the caller */
 	struct batch *earlier; /* a sampler's batch before this one; the caller's to set */
 	atomic_uint references;
 	struct arena arena; /* if it failed, the batch is discarded */

@@ -6,8 +6,6 @@
 
 /* While some task is slow, the others' batches are looked at this often. */
 #define STEP_NS (20 * MS_NS)
-/* The steps grow to this while no task starts or waits for a thread. */
-#define LONGEST_STEP_NS (100 * MS_NS)
 /* Waking this much too late means that the whole process was stopped. */
 #define SUSPENSION_NS (250 * MS_NS)
 #define MOST_SUSPENSIONS 3
@@ -19,9 +17,10 @@ static void free_shared(void *argument)
 {
 	struct shared *shared = argument;
 
-	for (struct batch *batch; shared->ring && (batch = ring_pop(shared->ring));)
+	for (struct batch *batch = mailbox_take(&shared->mailbox), *next; batch; batch = next) {
+		next = batch->next;
 		batch_release(batch);
-	ring_free(shared->ring);
+	}
 	env_free(&shared->env);
 	free(shared);
 }
@@ -36,12 +35,10 @@ int sched_init(struct sched *sched, struct config *config)
 	if (!sched->shared)
 		return -ENOMEM;
 	env_init(&sched->shared->env, config);
-	sched->shared->ring = ring_new(1, 0);
 	sched->poll.config = &sched->shared->env.config;
 
-	int err = sched->shared->ring ? pool_new(lanes, sched->poll.config->peak_interval_ns,
-						 free_shared, sched->shared, &sched->pool)
-				      : -ENOMEM;
+	int err = pool_new(lanes, sched->poll.config->peak_interval_ns, free_shared, sched->shared,
+			   &sched->pool);
 
 	if (err)
 		free_shared(sched->shared);
@@ -114,11 +111,13 @@ static void take_batch(struct sched *sched, struct result *result, struct batch 
 
 static void receive(struct sched *sched)
 {
-	for (struct batch *batch; (batch = ring_pop(sched->shared->ring));) {
+	for (struct batch *batch = mailbox_take(&sched->shared->mailbox), *next; batch;
+	     batch = next) {
 		const struct result *result = result_of(
 			table_find(&sched->poll.subjects[batch->collector->per], batch->subject),
 			batch->collector);
 
+		next = batch->next;
 		if (result)
 			take_batch(sched, (struct result *)result, batch);
 		else
@@ -146,7 +145,6 @@ static void watch(struct sched *sched, struct result *result, uint64_t now, uint
 
 	result->is_pending = state != TASK_IDLE;
 	result->is_running = state == TASK_RUNNING;
-	sched->is_busy |= state == TASK_QUEUED;
 	result->has_queued |=
 		state == TASK_QUEUED && time_taken_ns(sched, since_ns, now) >= STEP_NS;
 	/* Behind lookups that hang, a new process must not stay out of the reports for ever. */
@@ -182,6 +180,10 @@ static int start_sampler(struct sched *sched, const struct subject *subject, str
 {
 	uint64_t since_ns;
 
+	sched->shared->mailbox.room_for_samples =
+		MIN(sched->poll.subjects[PER_DEVICE].count * INTERVALS_OF_SAMPLES *
+			    SAMPLER_BATCHES_PER_INTERVAL,
+		    MOST_ROOM_FOR_SAMPLERS);
 	/* A sampler's input cannot change under it. Replacing a stuck one would pile up threads. */
 	if (result->task && (!is_renamed(subject, result) ||
 			     pool_state(sched->pool, &result->task->task, &since_ns) != TASK_IDLE))
@@ -253,31 +255,8 @@ static int start(struct sched *sched, const struct subject *subject, struct resu
 	result->task->poll = sched->poll.number;
 	result->is_pending = true;
 	result->is_overdue = result->has_queued = false;
-	sched->is_busy = true;
 	pool_start(sched->pool, &result->task->task, lane_of(sched, result));
 	return 1;
-}
-
-/* A task has one batch waiting at most, so only samplers can find the ring full. */
-static int size_ring(struct sched *sched)
-{
-	const struct poll_state *poll = &sched->poll;
-	size_t devices = poll->config->peak_interval_ns ? poll->subjects[PER_DEVICE].count : 0;
-	size_t samples = MIN(devices * INTERVALS_OF_SAMPLES * SAMPLER_BATCHES_PER_INTERVAL,
-			     MOST_ROOM_FOR_SAMPLERS);
-	size_t batches = POOL_MOST_THREADS + samples; /* the first are for retired tasks */
-
-	for (enum subject_kind kind = 0; kind < SUBJECT_KINDS; kind++)
-		vec_each(subject, &poll->subjects[kind])
-			batches += subject->results.count;
-
-	struct ring *ring = ring_grow(sched->shared->ring, batches);
-
-	if (!ring)
-		return -ENOMEM;
-	sched->shared->ring = ring;
-	sched->shared->room_for_samplers = samples;
-	return 0;
 }
 
 /* Takes what has come, and starts what may run. Sets until when to wait for the runs under way. */
@@ -287,16 +266,12 @@ static int step(struct sched *sched, uint64_t now, uint64_t *until_ns)
 	int err = 0;
 
 	*until_ns = 0;
-	sched->is_busy = false;
 	for (enum subject_kind kind = 0; kind < SUBJECT_KINDS; kind++)
 		vec_each(subject, &poll->subjects[kind])
 			vec_each(result, &subject->results)
 				watch(sched, result, now, until_ns);
 	/* A task that was idle just now has published all that it had. */
 	receive(sched);
-	/* A producer has lost its CPU halfway, and batches may lie behind it. */
-	if (!ring_is_empty(sched->shared->ring))
-		*until_ns = MAX(*until_ns, now + STEP_NS);
 	for (enum subject_kind kind = 0; kind < SUBJECT_KINDS; kind++) {
 		if (kind != PER_DEVICE || sched->has_new_devices)
 			err = subjects_follow(poll, kind, sched->pool) ? -ENOMEM : err;
@@ -308,8 +283,6 @@ static int step(struct sched *sched, uint64_t now, uint64_t *until_ns)
 				      result_of(poll->subjects[PER_HOST].at, &discovery_collector),
 				      now, 4))
 			continue;
-		if (size_ring(sched))
-			return -ENOMEM;
 		vec_each(subject, &poll->subjects[kind]) {
 			vec_each(result, &subject->results) {
 				int started = start(sched, subject, result, now);
@@ -361,7 +334,7 @@ static void end_poll(struct sched *sched, uint64_t now)
 	struct poll_state *poll = &sched->poll;
 
 	poll->ended_ns = now;
-	poll->dropped_samples = ring_dropped(sched->shared->ring);
+	poll->dropped_samples = sched->shared->mailbox.dropped_samples;
 	poll->ran_out = atomic_exchange(&sched->shared->ran_out, false);
 	poll->lacked_threads = false;
 	for (enum subject_kind kind = 0; kind < SUBJECT_KINDS; kind++)
@@ -384,7 +357,7 @@ static uint64_t longest_poll_ns(const struct config *config)
 
 int sched_poll(struct sched *sched, bool is_one_shot)
 {
-	uint64_t now = now_ns(), step_ns = STEP_NS, until_ns;
+	uint64_t now = now_ns(), until_ns;
 	uint64_t end_ns = is_one_shot ? UINT64_MAX / 2 : now + longest_poll_ns(sched->poll.config);
 	int err = 0;
 
@@ -395,8 +368,7 @@ int sched_poll(struct sched *sched, bool is_one_shot)
 
 		err = step(sched, now, &until_ns) ? -ENOMEM : err;
 		until_ns = MIN(until_ns, end_ns);
-		step_ns = sched->is_busy ? STEP_NS : MIN(2 * step_ns, LONGEST_STEP_NS);
-		pool_wait(sched->pool, MIN(until_ns, now + step_ns));
+		pool_wait(sched->pool, MIN(until_ns, now + STEP_NS));
 		if (now >= until_ns)
 			break;
 		now = now_ns();

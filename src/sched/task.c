@@ -38,10 +38,10 @@ static void run_collector(struct task *task)
 	release_input(&self->input);
 	if (!batch || batch->arena.failed)
 		shared->ran_out = true;
-	if (!batch || batch->arena.failed || (collector->is_sampler && batch->status) ||
-	    ring_push(shared->ring, batch,
-		      collector->is_sampler ? shared->room_for_samplers : SIZE_MAX))
+	if (!batch || batch->arena.failed || (collector->is_sampler && batch->status))
 		batch_release(batch);
+	else
+		mailbox_put(&shared->mailbox, batch);
 }
 
 static void free_task(struct task *task)

@@ -1,18 +1,17 @@
-/* Runs one collector for one subject on the pool, and puts its batch in the ring. */
+/* Runs one collector for one subject on the pool, and puts its batch in the mailbox. */
 #pragma once
 
 #include <stdalign.h>
 
 #include "collect/collector.h"
+#include "sched/mailbox.h"
 #include "sched/pool.h"
-#include "sched/ring.h"
 
 /* What tasks share. The last thread to end frees it. */
 struct shared {
 	struct env env;
-	struct ring *_Atomic ring;
-	atomic_size_t room_for_samplers; /* their batches may fill only this much of the ring */
-	atomic_bool ran_out;		 /* of memory or descriptors, since the last report */
+	struct mailbox mailbox;
+	atomic_bool ran_out; /* of memory or descriptors, since the last report */
 };
 
 struct collector_task {

@@ -12,7 +12,7 @@ int main(int argc, char **argv)
 {
 	int failed = 0, groups = 0;
 
-	/* A broken ring or pool may never finish, and should fail rather than hang. */
+	/* A broken mailbox or pool may never finish, and should fail rather than hang. */
 	alarm(MOST_SECONDS);
 	for (const struct unit_group *group = __start_unit_groups; group != __stop_unit_groups;
 	     group++) {

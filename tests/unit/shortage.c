@@ -225,7 +225,7 @@ static bool tick(struct collector_task *sampler)
 {
 	sampler->task.run(&sampler->task);
 
-	struct batch *batch = ring_pop(sampler->shared->ring);
+	struct batch *batch = mailbox_take(&sampler->shared->mailbox);
 	double bps = batch && batch->entities.count
 			     ? entity_value(batch->entities.at[0], PORT_TX_PEAK_BPS)
 			     : NAN;
@@ -246,7 +246,7 @@ TEST(so_it_is_with_the_peak_sampler)
 
 		config.interval_ns = config.peak_interval_ns = 1;
 
-		struct shared shared = { .ring = ring_new(4, 0), .room_for_samplers = 4 };
+		struct shared shared = { .mailbox.room_for_samples = 4 };
 
 		env_init(&shared.env, &config);
 
@@ -260,7 +260,6 @@ TEST(so_it_is_with_the_peak_sampler)
 		tick(sampler);
 		assert_true(tick(sampler));
 		sampler->task.free(&sampler->task);
-		ring_free(shared.ring);
 		env_free(&shared.env);
 	}
 	assert_true(nth > 20);

@@ -6,16 +6,6 @@
 #include "base/hash.h"
 #include "kernel/file.h"
 
-int netdev_read(const struct input *in, struct batch *out, const char *netdev, const char *file,
-		char *text, size_t size)
-{
-	int dir = env_open_netdev(in->env, netdev);
-	int err = file_read_line(dir, file, text, size);
-
-	fd_close(dir);
-	return batch_check(out, err);
-}
-
 /* What sits on the PCI function of a bond's member. */
 struct member_function {
 	bool has_our_device, has_other_device;
@@ -89,8 +79,6 @@ static void find_bond(struct bond_members *members, const struct input *in, stru
 void bond_members_read(struct bond_members *members, const struct input *in, struct batch *out,
 		       const char *netdev, bool may_span_bond)
 {
-	char text[NUMBER_SIZE];
-
 	*members = (struct bond_members){ 0 };
 	find_bond(members, in, out, netdev, may_span_bond);
 	if (!members->is_bond) {
@@ -100,20 +88,20 @@ void bond_members_read(struct bond_members *members, const struct input *in, str
 	}
 	if (members->is_bond) {
 		/* The mode's number follows its name. */
-		netdev_read(in, out, members->top, "bonding/mode", members->mode,
-			    sizeof(members->mode));
+		text_copy(members->mode, sizeof(members->mode),
+			  netdev_line(in, out, members->top, "bonding/mode").text);
 		members->mode[strcspn(members->mode, " ")] = '\0';
 	}
 	members->fingerprint = hash_text(members->top);
 	vec_each(member, members) {
-		netdev_read(in, out, member->netdev, "carrier_down_count", text, sizeof(text));
+		const char *text = netdev_line(in, out, member->netdev, "carrier_down_count").text;
+
 		member->has_downs = text_to_u64(text, &member->carrier_downs);
 		members->fingerprint = hash_mix(members->fingerprint + member->carrier_downs,
 						hash_text(member->netdev));
 		if (!members->is_bond)
 			continue;
-		netdev_read(in, out, member->netdev, "bonding_slave/mii_status", text,
-			    sizeof(text));
+		text = netdev_line(in, out, member->netdev, "bonding_slave/mii_status").text;
 		members->up += *text ? strcmp(text, "up") == 0 : (double)NAN;
 		members->fingerprint = hash_mix(members->fingerprint, hash_text(text));
 	}

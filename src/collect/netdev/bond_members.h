@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/collector.h"
+#include "collect/line.h"
 
 #define MOST_MEMBERS 32
 
@@ -25,6 +26,5 @@ struct bond_members {
 /* @netdev is the one that the kernel names for the port: the bond, or any member. */
 void bond_members_read(struct bond_members *members, const struct input *in, struct batch *out,
 		       const char *netdev, bool may_span_bond);
-/* Reads the first line of one of a netdev's files. Returns as file_read_line(). */
-int netdev_read(const struct input *in, struct batch *out, const char *netdev, const char *file,
-		char *text, size_t size);
+#define netdev_line(in, out, netdev, file)                                                         \
+	env_line((in)->env, out, "sys/class/net/%s/" file, netdev)

@@ -59,16 +59,16 @@ static uint64_t read_rate_file(const struct netdev_reader *self)
 static void add_speed(const struct netdev_reader *self, struct known_port *known)
 {
 	const struct known_port *last = self->unchanged;
-	char text[NUMBER_SIZE];
 	uint64_t mbps;
 
 	/* A netdev changes its speed with its link, but LACP can take a member out without that. */
 	if (last && last->speed_bps && self->in->device.is_live) {
 		*known = *last;
 	} else if (self->members.count &&
-		   !netdev_read(self->in, &self->out->batch, self->members.top, "speed", text,
-				sizeof(text)) &&
-		   text_to_u64(text, &mbps) && mbps && mbps < INT32_MAX) {
+		   text_to_u64(netdev_line(self->in, &self->out->batch, self->members.top, "speed")
+				       .text,
+			       &mbps) &&
+		   mbps && mbps < INT32_MAX) {
 		known->speed_bps = mbps * 1000000;
 		known->speed_origin = SPEED_FROM_NETDEV;
 	} else {
