@@ -1,7 +1,5 @@
 #include "sched/mailbox.h"
 
-#include "collect/collector.h"
-
 void mailbox_put(struct mailbox *mailbox, struct batch *batch)
 {
 	if (batch->collector->is_sampler && mailbox->samples++ >= mailbox->room_for_samples) {

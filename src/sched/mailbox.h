@@ -1,7 +1,7 @@
 /* The one way from the workers to the caller: a list of batches, in which nobody ever waits. */
 #pragma once
 
-#include "collect/batch.h"
+#include "collect/collector.h"
 
 /* All zeros is empty. A task has one batch in it at most, so only samplers need a bound. */
 struct mailbox {
