@@ -11,6 +11,7 @@ struct result {
 	struct batch *attempt; /* a later one without a result; only its notes count */
 	bool is_new;	       /* .batch came since the last report */
 	bool is_fresh;	       /* and its run was not overdue */
+	bool was_late;	       /* a run was overdue, and none has met the deadline since */
 	bool is_standing;      /* .batch is older, and its readings stand until the next read */
 	uint64_t next_read_ns; /* no run starts in a poll that begins earlier */
 	uint64_t took_ns;      /* by the run of .batch, without its wait for a thread */

@@ -103,7 +103,7 @@ int derive(struct derive_state *state, const struct poll_state *poll, uint64_t t
 	state->rates.poll_began_ns = poll->began_ns;
 
 	struct device_views devices =
-		derive_devices(snapshot, poll, &state->rates, &state->handover, &state->devices);
+		derive_devices(snapshot, poll, &state->rates, &state->handover);
 
 	snapshot->time_ns = state->time_ns = time_of_first_counter(snapshot, poll->began_ns);
 
@@ -136,7 +136,6 @@ int derive(struct derive_state *state, const struct poll_state *poll, uint64_t t
 void derive_free(struct derive_state *state)
 {
 	rates_free(&state->rates);
-	table_free(&state->devices.all);
 	for (enum grouping grouping = 0; grouping < GROUPING_COUNT; grouping++)
 		groups_free(&state->groups[grouping]);
 	retry_watches_free(&state->retries);

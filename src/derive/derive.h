@@ -11,7 +11,6 @@
 /* All zeros is the state before the first poll. */
 struct derive_state {
 	struct rates rates;
-	struct prev_devices devices;
 	struct groups groups[GROUPING_COUNT];
 	struct retry_watches retries;
 	struct records records;

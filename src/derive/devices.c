@@ -5,19 +5,13 @@
 #include "collect/port/ports.h"
 #include "derive/merge.h"
 
-/* Sets `responding`, which stays as it was while the ports' run waits for a thread. */
-static void take_answer(struct entity *device, const struct result *result,
-			const struct config *config, bool *is_sick)
+/* While the next run of its ports waits for a thread, a device is as the last run found it. */
+static bool is_sick(const struct result *ports)
 {
-	const struct ports_batch *batch = result->is_new ? (const void *)result->batch : NULL;
+	const struct ports_batch *last = (const void *)ports->batch;
 
-	if (result->is_barred || (result->is_running && result->is_overdue) ||
-	    (batch && (!result->is_fresh || batch->is_failing)))
-		*is_sick = true;
-	else if (batch && result->took_ns <= config->deadline_ns) /* A near miss cures nothing. */
-		*is_sick = false;
-	if (batch || *is_sick)
-		entity_add_gauge(device, DEVICE_RESPONDING, !*is_sick);
+	return ports->is_barred || (ports->is_running && ports->is_overdue) || ports->was_late ||
+	       (last && last->is_failing);
 }
 
 /* One uplink counts the traffic of all that its card has. The card's entities start at @first. */
@@ -51,7 +45,7 @@ static void add_traffic(struct entity *port, double speed_bps)
 
 static struct device_view derive_device(struct snapshot *snapshot, const struct poll_state *poll,
 					const struct subject *subject, struct rates *rates,
-					struct handover *handover, struct prev_device *prev)
+					struct handover *handover)
 {
 	const struct result *ports = result_of(subject, &ports_collector);
 	size_t first = snapshot->entities.count;
@@ -61,7 +55,9 @@ static struct device_view derive_device(struct snapshot *snapshot, const struct 
 
 	view.entity->keys[0] = subject->device.name;
 	entity_add_text(view.entity, "device", subject->device.name);
-	take_answer(view.entity, ports, poll->config, &prev->is_sick);
+	view.is_sick = is_sick(ports);
+	if (ports->is_new || view.is_sick)
+		entity_add_gauge(view.entity, DEVICE_RESPONDING, !view.is_sick);
 	merge_subject(snapshot, first, subject, rates);
 	for (size_t i = first; poll->config->remembers && i < snapshot->entities.count; i++)
 		since_compare(handover, subject, view.entity, snapshot->entities.at[i]);
@@ -73,31 +69,22 @@ static struct device_view derive_device(struct snapshot *snapshot, const struct 
 		arena_add(&snapshot->arena, &view.ports, port);
 		add_traffic(port, capacity_bps(snapshot, first, port));
 	}
-	view.is_sick = prev->is_sick;
 	view.is_awaited = !view.is_sick && !ports->is_fresh;
 	view.read_ns = ports->is_fresh && ports->batch ? ports->batch->started_ns : poll->began_ns;
 	return view;
 }
 
 struct device_views derive_devices(struct snapshot *snapshot, const struct poll_state *poll,
-				   struct rates *rates, struct handover *handover,
-				   struct prev_devices *prev)
+				   struct rates *rates, struct handover *handover)
 {
 	struct device_views views = { 0 };
 
-	table_drop(&prev->all, old, !table_find(&poll->subjects[PER_DEVICE], old->key));
 	vec_each(subject, &poll->subjects[PER_DEVICE]) {
 		const struct ports_batch *ports = fresh_batch(subject, &ports_collector);
-		struct prev_device *device = table_get(&prev->all, subject->key);
 
-		snapshot->arena.failed |= !device;
-		if (!device || (ports && ports->is_gone))
-			continue;
-
-		struct device_view view =
-			derive_device(snapshot, poll, subject, rates, handover, device);
-
-		arena_add(&snapshot->arena, &views, view);
+		if (!ports || !ports->is_gone)
+			arena_add(&snapshot->arena, &views,
+				  derive_device(snapshot, poll, subject, rates, handover));
 	}
 	snapshot->device_count = views.count;
 	return views;

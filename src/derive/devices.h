@@ -17,17 +17,6 @@ struct device_view {
 
 NAMED_VEC(device_views, struct device_view);
 
-struct prev_device {
-	uint64_t key;
-	bool is_sick;
-};
-
-/* All zeros is the state before the first poll. */
-struct prev_devices {
-	TABLE(struct prev_device) all;
-};
-
 /* The views live in the snapshot's arena. */
 struct device_views derive_devices(struct snapshot *snapshot, const struct poll_state *poll,
-				   struct rates *rates, struct handover *handover,
-				   struct prev_devices *prev);
+				   struct rates *rates, struct handover *handover);

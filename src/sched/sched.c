@@ -106,6 +106,9 @@ static void take_batch(struct sched *sched, struct result *result, struct batch 
 		result->is_new = true;
 		result->is_fresh = result->collector->is_sampler ||
 				   result->took_ns <= overdue_after_ns(sched, result);
+		result->was_late =
+			!result->is_fresh ||
+			(result->was_late && result->took_ns > sched->poll.config->deadline_ns);
 	}
 }
 

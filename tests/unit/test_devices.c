@@ -99,7 +99,7 @@ TEST(a_saturated_counter_is_told_once_and_not_again_for_its_alias)
 }
 
 /*
- * One poll of a device that answers in time (t), barely (b), late (l), with failures (f), or not at
+ * One poll of a device that answers in time (t), late (l), with failures (f), or not at
  * all because its run hangs (h), waits for a thread (q), or got one so late that it is not done
  * (r).
  */
@@ -115,8 +115,8 @@ static char device_answers(char how)
 		result->is_overdue = false;
 	} else {
 		((struct ports_batch *)poll_batch(&ports_collector, 1))->is_failing = how == 'f';
-		result->took_ns = how == 'b' ? time_allowed_ns(this_poll.config) : result->took_ns;
 		result->is_fresh = how != 'l';
+		result->was_late = how == 'l';
 	}
 	return derive_event();
 }
@@ -150,13 +150,7 @@ TEST(a_device_is_sick_when_its_own_commands_hang_or_fail)
 TEST(waiting_for_a_thread_changes_nothing)
 {
 	assert_answers("qtqqrt", "-1---1", "......");
-	assert_answers("hqrt", "0001", "F..O");
-}
-
-TEST(a_device_near_the_deadline_stays_as_it_was)
-{
-	assert_answers("btbtb", "11111", ".....");
-	assert_answers("lbblbt", "000001", "F....O");
+	assert_answers("lqrt", "0001", "F..O");
 }
 
 static size_t events_in(size_t polls, char how)
@@ -209,6 +203,6 @@ GROUP(CASE(a_link_that_goes_down_and_up_is_told_once_each_way),
       CASE(a_links_past_follows_the_adapter_through_a_rename),
       CASE(a_saturated_counter_is_told_once_and_not_again_for_its_alias),
       CASE(a_device_is_sick_when_its_own_commands_hang_or_fail),
-      CASE(waiting_for_a_thread_changes_nothing), CASE(a_device_near_the_deadline_stays_as_it_was),
+      CASE(waiting_for_a_thread_changes_nothing),
       CASE(a_device_that_flaps_stays_in_alarm_until_it_is_calm),
       CASE(a_device_that_leaves_during_its_run_is_not_blamed))

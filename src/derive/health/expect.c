@@ -42,12 +42,12 @@ static struct candidates list_candidates(struct records *records, struct arena *
 	vec_each(adapter, &records->adapters)
 		has_physical |= !adapter->is_virtual && adapter->presence != UNSELECTED;
 	vec_each(adapter, &records->adapters) {
-		bool counts = adapter->presence != UNSELECTED && adapter->presence != FORGOTTEN &&
+		bool counts = adapter->presence != UNSELECTED &&
 			      (!adapter->is_virtual || adapter->is_software || !has_physical);
 
 		vec_each(port, &adapter->ports) {
 			port->is_needed = false;
-			if (counts && !port->is_forgotten)
+			if (counts)
 				arena_add(arena, &all, (struct candidate){ adapter, port, NULL });
 		}
 	}

@@ -249,6 +249,8 @@ void records_match(struct records *records, struct arena *arena, const struct po
 		if (adapter->gone_ns && ++gone > LIMIT_ABSENT_ADAPTERS)
 			adapter->presence = FORGOTTEN;
 	}
+	table_drop(&records->adapters, adapter, adapter->presence == FORGOTTEN,
+		   adapter_record_free(adapter));
 	if (update.functions)
 		add_bare_functions(&update);
 }

@@ -189,8 +189,8 @@ void record_readings(struct adapter_record *adapter, const struct poll_state *po
 	bool has_all_ports = view->ports.count && !view->is_awaited && !view->is_sick;
 	size_t wires = 0;
 
+	table_drop(&adapter->ports, port, has_all_ports && !port->entity, past_free(&port->past));
 	vec_each(port, &adapter->ports) {
-		port->is_forgotten = has_all_ports && !port->entity;
 		if (port->entity)
 			take_port(port, poll->config, now_ns);
 		else if (view->is_sick)

@@ -16,7 +16,7 @@ void past_free(struct past *past)
 	table_free(&past->findings);
 }
 
-static void adapter_record_free(struct adapter_record *adapter)
+void adapter_record_free(struct adapter_record *adapter)
 {
 	vec_each(port, &adapter->ports)
 		past_free(&port->past);
@@ -31,12 +31,4 @@ void records_free(struct records *records)
 	table_free(&records->adapters);
 	past_free(&records->host);
 	*records = (struct records){ 0 };
-}
-
-void records_sweep(struct records *records)
-{
-	table_drop(&records->adapters, adapter, adapter->presence == FORGOTTEN,
-		   adapter_record_free(adapter));
-	vec_each(adapter, &records->adapters)
-		table_drop(&adapter->ports, port, port->is_forgotten, past_free(&port->past));
 }

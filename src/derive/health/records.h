@@ -50,8 +50,7 @@ struct port_record {
 	/* In this poll. */
 	struct entity *entity;	    /* NULL if it was not read */
 	const struct port_gid *gid; /* NULL if its table is unknown */
-	bool is_forgotten;
-	bool is_needed; /* Expect is not met, and this port is why */
+	bool is_needed;		    /* Expect is not met, and this port is why */
 	uint64_t needed_bps;
 };
 
@@ -61,7 +60,7 @@ enum presence {
 	UNSELECTED, /* by this run, which leaves its record as it is */
 	GONE,
 	NEVER_SEEN, /* a PCI function without an RDMA device; its name is its address */
-	FORGOTTEN   /* its absence is no fault, so the record ends with this poll */
+	FORGOTTEN   /* its absence is no fault, so its record ends */
 };
 
 struct adapter_record {
@@ -98,9 +97,8 @@ struct records {
 	bool list_is_partial; /* in this poll, so that no adapter can be missed */
 };
 
-/* Ends the records that are marked as forgotten. */
-void records_sweep(struct records *records);
 void records_free(struct records *records);
+void adapter_record_free(struct adapter_record *adapter);
 void past_free(struct past *past);
 
 /*

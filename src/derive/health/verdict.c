@@ -24,7 +24,7 @@ static enum health judge_adapter(const struct judgement *judgement, struct adapt
 {
 	const struct health_ctx *ctx = &judgement->ctx;
 
-	if (adapter->presence == UNSELECTED || adapter->presence == FORGOTTEN)
+	if (adapter->presence == UNSELECTED)
 		return HEALTH_FINE;
 
 	enum health health = judge_subject(judgement, &adapter->past, adapter, NULL);
@@ -38,8 +38,7 @@ static enum health judge_adapter(const struct judgement *judgement, struct adapt
 			health,
 			judgement_doubt(judgement, say("%s was not read in time", adapter->name)));
 	vec_each(port, &adapter->ports)
-		if (!port->is_forgotten)
-			health = health_worse(health, judge_port(judgement, adapter, port));
+		health = health_worse(health, judge_port(judgement, adapter, port));
 	if (!adapter->device || !ctx->poll->config->judges_health)
 		return health;
 
@@ -114,5 +113,4 @@ void derive_health(struct snapshot *snapshot, const struct poll_state *poll,
 	if (poll->config->judges_health)
 		entity_add_gauge(host, HOST_HEALTH, snapshot->health);
 	records->judged_ns = poll->ended_ns;
-	records_sweep(records);
 }
