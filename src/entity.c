@@ -41,6 +41,11 @@ const char *entity_name(struct arena *arena, const struct entity *entity)
 			       : entity->keys[0];
 }
 
+const char *adapter_id(const struct entity *device)
+{
+	return entity_text(device, entity_label(device, "pci") ? "pci" : "node_guid");
+}
+
 bool entity_has_role(const struct entity *port, enum port_role role)
 {
 	const struct label *label = entity_label(port, "role");

@@ -104,6 +104,8 @@ struct reading *entity_reading(const struct entity *entity, enum metric_id id);
 const char *entity_text(const struct entity *entity, const char *name);
 /* Of a port, "mlx5_0:1"; of a device, its name. */
 const char *entity_name(struct arena *arena, const struct entity *entity);
+/* What an adapter is known by under any name: its PCI address, else its GUID, else "". */
+const char *adapter_id(const struct entity *device);
 bool entity_has_role(const struct entity *port, enum port_role role);
 /* A gauge, or a counter's rate where that can be believed; else NAN. */
 double entity_value(const struct entity *entity, enum metric_id id);

@@ -2,8 +2,6 @@
 
 #include <sys/param.h>
 
-#include "derive/adapter_id.h"
-
 static bool same_key(const char *a, const char *b)
 {
 	return a == b || (a && b && strcmp(a, b) == 0);

@@ -1,20 +1,13 @@
 #include "derive/period.h"
 
 #include "collect/netdev/paused_time.h"
-#include "derive/adapter_id.h"
-
-/* Files hold these keys, so a later release must compute the same. */
-static uint64_t key_of(const struct subject *subject, const struct entity *device,
-		       const struct entity *entity)
-{
-	return hash_mix(hash_mix(subject->key, hash_text(adapter_id(device))),
-			hash_text(entity->keys[1] ? entity->keys[1] : ""));
-}
 
 void since_compare(struct handover *handover, const struct subject *subject,
 		   const struct entity *device, struct entity *entity)
 {
-	uint64_t entity_key = key_of(subject, device, entity);
+	/* Files hold these keys, so a later release must compute the same. */
+	uint64_t entity_key = hash_mix(hash_mix(subject->key, hash_text(adapter_id(device))),
+				       hash_text(entity->keys[1] ? entity->keys[1] : ""));
 
 	vec_each(reading, &entity->readings) {
 		if (reading->metric->kind != METRIC_COUNTER)

@@ -15,7 +15,7 @@
 static struct card {
 	uint64_t key;
 	char name[16], pci[PCI_ADDRESS_SIZE];
-	const char *role;
+	const char *role, *link_layer;
 	unsigned state, gbps, bond_links, bond_links_up;
 	uint64_t link_downs, damaged, pause_storms;
 	double tx_paused_percent;
@@ -67,6 +67,7 @@ static void read_card(const struct card *card)
 	struct entity *port = poll_port(card->key);
 
 	entity_add_text(port, "role", card->role);
+	entity_add_text(port, "link_layer", card->link_layer);
 	entity_add_gauge(port, PORT_STATE, card->state);
 	if (card->state == PORT_STATE_ACTIVE)
 		entity_add_reading(
@@ -273,8 +274,10 @@ TEST(a_link_that_is_faster_but_still_slow_has_not_recovered)
 TEST(the_default_rate_of_a_failing_link_is_not_its_best)
 {
 	open_node(NO_LINES);
-	for (int i = 0; i < CARDS; i++)
+	for (int i = 0; i < CARDS; i++) {
+		cards[i].link_layer = "Ethernet";
 		cards[i].gbps = 25;
+	}
 	after(1);
 	cards[2].gbps = 40;
 	after(1);

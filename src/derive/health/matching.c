@@ -3,7 +3,6 @@
 #include "collect/device/identity.h"
 #include "collect/host/discovery.h"
 #include "collect/host/pci_bus.h"
-#include "derive/adapter_id.h"
 #include "derive/health/readings.h"
 
 /* One poll. */
@@ -24,9 +23,12 @@ enum likeness {
 	LIKENESSES
 };
 
-static bool is_like(const struct adapter_record *adapter, const struct device_id *device,
-		    const char *id, enum likeness likeness)
+static bool is_like(const struct adapter_record *adapter, const struct device_view *view,
+		    enum likeness likeness)
 {
+	const struct device_id *device = &view->subject->device;
+	const char *id = adapter_id(view->entity);
+
 	if (likeness <= SAME_ID)
 		return *id && strncmp(adapter->id, id, sizeof(adapter->id) - 1) == 0 &&
 		       (likeness == SAME_ID || strcmp(adapter->name, device->name) == 0);
@@ -38,20 +40,12 @@ static bool is_like(const struct adapter_record *adapter, const struct device_id
 	return (!adapter->has_pci || !*id) && strcmp(adapter->name, device->name) == 0;
 }
 
-/* Devices come in the same order on every poll, so the search starts behind the last match. */
 static struct adapter_record *find_record(struct records *records, const struct device_view *view,
-					  enum likeness likeness, size_t *cursor)
+					  enum likeness likeness)
 {
-	const char *id = adapter_id(view->entity);
-
-	for (size_t tries = records->adapters.count; tries; tries--) {
-		*cursor = *cursor < records->adapters.count ? *cursor : 0;
-
-		struct adapter_record *adapter = &records->adapters.at[(*cursor)++];
-
-		if (!adapter->device && is_like(adapter, &view->subject->device, id, likeness))
+	vec_each(adapter, &records->adapters)
+		if (!adapter->device && is_like(adapter, view, likeness))
 			return adapter;
-	}
 	return NULL;
 }
 
@@ -80,12 +74,10 @@ static void identify(struct adapter_record *adapter, const struct result *result
 				  hash_text(entity_text(device, "driver")));
 }
 
-/* A new registration counts from zero, and may have joined or left a bond. */
+/* A new registration's ports count from zero, and may have joined or left a bond. */
 static void restart(struct adapter_record *adapter)
 {
 	adapter->has_answered = false;
-	vec_each(history, &adapter->past.histories)
-		history->read_ns = 0;
 	vec_each(port, &adapter->ports) {
 		vec_each(history, &port->past.histories)
 			history->read_ns = 0;
@@ -115,7 +107,6 @@ static void claim(const struct update *update, struct adapter_record *adapter,
 static void claim_all(const struct update *update, const struct usage *usage)
 {
 	VEC(const struct device_usage *) waiting = { 0 };
-	size_t cursor = 0;
 
 	vec_each(device, &usage->devices)
 		arena_add(update->arena, &waiting, device);
@@ -125,8 +116,7 @@ static void claim_all(const struct update *update, const struct usage *usage)
 		vec_each(device, &waiting) {
 			struct adapter_record *adapter =
 				likeness < LIKENESSES
-					? find_record(update->records, (*device)->view, likeness,
-						      &cursor)
+					? find_record(update->records, (*device)->view, likeness)
 					: add_record(update);
 
 			if (adapter)

@@ -1,7 +1,5 @@
 #include "derive/health/readings.h"
 
-#include <stdio.h>
-
 /* mlx5 gives this rate for an Ethernet mode that it does not know, and for a failing link. */
 #define DEFAULT_RATE_BPS 40e9
 
@@ -40,18 +38,11 @@ static void take_link(struct port_record *port, uint32_t state)
 		port->bond_links = (uint32_t)entity_value(port->entity, PORT_BOND_LINKS);
 		port->bond_links_up = (uint32_t)members_up;
 	}
-	/* A link that fails between the reads of its state and its rate gives a default rate. */
-	if (!port_is_up(port) && port->previous_best_bps)
-		port->best_bps = port->previous_best_bps;
-	port->previous_best_bps = 0;
 	if (!port_is_up(port))
 		port->speed_bps = 0;
 	else if (speed)
 		take_speed(port, speed);
-	if (port->speed_bps > port->best_bps) {
-		port->previous_best_bps = port->best_bps;
-		port->best_bps = port->speed_bps;
-	}
+	port->best_bps = MAX(port->best_bps, port->speed_bps);
 }
 
 /* Returns the counter's rise, which goes into its history only if it @counts. */
@@ -140,34 +131,26 @@ static void find_port(struct adapter_record *adapter, struct entity *entity)
 	port->entity = entity;
 }
 
-static bool lists_job(const char *jobs, const char *job)
-{
-	size_t length = strlen(job);
-
-	for (const char *at = jobs; (at = strstr(at, job)); at++)
-		if ((at == jobs || at[-1] == ' ') && (!at[length] || at[length] == ','))
-			return true;
-	return false;
-}
-
 static void take_jobs(char jobs[JOBS_SIZE], const struct device_usage *device)
 {
 	static const char more[] = ", and more";
+	VEC(const char *) listed = { 0 };
+	char *end = jobs;
 
-	jobs[0] = '\0';
+	*end = '\0';
 	vec_each(res, &device->resources) {
 		const char *job = res->owner->process ? res->owner->process->job : "";
 
-		if (!*job || lists_job(jobs, job))
+		vec_each(earlier, &listed)
+			job = strcmp(*earlier, job) == 0 ? "" : job;
+		if (!*job)
 			continue;
-
-		size_t length = strlen(jobs);
-
-		if (length + strlen(", ") + strlen(job) + sizeof(more) > JOBS_SIZE) {
-			text_copy(jobs + length, JOBS_SIZE - length, more);
+		if (end + strlen(", ") + strlen(job) + sizeof(more) > jobs + JOBS_SIZE) {
+			stpcpy(end, more);
 			return;
 		}
-		snprintf(jobs + length, JOBS_SIZE - length, "%s%s", length ? ", " : "", job);
+		end = stpcpy(stpcpy(end, end == jobs ? "" : ", "), job);
+		arena_add(device->view->entity->arena, &listed, job);
 	}
 }
 

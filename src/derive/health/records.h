@@ -33,8 +33,8 @@ struct port_record {
 
 	/* Its past, which --since keeps. */
 	bool is_ethernet, is_bond, has_netdev_speed;
-	bool was_up, was_down;		      /* ever; and when it was last read */
-	uint64_t best_bps, previous_best_bps; /* the second only in the poll after the first rose */
+	bool was_up, was_down; /* ever; and when it was last read */
+	uint64_t best_bps;
 	bool has_first_gid, first_gid_is_ipv4;
 	uint32_t first_gid_index;
 	struct past past;
