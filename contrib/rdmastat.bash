@@ -41,7 +41,7 @@ _rdmastat() {
 		_rdmastat_devices "$cur"
 		return 0
 		;;
-	-o | --output | --since | --root)
+	-o | --output | --since | --config | --root)
 		local kind=file
 		[[ $prev == --root ]] && kind=directory
 		compopt -o filenames 2>/dev/null
@@ -57,7 +57,7 @@ _rdmastat() {
 			--ignore-owner --packet-shares
 			--qp-interval --gpu --top --peak-interval --deadline --root --source --check
 			--health --expect --ignore-finding --since --slow-interval --debug --help
-			--version'
+			--config --version'
 		;;
 	esac
 	mapfile -t COMPREPLY < <(compgen -W "$words" -- "$cur")

@@ -4,6 +4,7 @@
  */
 #include <daemon/plugin.h>
 
+#include "config/config_file.h"
 #include "config/options.h"
 #include "monitor.h"
 
@@ -22,42 +23,31 @@ static const char *text_of(const oconfig_value_t *value, char number[NUMBER_SIZE
 	return number;
 }
 
-static void complain_of_key(const oconfig_item_t *item)
+__attribute__((format(printf, 1, 2))) static bool complain(const char *format, ...)
 {
-	char keys[MESSAGE_SIZE] = "", number[NUMBER_SIZE];
+	char text[2 * MESSAGE_SIZE];
+	va_list args;
 
-	for (size_t i = 0; i < option_count; i++)
-		if (options[i].key)
-			snprintf(keys + strlen(keys), sizeof(keys) - strlen(keys), "%s%s",
-				 *keys ? ", " : "", options[i].key);
-	ERROR("rdma plugin: unknown key \"%s\" (value \"%s\") is ignored; expected one of %s%s",
-	      item->key, item->values_num ? text_of(item->values, number) : "", keys,
-	      strcasecmp(item->key, "Interval") == 0
-		      ? ". Interval belongs in a <LoadPlugin rdma> block"
-		      : "");
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	ERROR("rdma plugin: %s", text);
+	return false;
 }
 
 static void configure_line(const oconfig_item_t *item)
 {
-	const struct option_row *option = option_by_key(item->key);
-	char error[MESSAGE_SIZE], number[NUMBER_SIZE], second[NUMBER_SIZE];
+	char error[MESSAGE_SIZE], number[NUMBER_SIZE];
+	/* A block in place of a line has no value. */
+	const struct option_row *option = option_for_line(
+		item->key, item->children_num ? 0 : (size_t)item->values_num, error);
 
-	if (!option) {
-		complain_of_key(item);
-	} else if (item->children_num || !item->values_num) {
-		ERROR("rdma plugin: %s is ignored: it needs a value on its line; expected %s",
-		      option->key, option->type->allowed);
-	} else if (item->values_num > 1 && option->form != FORM_LIST) {
-		ERROR("rdma plugin: %s is ignored: it takes one value, not \"%s\" and \"%s\"; "
-		      "expected %s",
-		      option->key, text_of(&item->values[0], number),
-		      text_of(&item->values[1], second), option->type->allowed);
-	} else {
-		for (int i = 0; i < item->values_num; i++)
-			if (option_set(&config, option, option->key,
-				       text_of(&item->values[i], number), error))
-				ERROR("rdma plugin: %s. The value is ignored", error);
-	}
+	if (!option)
+		complain("%s. The line is ignored", error);
+	for (int i = 0; option && i < item->values_num; i++)
+		if (option_set(&config, option, option->key, text_of(&item->values[i], number),
+			       error))
+			complain("%s. The value is ignored", error);
 }
 
 /* Failing would stop the whole daemon, and a typing mistake should cost only its own line. */
@@ -185,6 +175,7 @@ static int start(void)
 		      daemons_name_length(), DATA_MAX_NAME_LEN);
 		return -EINVAL;
 	}
+	config_file_load(&config, complain);
 	config.interval_ns = CDTIME_T_TO_NS(plugin_get_interval());
 	config_finish(&config, false);
 

@@ -5,9 +5,9 @@
 #include <limits.h>
 #include <stdio.h>
 #include <strings.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "config/config_file.h"
 #include "config/options.h"
 #include "output.h"
 #include "output_file.h"
@@ -24,10 +24,6 @@ static int parse_word(struct config *config, void *field, const char *text, char
 	for (const unsigned char *at = (const unsigned char *)text; *at; at++)
 		if (*at <= ' ' || *at > '~' || strchr("\"\\/;", *at))
 			return -EINVAL;
-	if (!*text) {
-		free(*(char **)field);
-		*(char **)field = NULL;
-	}
 	return strlen(text) >= 128 ? -EINVAL
 	       : *text		   ? value_text.parse(config, field, text, why)
 				   : 0;
@@ -40,16 +36,6 @@ static int parse_hostname(struct config *config, void *field, const char *text,
 	if (!*text)
 		complain("--hostname is empty, so this host's own name is used");
 	return parse_word(config, field, text, why);
-}
-
-static int parse_output(struct config *config, void *field, const char *text,
-			char why[MESSAGE_SIZE])
-{
-	if (strcmp(text, "-") != 0)
-		return value_text.parse(config, field, text, why);
-	free(*(char **)field);
-	*(char **)field = NULL;
-	return 0;
 }
 
 /* journalctl and docker take a time here, and a file of that name would be of no use. */
@@ -76,9 +62,6 @@ static int parse_since(struct config *config, void *field, const char *text, cha
 
 static const struct value_type value_word = { WORD, parse_word };
 static const struct value_type value_hostname = { WORD, parse_hostname };
-static const struct value_type value_output = { "a file's name, or - for standard output",
-						parse_output };
-
 static const struct value_type value_since = { "a file in which to keep the record", parse_since };
 
 static int parse_convention(struct config *config, void *field, const char *text,
@@ -96,7 +79,7 @@ static const struct value_type value_convention = { "nagios or drain", parse_con
 #define FORMAT_NAMES "table, json, putval, graphite, influx, prometheus or trace"
 
 static const struct format formats[] = {
-	{ "table", write_table, .shows_rates = true, .detailed = true, .fits_screen = true },
+	{ "table", write_table, .shows_rates = true, .detailed = true },
 	{ "json", write_json, .detailed = true },
 	{ "putval", write_putval, .detailed = false },
 	{ "graphite", write_graphite, .shows_rates = true },
@@ -125,7 +108,7 @@ static const struct value_type value_format = { FORMAT_NAMES, parse_format };
 static const struct option_row own_options[] = {
 	{ "format", NULL, 'f', FORM_SINGLE, "FORMAT", FIELD(format, format),
 	  "how to print each report (default: table)" },
-	{ "output", NULL, 'o', FORM_SINGLE, "FILE", FIELD(output, output),
+	{ "output", NULL, 'o', FORM_SINGLE, "FILE", FIELD(text, output),
 	  "replace FILE atomically with each report" },
 	{ "hostname", NULL, 0, FORM_SINGLE, "NAME", FIELD(hostname, hostname),
 	  "the host's name in the output" },
@@ -133,9 +116,9 @@ static const struct option_row own_options[] = {
 	  "put TEXT before graphite paths" },
 	{ "top", NULL, 0, FORM_SWITCH, NULL, FIELD(boolean, top),
 	  "redraw the table in place, sick and busy rows first" },
-	{ "qps", NULL, 0, FORM_SWITCH, NULL, FIELD(boolean, config.list_qps),
+	{ "qps", NULL, 0, FORM_SWITCH, NULL, FIELD(boolean, list_qps),
 	  "also list each queue pair (table, json)" },
-	{ "check", NULL, 0, FORM_SWITCH, NULL, FIELD(boolean, config.check),
+	{ "check", NULL, 0, FORM_SWITCH, NULL, FIELD(boolean, check),
 	  "say what this host offers and what is missing" },
 	{ "health", NULL, 0, FORM_OPTIONAL, "STYLE", FIELD(convention, convention),
 	  "give one verdict, and exit as nagios (default) or drain wants" },
@@ -203,7 +186,7 @@ static const struct format help = { "help", .write = write_help };
 static const struct format version = { "version", .write = write_version };
 static const struct format check = { "check", write_check, .detailed = true };
 static const struct format verdict = { "health", write_verdict, .detailed = true };
-static const struct format top = { "top", write_top, .detailed = true, .fits_screen = true };
+static const struct format top = { "top", write_top, .detailed = true };
 
 static void list_flags(struct option *longs, char *letters)
 {
@@ -337,9 +320,7 @@ static bool parse_operands(struct args *args, int count, char **operands)
 
 static bool check_root(const char *root)
 {
-	struct stat status;
-
-	if (!root || (stat(root, &status) == 0 && S_ISDIR(status.st_mode)))
+	if (!root || access(formatted("%s/.", root), F_OK) == 0)
 		return true;
 	return complain("--root: bad value \"%s\": there is no such directory; expected one that "
 			"holds sys/",
@@ -353,6 +334,7 @@ static bool prepare_verdict(struct args *args)
 	char why[MESSAGE_SIZE];
 
 	config->judges_health = true;
+	config->drains = args->convention == FOR_DRAINING;
 	if (!config->deadline_ns)
 		config->deadline_ns = VERDICT_DEADLINE_NS;
 	if (args->format != &verdict)
@@ -360,8 +342,8 @@ static bool prepare_verdict(struct args *args)
 	if (!config->groupings_said)
 		config->groupings = 1U << BY_JOB;
 	config->groupings_said = true;
-	return config->metrics.count || patterns_add(&config->metrics, "health", why) == 0 ||
-	       complain("out of memory");
+	config->preset = 0;
+	return patterns_add(&config->metrics, "health", why) == 0 || complain("out of memory");
 }
 
 enum convention args_convention(int argc, char **argv)
@@ -374,19 +356,25 @@ enum convention args_convention(int argc, char **argv)
 	return convention;
 }
 
-/* A trace has two monitors, and each owns a config, so the flags are read a second time. */
-static bool copy_config(struct args *args, int argc, char **argv)
+/* Only a file that the user has named must be there. Other faults cost no more than the verdict. */
+static bool load_config(struct args *args)
 {
-	struct args again = { 0 };
+	struct config *config = &args->config;
+	bool names_metrics = config->metrics.count, names_devices = config->devices.count;
+	int err = config_file_load(config, complain);
 
-	optind = 0;
-
-	bool is_parsed = parse_flags(&again.config, argc, argv);
-
-	args->context = again.config;
-	again.config = (struct config){ 0 };
-	args_free(&again);
-	return is_parsed;
+	if (err && err != -EBADMSG && config->file)
+		return false;
+	args->has_wrong_line = err != 0;
+	if (names_devices && config->ignore_selected)
+		return complain(
+			"--device does not go with IgnoreSelected; write ExcludeDevice instead");
+	/* What the file adds to a preset is meant for the stores, and leaves the views as they are.
+	 */
+	args->lists_readings = names_metrics || (config->metrics.count && !config->preset);
+	config->list_qps = args->list_qps;
+	config->check = args->check;
+	return true;
 }
 
 static bool choose_hostname(struct args *args)
@@ -410,25 +398,23 @@ bool args_parse(struct args *args, int argc, char **argv)
 	args->format = &formats[0];
 	if (!parse_flags(config, argc, argv))
 		return false;
-	args->lists_readings = config->metrics.count;
-	if (args->help || args->version) {
+	if (args->help || args->version)
 		args->format = args->help ? &help : &version;
-		parse_output(config, &args->output, "-", NULL);
-		return true;
-	}
-	if (!choose_format(args) || !choose_top(args) || !choose_hostname(args) ||
-	    !parse_operands(args, argc - optind, argv + optind) || !check_root(config->root) ||
-	    (args->convention && !prepare_verdict(args)))
+	else if (!load_config(args) || !choose_format(args) || !choose_top(args) ||
+		 !choose_hostname(args) || !parse_operands(args, argc - optind, argv + optind) ||
+		 !check_root(config->root) || (args->convention && !prepare_verdict(args)))
 		return false;
-	if (args->output && output_adopt_stream(args->output))
-		parse_output(config, &args->output, "-", NULL);
+	if (args->output && (args->help || args->version || strcmp(args->output, "-") == 0 ||
+			     output_adopt_stream(args->output))) {
+		free(args->output);
+		args->output = NULL;
+	}
 	config->remembers = args->since;
 	/* A single report has no later one, so each of its polls reads everything. */
 	if (args->is_single)
 		config->slow_interval_ns = 1;
-	if (args->format->is_trace)
-		return copy_config(args, argc, argv);
-	config_finish(config, args->format->detailed);
+	if (!args->format->is_trace)
+		config_finish(config, args->format->detailed);
 	args->output_mode =
 		output_mode(args->output && config->detailed && config_groups_by(config, BY_PID));
 	return true;
@@ -437,7 +423,6 @@ bool args_parse(struct args *args, int argc, char **argv)
 void args_free(struct args *args)
 {
 	config_free(&args->config);
-	config_free(&args->context);
 	free(args->output);
 	free(args->hostname);
 	free(args->prefix);

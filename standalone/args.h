@@ -10,15 +10,14 @@ struct args {
 	struct config config; /* first, because the poller's own options are rows like the core's */
 	char *output, *hostname, *prefix, *since;
 	enum convention convention;
-	bool help, version, top;
+	bool help, version, top, list_qps, check;
 
 	const struct format *format;
 	mode_t output_mode;
-	bool has_wrong_line;   /* in the configuration file; it has been named */
-	bool lists_readings;   /* see struct page */
-	bool is_single;	       /* no INTERVAL was given */
-	size_t count;	       /* of reports; SIZE_MAX is until stopped */
-	struct config context; /* of a trace's second monitor */
+	bool has_wrong_line; /* in the configuration file; it has been named */
+	bool lists_readings; /* see struct page */
+	bool is_single;	     /* no INTERVAL was given */
+	size_t count;	     /* of reports; SIZE_MAX is until stopped */
 };
 
 /*

@@ -3,7 +3,7 @@
 
 #include "buffer.h"
 #include "snapshot.h"
-#include "view/screen.h"
+#include "view/terminal.h"
 
 struct page {
 	const struct snapshot *snapshot;
@@ -11,9 +11,8 @@ struct page {
 	const char *host;
 	const char *prefix; /* of graphite's paths; may be NULL */
 	struct screen screen;
-	bool lists_readings;	  /* the table has a row for each, in place of its usual columns */
-	bool is_live;		  /* the table is for --top */
-	const char *last_message; /* on stderr, for --top to show; may be NULL or empty */
+	bool lists_readings; /* the table has a row for each, in place of its usual columns */
+	bool is_live;	     /* the table is for --top */
 };
 
 struct format {
@@ -21,7 +20,6 @@ struct format {
 	void (*write)(struct buffer *out, const struct page *page);
 	bool shows_rates; /* so it has nothing to say after the first poll */
 	bool detailed;	  /* as config_finish() takes it; only such a format can list QPs */
-	bool fits_screen; /* it looks at page->screen */
 	bool is_trace;	  /* it has no .write: see formats/trace_loop.h */
 };
 

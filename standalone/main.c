@@ -9,9 +9,9 @@
 #include "output.h"
 #include "output_file.h"
 #include "since_file.h"
-#include "view/takeover.h"
 
 #define EXIT_USAGE 2
+#define STALE_RECORD_NS (600 * SECOND_NS)
 
 static volatile sig_atomic_t must_stop, is_polling;
 /* A single report that is stopped has failed; a series of reports has merely ended. */
@@ -42,7 +42,7 @@ static void on_signal(int number)
 	/* A poll may wait for a long time, and has written nothing that could be left half done. */
 	if (is_polling) {
 		takeover_end();
-		release_complaints();
+		hold_complaints(false);
 		exit_at_once(status_if_stopped);
 	}
 }
@@ -88,9 +88,8 @@ static int show(struct session *self)
 	const struct args *args = &self->args;
 	struct buffer *text = &self->text;
 
-	if (!args->output && args->format->fits_screen)
+	if (!args->output)
 		self->page.screen = screen_measure();
-	self->page.last_message = last_complaint();
 	text->length = 0;
 	args->format->write(text, &self->page);
 
@@ -144,15 +143,13 @@ static bool start(struct session *self)
 static int report(struct session *self)
 {
 	const struct args *args = &self->args;
-	bool has_lost_a_poll = false;
 
 	if (!start(self))
 		return EXIT_FAILURE;
 	if (args->top) {
 		last_line_seconds = 2;
 		takeover_begin();
-		if (isatty(STDERR_FILENO))
-			hold_complaints();
+		hold_complaints(isatty(STDERR_FILENO));
 	}
 
 	uint64_t due_ns = now_ns();
@@ -166,9 +163,7 @@ static int report(struct session *self)
 		if (err == -EINTR)
 			return status_if_stopped;
 		if (err) {
-			if (!has_lost_a_poll)
-				complain("out of memory, so polls are lost");
-			has_lost_a_poll = true;
+			tell_of_lost_poll();
 			if (args->is_single)
 				return EXIT_FAILURE;
 			continue;
@@ -232,14 +227,20 @@ static int give_verdict(struct session *self)
 		return give_no_verdict(self);
 
 	struct snapshot verdict = *self->page.snapshot;
+	bool is_saved =
+		has_started && (!args->since || since_file_save(self->monitor, args->since));
 
-	if (!has_started || (args->since && !since_file_save(self->monitor, args->since)) ||
-	    args->has_wrong_line)
+	/* A record that is never replaced would show one rise as fresh damage for ever. */
+	if (!is_saved && verdict.keeps_drained && verdict.period_ns > STALE_RECORD_NS) {
+		verdict.health = HEALTH_UNKNOWN;
+		verdict.keeps_drained = false;
+	}
+	if (!is_saved || args->has_wrong_line)
 		cast_doubt(&verdict);
 	self->page.snapshot = &verdict;
 	show(self);
 	self->page.snapshot = NULL;
-	release_complaints();
+	hold_complaints(false);
 	tell_messages(&verdict, false);
 	return verdict.keeps_drained && args->convention == FOR_DRAINING
 		       ? verdict_status(FOR_DRAINING, HEALTH_CRITICAL)
@@ -254,8 +255,7 @@ static int run(struct session *self, int argc, char **argv)
 	status_if_stopped = convention ? verdict_status(convention, HEALTH_UNKNOWN) : 0;
 	catch_signals();
 	/* Checkers merge the two outputs, and take the first line for the verdict. */
-	if (convention)
-		hold_complaints();
+	hold_complaints(convention != NO_VERDICT);
 	if (!args_parse(args, argc, argv))
 		return convention ? give_no_verdict(self) : EXIT_USAGE;
 	self->page = (struct page){ .host = args->hostname,
@@ -280,9 +280,9 @@ int main(int argc, char **argv)
 	int status = run(&self, argc, argv);
 
 	takeover_end();
-	release_complaints();
+	hold_complaints(false);
 	/* The kernel may hold a thread, and with it our descriptors, long after we have exited. */
-	if (!monitor_free(self.monitor))
+	if (!monitor_free(self.monitor) || self.args.format->is_trace)
 		detach_release(status);
 	args_free(&self.args);
 	buffer_free(&self.text);

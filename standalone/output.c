@@ -7,9 +7,10 @@
 
 #include "escape.h"
 
+#define MOST_HELD_BYTES (16 << 10)
+
 static char last_text[2 * MESSAGE_SIZE];
-static char held[16 * MESSAGE_SIZE]; /* whole lines; the oldest make room */
-static size_t held_length;
+static struct buffer unsent; /* whole lines for stderr; the oldest make room */
 static bool is_holding;
 
 int output_write(int fd, const struct buffer *text, const volatile sig_atomic_t *stop)
@@ -36,36 +37,27 @@ int output_write(int fd, const struct buffer *text, const volatile sig_atomic_t 
 	return 0;
 }
 
-static void hold(const struct buffer *line)
-{
-	while (held_length + line->length > sizeof(held)) {
-		const char *second = (const char *)memchr(held, '\n', held_length) + 1;
-
-		held_length -= (size_t)(second - held);
-		memmove(held, second, held_length);
-	}
-	memcpy(held + held_length, line->bytes, line->length);
-	held_length += line->length;
-}
-
 bool complain(const char *format, ...)
 {
-	struct buffer line = { 0 };
 	va_list args;
 
 	va_start(args, format);
 	vsnprintf(last_text, sizeof(last_text), format, args);
 	va_end(args);
-	put(&line, "rdmastat: ");
-	put_printable(&line, last_text, SIZE_MAX);
-	put_char(&line, '\n');
-	if (line.failed)
+	while (unsent.length > MOST_HELD_BYTES) {
+		const char *second = (const char *)rawmemchr(unsent.bytes, '\n') + 1;
+
+		unsent.length -= (size_t)(second - unsent.bytes);
+		memmove(unsent.bytes, second, unsent.length);
+	}
+	put(&unsent, "rdmastat: ");
+	put_printable(&unsent, last_text, SIZE_MAX);
+	put_char(&unsent, '\n');
+	if (unsent.failed) {
 		fputs("rdmastat: out of memory\n", stderr);
-	else if (is_holding)
-		hold(&line);
-	else
-		output_write(STDERR_FILENO, &line, NULL);
-	buffer_free(&line);
+		buffer_free(&unsent);
+	}
+	hold_complaints(is_holding);
 	return false;
 }
 
@@ -74,22 +66,28 @@ const char *last_complaint(void)
 	return last_text;
 }
 
-void hold_complaints(void)
+void hold_complaints(bool should_hold)
 {
-	is_holding = true;
-}
-
-void release_complaints(void)
-{
-	output_write(STDERR_FILENO, &(struct buffer){ held, .length = held_length }, NULL);
-	is_holding = false;
-	held_length = 0;
+	is_holding = should_hold;
+	if (should_hold)
+		return;
+	output_write(STDERR_FILENO, &unsent, NULL);
+	unsent.length = 0;
 }
 
 bool complain_of_write(const char *path, int err)
 {
 	return err == -EPIPE || complain("cannot write to %s: %s", path ? path : "standard output",
 					 err == -ELOOP ? "it is a symbolic link" : error_text(err));
+}
+
+void tell_of_lost_poll(void)
+{
+	static bool is_told;
+
+	if (!is_told)
+		complain("out of memory, so polls are lost");
+	is_told = true;
 }
 
 void tell_message(const struct note *message)

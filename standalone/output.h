@@ -12,11 +12,12 @@ int output_write(int fd, const struct buffer *text, const volatile sig_atomic_t 
 __attribute__((format(printf, 1, 2))) bool complain(const char *format, ...);
 /* Its text as it was given; "" before the first. */
 const char *last_complaint(void);
-/* Between these two, complaints wait. The release is safe in a signal handler. */
-void hold_complaints(void);
-void release_complaints(void);
+/* Makes complaints wait, or writes those that have. Safe in a signal handler. */
+void hold_complaints(bool should_hold);
 /* A NULL @path is stdout. A reader that has left is no failure: then it returns true. */
 bool complain_of_write(const char *path, int err);
+/* Says so only the first time. */
+void tell_of_lost_poll(void);
 void tell_message(const struct note *message);
 /* Each with its time. A single report shows its findings itself, so they are not told. */
 void tell_events(const struct snapshot *snapshot, bool is_single);

@@ -60,14 +60,6 @@ static int write_and_close(int fd, const struct buffer *text)
 	return fd >= 0 && close(fd) != 0 && !err ? -errno : err;
 }
 
-/* As root we could otherwise replace /dev/null, or the link /dev/log, with a file. */
-static bool is_special(const char *path)
-{
-	struct stat target;
-
-	return stat(path, &target) == 0 && !S_ISREG(target.st_mode);
-}
-
 int output_open(const char *path, mode_t mode)
 {
 	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC, mode);
@@ -78,8 +70,10 @@ int output_open(const char *path, mode_t mode)
 int output_replace(const char *path, mode_t mode, const struct buffer *text)
 {
 	char draft[PATH_MAX];
+	struct stat target;
 
-	if (is_special(path))
+	/* As root we could otherwise replace /dev/null, or the link /dev/log, with a file. */
+	if (stat(path, &target) == 0 && !S_ISREG(target.st_mode))
 		return write_and_close(output_open(path, mode), text);
 	/* The ending keeps node_exporter from taking the draft for a *.prom file. */
 	if (snprintf(draft, sizeof(draft), "%s.XXXXXX", path) >= (int)sizeof(draft))

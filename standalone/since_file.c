@@ -34,8 +34,7 @@ static const char *objection_to(int fd, const struct stat *status)
 	return status->st_size > LARGEST_FILE_BYTES ? "it is too large to be a record" : NULL;
 }
 
-/* Hands the text to @take. Returns its result, or a negative errno, or -EPERM with an @objection.
- */
+/* Returns what @take makes of the text, or a negative errno, for which it may set @objection. */
 static int read_record(struct monitor *monitor, const char *path,
 		       int (*take)(struct monitor *monitor, const char *text),
 		       const char **objection)
@@ -69,7 +68,7 @@ bool since_file_load(struct monitor *monitor, const char *path)
 			    &ignored);
 	if (err == -EBADMSG)
 		complain("--since: %s is damaged, so the record starts again", path);
-	if (!err || err == -ENOENT || err == -EBADMSG)
+	if (!err || err == -ENOENT || err == -ESTALE || err == -EBADMSG)
 		return true;
 	return complain("--since: %s, so %s is left alone",
 			objection		  ? objection

@@ -15,6 +15,8 @@
 #define LIMIT_ABSENT_ADAPTERS 64 /* that the health rules remember */
 #define LIMIT_EXPECTATIONS 16	 /* different speeds */
 #define LIMIT_ENDED_SERIES 64	 /* of ports and devices that have left or changed their name */
+#define LIMIT_CONFIG_BYTES (1 << 20)
+#define LIMIT_WRONG_LINES 20 /* of a configuration file */
 
 /* These count the final NUL. */
 #define DEVICE_NAME_SIZE 256	   /* in a saved tree */

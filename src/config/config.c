@@ -114,6 +114,10 @@ void config_free(struct config *config)
 	patterns_free(&config->ignored_owners);
 	free(config->gpu_address);
 	free(config->root);
+	free(config->file);
+	vec_each(setting, &config->settings)
+		free(setting->value);
+	vec_free(&config->settings);
 	*config = (struct config){ 0 };
 }
 

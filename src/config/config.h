@@ -36,7 +36,16 @@ enum gpu_source {
 	GPU_AMDGPU
 };
 
+/* An option of the core as it was given. */
+struct setting {
+	const struct option_row *option;
+	char *value;
+};
+
 struct config {
+	VEC(struct setting) settings; /* in their order, so that they can be applied again */
+	char *file;		      /* NULL is the node's own */
+
 	struct patterns devices, excluded_devices;
 	struct patterns metrics, excluded_metrics;
 	bool ignore_selected; /* of the devices */

@@ -53,6 +53,8 @@ const struct option_row options[] = {
 	{ "ignore-finding", "IgnoreFinding", 0, FORM_LIST, "PATTERN",
 	  FIELD(findings, ignored_findings),
 	  "accept a known fault: RULE, RULE@DEV or RULE@DEV:PORT" },
+	{ "config", "ConfigFile", 0, FORM_SINGLE, "FILE", FIELD(text, file),
+	  "read FILE in place of /etc/rdmastat.conf" },
 	{ "root", "Root", 0, FORM_SINGLE, "DIR", FIELD(text, root),
 	  "where sys/ and proc/ are (default: /)" },
 	{ "source", "Source", 0, FORM_SINGLE, "NAME", FIELD(source, sysfs_only),
@@ -71,6 +73,79 @@ const struct option_row *option_by_key(const char *key)
 	return NULL;
 }
 
+static void describe_unknown_key(const char *key, char error[MESSAGE_SIZE])
+{
+	const char *gap = " ";
+
+	snprintf(error, MESSAGE_SIZE, "unknown key \"%.100s\"; expected one of", key);
+	for (const struct option_row *option = options; option < options + option_count; option++) {
+		size_t length = strlen(error);
+
+		if (option->key) {
+			snprintf(error + length, MESSAGE_SIZE - length, "%s%s", gap, option->key);
+			gap = ", ";
+		}
+	}
+}
+
+const struct option_row *option_for_line(const char *key, size_t values, char error[MESSAGE_SIZE])
+{
+	const struct option_row *option = option_by_key(key);
+
+	if (option && (values == 1 || (values && option->form == FORM_LIST)))
+		return option;
+	if (option)
+		snprintf(error, MESSAGE_SIZE, "%s %s; expected %s", option->key,
+			 values ? "takes one value" : "needs a value on its line",
+			 option->type->allowed);
+	else if (strcasecmp(key, "Interval") == 0)
+		text_copy(error, MESSAGE_SIZE,
+			  "Interval belongs in a <LoadPlugin rdma> block, or on rdmastat's command "
+			  "line");
+	else
+		describe_unknown_key(key, error);
+	return NULL;
+}
+
+/* A front end's own rows point into its own struct, so only the core's are kept. */
+static int parse_and_keep(struct config *config, const struct option_row *option, const char *text,
+			  char why[MESSAGE_SIZE])
+{
+	struct setting setting = { option, strdup(text) };
+	int err = setting.value ? vec_add(&config->settings, setting) : -ENOMEM;
+	bool is_added = !err;
+
+	err = err ? err : option->type->parse(config, (char *)config + option->offset, text, why);
+	if (err || (uintptr_t)option - (uintptr_t)options >= sizeof(options)) {
+		config->settings.count -= is_added;
+		free(setting.value);
+	}
+	return err;
+}
+
+/* Equal speeds add up, so an Expect that stands in both places would ask for twice the ports. */
+static bool repeats_expectation(const struct setting *setting, const struct setting *earlier,
+				size_t count)
+{
+	for (size_t i = 0; setting->option->type == &value_expectations && i < count; i++)
+		if (earlier[i].option == setting->option &&
+		    strcasecmp(earlier[i].value, setting->value) == 0)
+			return true;
+	return false;
+}
+
+int options_copy(struct config *to, const struct config *from)
+{
+	size_t earlier = to->settings.count;
+	char why[MESSAGE_SIZE];
+	int err = 0;
+
+	vec_each(setting, &from->settings)
+		if (!err && !repeats_expectation(setting, to->settings.at, earlier))
+			err = parse_and_keep(to, setting->option, setting->value, why);
+	return err;
+}
+
 int option_set(struct config *config, const struct option_row *option, const char *name,
 	       const char *value, char error[MESSAGE_SIZE])
 {
@@ -87,7 +162,7 @@ int option_set(struct config *config, const struct option_row *option, const cha
 	if (text_copy(text, sizeof(text), value)) {
 		for (size_t end = strlen(text); end && strchr(" \t\r\n", text[end - 1]); end--)
 			text[end - 1] = '\0';
-		err = type->parse(config, (char *)config + option->offset, text, why);
+		err = parse_and_keep(config, option, text, why);
 	} else {
 		text_copy(why, sizeof(why), "it is too long");
 	}

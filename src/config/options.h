@@ -31,6 +31,8 @@ extern const size_t option_count;
 
 /* Ignores letter case. NULL for an unknown key. */
 const struct option_row *option_by_key(const char *key);
+/* The same for a line that has so many values. NULL, with a message, if that is wrong too. */
+const struct option_row *option_for_line(const char *key, size_t values, char error[MESSAGE_SIZE]);
 
 /*
  * Applies one value, or NULL for a flag that stands alone. On failure the config is unchanged and
@@ -38,3 +40,5 @@ const struct option_row *option_by_key(const char *key);
  */
 int option_set(struct config *config, const struct option_row *option, const char *name,
 	       const char *value, char error[MESSAGE_SIZE]);
+/* Applies to @to, in their order, the options of the core that @from was given. */
+int options_copy(struct config *to, const struct config *from);

@@ -67,7 +67,10 @@ int patterns_add(struct patterns *list, const char *text, char why[MESSAGE_SIZE]
 	if (!pattern)
 		return -ENOMEM;
 	memcpy(pattern->text, text, size);
-	pattern->names_port = has_colon(text);
+	if (has_colon(text))
+		pattern->port_mark = ':';
+	else if (*text != '/' && strchr(text, '/'))
+		pattern->port_mark = '/'; /* as iproute2 writes a port */
 
 	int err = text[0] == '/' ? compile(pattern, why) : 0;
 
@@ -91,7 +94,7 @@ static bool matches_port(const struct pattern *pattern, const char *device, cons
 
 	if (pattern->port_glob)
 		return matches(pattern, device) && fnmatch(pattern->port_glob, port, 0) == 0;
-	snprintf(both, sizeof(both), "%s:%s", device, port);
+	snprintf(both, sizeof(both), "%s%c%s", device, pattern->port_mark, port);
 	return matches(pattern, both);
 }
 
@@ -104,7 +107,7 @@ static bool match_all(const struct patterns *list, const char *name, const char 
 		struct pattern *pattern = *item;
 
 		if ((!pattern->port_glob && matches(pattern, name)) ||
-		    (port && pattern->names_port && matches_port(pattern, name, port))) {
+		    (port && pattern->port_mark && matches_port(pattern, name, port))) {
 			atomic_store_explicit(&pattern->matched, true, memory_order_relaxed);
 			any = true;
 		}
@@ -128,14 +131,19 @@ bool patterns_match_port(const struct patterns *list, const char *device, unsign
 bool patterns_name_ports(const struct patterns *list)
 {
 	vec_each(item, list)
-		if ((*item)->names_port)
+		if ((*item)->port_mark)
 			return true;
 	return false;
 }
 
+void patterns_cut(struct patterns *list, size_t count)
+{
+	while (list->count > count)
+		pattern_free(list->at[--list->count]);
+}
+
 void patterns_free(struct patterns *list)
 {
-	vec_each(item, list)
-		pattern_free(*item);
+	patterns_cut(list, 0);
 	vec_free(list);
 }

@@ -11,7 +11,7 @@
 struct pattern {
 	regex_t regex;
 	bool is_regex;
-	bool names_port;       /* has a colon, so it is also tried on "DEV:PORT" */
+	char port_mark;	       /* ':' or '/' if it has one, and is then also tried on "DEV:PORT" */
 	const char *port_glob; /* in "/regex/:PORT"; points into text */
 	atomic_bool matched;   /* anything, ever */
 	char text[];
@@ -25,4 +25,6 @@ bool patterns_match(const struct patterns *list, const char *name);
 /* True for a pattern that matches the device, or this port of it. */
 bool patterns_match_port(const struct patterns *list, const char *device, unsigned port);
 bool patterns_name_ports(const struct patterns *list);
+/* Keeps the first @count. */
+void patterns_cut(struct patterns *list, size_t count);
 void patterns_free(struct patterns *list);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 
 #include "base/address.h"
 #include "base/clock.h"
@@ -125,19 +126,49 @@ PARSER(parse_gpu)
 	return err ? err : parse_gpu_source(config, field, "atopgpud", why);
 }
 
+static bool is_word(const char *text, size_t length, const char *word)
+{
+	return strlen(word) == length && strncasecmp(text, word, length) == 0;
+}
+
+/* Up to a comma that is not escaped, in brackets, or part of a name such as hfi1's "RcRnrNak,32".
+ */
+static size_t glob_length(const char *text)
+{
+	bool is_in_brackets = false;
+	const char *at = text;
+
+	for (;
+	     *at && (*at != ',' || is_in_brackets || is_word(at, strcspn(at + 1, ",") + 1, ",32"));
+	     at++) {
+		is_in_brackets = *at == '[' || (is_in_brackets && *at != ']');
+		at += *at == '\\' && at[1];
+	}
+	return (size_t)(at - text);
+}
+
 PARSER(parse_pattern)
 {
-	return *text ? patterns_add(field, text, why) : -EINVAL;
+	struct patterns *list = field;
+	size_t before = list->count;
+	int err = 0;
+
+	do {
+		size_t length = *text == '/' ? strlen(text) : glob_length(text);
+		char one[PATTERN_SIZE + 1];
+
+		text_copy(one, MIN(length + 1, sizeof(one)), text);
+		err = length ? patterns_add(list, one, why) : -EINVAL;
+		text += length + strspn(text + length, ", ");
+	} while (!err && *text);
+	if (err)
+		patterns_cut(list, before);
+	return err;
 }
 
 PARSER(parse_expectations)
 {
 	return expectations_add(field, text, why);
-}
-
-static bool is_word(const char *text, size_t length, const char *word)
-{
-	return strlen(word) == length && strncasecmp(text, word, length) == 0;
 }
 
 PARSER(parse_groupings)

@@ -8,17 +8,15 @@ typedef void (*line_writer)(struct buffer *out, const struct page *page,
 
 static void write_lines(struct buffer *out, const struct page *page, line_writer write_line)
 {
-	static const enum metric_kind kinds[] = { METRIC_COUNTER, METRIC_GAUGE };
-
 	vec_each(entity, &page->snapshot->entities) {
-		for (size_t i = 0; i < LENGTH(kinds); i++) {
-			struct series series;
+		struct series counters, gauges;
 
-			series_of(*entity, kinds[i], &series);
-			vec_each(reading, &(*entity)->readings)
-				if (reading->metric->kind == kinds[i])
-					write_line(out, page, &series, reading);
-		}
+		series_of(*entity, METRIC_COUNTER, &counters);
+		series_of(*entity, METRIC_GAUGE, &gauges);
+		vec_each(reading, &(*entity)->readings)
+			write_line(out, page,
+				   reading->metric->kind == METRIC_COUNTER ? &counters : &gauges,
+				   reading);
 	}
 }
 

@@ -32,63 +32,49 @@ struct trace_span {
 	char name[NAME_SIZE];
 };
 
-static uint64_t pid_of(const char *name)
-{
-	return FIRST_PID + hash_text(name) % PIDS;
-}
-
 /* Leaves the object open. The comma comes first, so that each event can end its line at once. */
 static void open_event(struct trace *trace, const char *phase, const char *name, uint64_t pid,
 		       uint64_t time_ns)
 {
 	struct buffer *out = &trace->text;
 
-	put(out, trace->has_events ? ",{\"ph\":\"" : "[{\"ph\":\"");
+	put(out, formatted("%c{\"ph\":\"%s\",\"name\":", trace->has_events ? ',' : '[', phase));
 	trace->has_events = true;
-	put(out, phase);
-	put(out, "\",\"name\":");
 	put_json_string(out, name);
-	put(out, ",\"pid\":");
-	put_u64(out, pid);
-	put(out, ",\"tid\":");
-	put_u64(out, pid);
-	put(out, ",\"ts\":");
-	put_u64(out, time_ns / 1000);
+	put(out, formatted(",\"pid\":%" PRIu64 ",\"tid\":%" PRIu64 ",\"ts\":%" PRIu64, pid, pid,
+			   time_ns / 1000));
 }
 
 static void close_with_text(struct trace *trace, const char *key, const char *text)
 {
-	put(&trace->text, ",\"args\":{");
-	put_json_string(&trace->text, key);
-	put_char(&trace->text, ':');
+	put(&trace->text, formatted(",\"args\":{\"%s\":", key));
 	put_json_string(&trace->text, text);
 	put(&trace->text, "}}\n");
 }
 
-/* Such as "mlx5_0:1", "gpu 0" or "job 4711"; empty for the host. */
-static void name_entity(char name[NAME_SIZE], const struct entity *entity)
+/* Such as "node1 mlx5_0:1", "node1 gpu 0" or "node1 job 4711"; the host has only its own name. */
+static const char *name_entity(char name[MESSAGE_SIZE], const char *host,
+			       const struct entity *entity)
 {
-	bool has_tag = entity->kind != ENTITY_PORT && entity->kind != ENTITY_DEVICE;
-	const char *tag = entity->kind == ENTITY_GROUP || entity->kind == ENTITY_GROUP_DEVICE
-				  ? grouping_names[entity->grouping]
-				  : series_tag(entity, 0);
+	if (!entity || !entity->keys[0])
+		return host;
 
-	snprintf(name, NAME_SIZE, "%s%s%s%s%s", has_tag && tag ? tag : "",
-		 has_tag && tag ? " " : "", entity->keys[0] ? entity->keys[0] : "",
-		 entity->keys[1] ? ":" : "", entity->keys[1] ? entity->keys[1] : "");
+	bool is_adapter = entity->kind == ENTITY_PORT || entity->kind == ENTITY_DEVICE;
+	bool is_group = entity->kind == ENTITY_GROUP || entity->kind == ENTITY_GROUP_DEVICE;
+	const char *kind = is_group ? grouping_names[entity->grouping] : series_tag(entity, 0);
+
+	return format_into(name, "%s %s%s%s%s%s", host, is_adapter ? "" : kind,
+			   is_adapter ? "" : " ", entity->keys[0], entity->keys[1] ? ":" : "",
+			   entity->keys[1] ? entity->keys[1] : "");
 }
 
 /* The pid of an entity, or of the host for NULL. It is named on its first use. */
 static uint64_t use_process(struct trace *trace, const struct entity *entity, uint64_t time_ns,
 			    uint64_t until_ns)
 {
-	char own[NAME_SIZE] = "", name[MESSAGE_SIZE];
-
-	if (entity)
-		name_entity(own, entity);
-	snprintf(name, sizeof(name), "%s%s%s", trace->host, *own ? " " : "", own);
-
-	uint64_t pid = pid_of(name);
+	char room[MESSAGE_SIZE];
+	const char *name = name_entity(room, trace->host, entity);
+	uint64_t pid = FIRST_PID + hash_text(name) % PIDS;
 	struct trace_process *process = table_get(&trace->processes, pid);
 
 	trace->text.failed |= !process;

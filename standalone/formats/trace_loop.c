@@ -4,7 +4,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "detach.h"
+#include "config/config_file.h"
 #include "formats/trace.h"
 #include "monitor.h"
 #include "output.h"
@@ -16,12 +16,14 @@
 /* After a signal or a failed write, the polls under way get this long. */
 #define LAST_POLL_NS SECOND_NS
 
-static void choose_ticks(struct config *config)
+static void choose_ticks(struct config *config, bool has_own_metrics)
 {
-	if (!config->metrics.count || !config->groupings_said)
+	if (!has_own_metrics)
+		patterns_free(&config->metrics);
+	if (!has_own_metrics || !config->groupings_said)
 		config->groupings = 0;
 	config->groupings_said = true;
-	config->preset = config->metrics.count ? 0 : TRACE_TICK;
+	config->preset = has_own_metrics ? 0 : TRACE_TICK;
 	config->expected.count = 0;
 	config_finish(config, false);
 }
@@ -40,8 +42,7 @@ static void choose_context(struct config *config, uint64_t tick_ns)
 
 struct poller {
 	struct monitor *monitor;
-	pthread_t thread;
-	bool is_started, has_ended;
+	bool has_ended;
 	uint64_t told[64]; /* hashes of its latest messages, which the other need not repeat */
 	size_t told_count;
 };
@@ -53,7 +54,7 @@ static struct {
 	struct trace trace;
 	struct poller ticks, context;
 	size_t ticks_left; /* SIZE_MAX is until stopped */
-	bool is_ending, is_closed, has_lost_a_poll;
+	bool is_ending;
 } recorder = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
 static void wait_until(uint64_t until_ns)
@@ -114,11 +115,10 @@ static void *poll_until_the_end(void *argument)
 
 		due_ns = monitor_next_poll_ns(self->monitor, due_ns);
 		pthread_mutex_lock(&recorder.lock);
-		if (!err && !recorder.is_closed)
+		if (err)
+			tell_of_lost_poll();
+		else
 			take_snapshot(self, snapshot);
-		if (err && !recorder.has_lost_a_poll)
-			complain("out of memory, so polls are lost");
-		recorder.has_lost_a_poll |= err != 0;
 		while (!recorder.is_ending && now_ns() < due_ns)
 			wait_until(due_ns);
 		/* The context is read once more at the end, to cover the last ticks too. */
@@ -132,23 +132,17 @@ static void *poll_until_the_end(void *argument)
 }
 
 /* Signals are left to the main thread. */
-static int start(struct poller *poller)
+static int start(struct poller *poller, struct config *config)
 {
 	sigset_t all, before;
+	pthread_t thread;
+	int err = monitor_new(config, &poller->monitor);
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-
-	int err = -pthread_create(&poller->thread, NULL, poll_until_the_end, poller);
-
+	err = err ? err : -pthread_create(&thread, NULL, poll_until_the_end, poller);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	poller->is_started = !err;
-	return err;
-}
-
-static bool is_running(const struct poller *poller)
-{
-	return poller->is_started && !poller->has_ended;
+	return err ? err : -pthread_detach(thread);
 }
 
 /* It holds the lock meanwhile, so a reader that stalls stops the polls, and nothing piles up. */
@@ -166,8 +160,7 @@ static int stream(int fd, const volatile sig_atomic_t *stop)
 	uint64_t give_up_ns = UINT64_MAX;
 	int err = 0;
 
-	while ((is_running(&recorder.ticks) || is_running(&recorder.context)) &&
-	       now_ns() < give_up_ns) {
+	while (!(recorder.ticks.has_ended && recorder.context.has_ended) && now_ns() < give_up_ns) {
 		if ((*stop || err) && give_up_ns == UINT64_MAX) {
 			give_up_ns = now_ns() + LAST_POLL_NS;
 			recorder.is_ending = true;
@@ -180,61 +173,40 @@ static int stream(int fd, const volatile sig_atomic_t *stop)
 	return err ? err : write_out(fd);
 }
 
-/* Returns false if a thread is left behind, and with it the monitors. */
-static bool clean_up(void)
+static int start_both(struct config *config, bool has_own_metrics)
 {
-	struct poller *const pollers[] = { &recorder.ticks, &recorder.context };
-	bool has_ended = !is_running(pollers[0]) && !is_running(pollers[1]), is_free = has_ended;
-
-	recorder.is_ending = recorder.is_closed = true;
-	trace_free(&recorder.trace);
-	pthread_mutex_unlock(&recorder.lock);
-	for (size_t i = 0; has_ended && i < LENGTH(pollers); i++) {
-		if (pollers[i]->is_started)
-			pthread_join(pollers[i]->thread, NULL);
-		is_free &= monitor_free(pollers[i]->monitor);
-	}
-	return is_free;
-}
-
-static int start_all(struct args *args)
-{
+	struct config context = { 0 };
 	pthread_condattr_t monotonic;
+	int err = config_copy(&context, config);
 
 	pthread_condattr_init(&monotonic);
 	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
 	pthread_cond_init(&recorder.changed, &monotonic);
-	choose_context(&args->context, args->config.interval_ns);
-	choose_ticks(&args->config);
-
-	int err = monitor_new(&args->config, &recorder.ticks.monitor);
-
-	err = err ? err : monitor_new(&args->context, &recorder.context.monitor);
-	err = err ? err : start(&recorder.context);
-	return err ? err : start(&recorder.ticks);
+	choose_context(&context, config->interval_ns);
+	choose_ticks(config, has_own_metrics);
+	err = err ? err : start(&recorder.context, &context);
+	config_free(&context);
+	return err ? err : start(&recorder.ticks, config);
 }
 
 bool record_trace(struct args *args, const volatile sig_atomic_t *stop)
 {
-	const char *path = args->output;
-	int fd = path ? output_open(path, 0666) : STDOUT_FILENO;
+	int fd = args->output ? output_open(args->output, 0666) : STDOUT_FILENO;
 
 	if (fd < 0)
-		return complain_of_write(path, fd);
+		return complain_of_write(args->output, fd);
 	recorder.trace.host = args->hostname;
 	recorder.ticks_left = args->count;
+	/* The lock is never given back, so a poll that returns after the end adds nothing. */
 	pthread_mutex_lock(&recorder.lock);
 
-	int start_err = start_all(args), err = start_err ? start_err : stream(fd, stop);
+	int err = start_both(&args->config, args->lists_readings);
 
-	if (path && close(fd) != 0 && !err)
+	if (err)
+		return complain("cannot start: %s", error_text(err));
+	err = stream(fd, stop);
+	if (close(fd) != 0 && !err)
 		err = -errno;
-	if (start_err)
-		complain("cannot start: %s", error_text(err));
-
-	bool is_whole = !err || (!start_err && complain_of_write(path, err));
-
-	if (!clean_up())
-		detach_release(is_whole ? EXIT_SUCCESS : EXIT_FAILURE);
-	return is_whole;
+	trace_free(&recorder.trace);
+	return !err || complain_of_write(args->output, err);
 }

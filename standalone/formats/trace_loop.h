@@ -9,6 +9,7 @@
 
 #include "args.h"
 
-/* Streams the trace, and takes what both configs own. Returns false if it failed, having said why.
+/* Streams the trace, and leaves its threads to the exit. Returns false if it failed, having said
+ * why.
  */
 bool record_trace(struct args *args, const volatile sig_atomic_t *stop);

@@ -49,7 +49,7 @@ static int find_blocks(const struct snapshot *snapshot, struct blocks *blocks)
 		if ((note->kind == NOTE_HEADING || !blocks->count) &&
 		    vec_add(blocks, (struct block){ .notes = note }))
 			return -ENOMEM;
-		blocks->at[blocks->count - 1].count++;
+		vec_last(blocks)->count++;
 	}
 	vec_each(block, blocks)
 		for (block->first_alike = blocks->at; !say_the_same(block->first_alike, block);)

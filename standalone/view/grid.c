@@ -84,8 +84,9 @@ void grid_list(struct grid *grid, const char *summary, const char *whole)
 	row->list.whole = arena_text(&grid->arena, whole);
 }
 
-static void add_remark(struct grid *grid, struct remark content)
+void grid_add_remark(struct grid *grid, enum severity severity, const char *text)
 {
+	struct remark content = { text, .is_alert = severity != SEVERITY_OKAY };
 	struct remark *remark = arena_copy(&grid->arena, &content, sizeof(content));
 
 	if (grid->arena.failed)
@@ -95,18 +96,7 @@ static void add_remark(struct grid *grid, struct remark content)
 
 	*(row->remarks ? &row->last_remark->next : &row->remarks) = remark;
 	row->last_remark = remark;
-}
-
-void grid_add_remark(struct grid *grid, const char *text)
-{
-	add_remark(grid, (struct remark){ .text = text });
-}
-
-void grid_alert(struct grid *grid, enum severity severity, const char *text)
-{
-	add_remark(grid, (struct remark){ arena_text(&grid->arena, text), .is_alert = true });
-	if (!grid->arena.failed && severity > vec_last(&grid->rows)->severity)
-		vec_last(&grid->rows)->severity = severity;
+	row->severity = MAX(row->severity, severity);
 }
 
 void grid_weigh(struct grid *grid, enum trouble trouble, double traffic)

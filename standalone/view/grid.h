@@ -6,7 +6,7 @@
 
 #include "buffer.h"
 #include "snapshot.h"
-#include "view/screen.h"
+#include "view/terminal.h"
 #include "view/widths.h"
 
 struct grid {
@@ -43,11 +43,13 @@ void grid_fixed(struct grid *grid, double value, int decimals);
 void grid_short(struct grid *grid, double value, double base);
 /* Adds a cell that lists things. Unless a terminal has room for the @whole, that stands below. */
 void grid_list(struct grid *grid, const char *summary, const char *whole);
-/* Adds to what stands on lines below the row. These two keep @text, not a copy. */
-void grid_add_remark(struct grid *grid, const char *text);
-#define grid_remark(grid, ...) grid_add_remark(grid, arena_printf(&(grid)->arena, __VA_ARGS__))
-/* Marks the row as sick, and says why on a line of its own, before any later remark. */
-void grid_alert(struct grid *grid, enum severity severity, const char *text);
+/*
+ * Adds to what stands below the row, and keeps @text, not a copy. A warning or a failure marks the
+ * row as sick and gets a line of its own; add those first.
+ */
+void grid_add_remark(struct grid *grid, enum severity severity, const char *text);
+#define grid_remark(grid, ...)                                                                     \
+	grid_add_remark(grid, SEVERITY_OKAY, arena_printf(&(grid)->arena, __VA_ARGS__))
 /* Tells grid_sort() what the row has met, and how busy it is. NAN counts as idle. */
 void grid_weigh(struct grid *grid, enum trouble trouble, double traffic);
 

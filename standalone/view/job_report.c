@@ -10,20 +10,17 @@
 /* A host with InfiniBand and RoCE needs more than PAGE_COLUMNS for its signs of congestion. */
 #define REPORT_COLUMNS 120
 
-/* The signs of congestion that have risen on a port. Each gets a column. */
-NAMED_VEC(signs, const struct metric *);
-
-static void add_sign(struct grid *grid, struct signs *signs, const struct reading *reading)
+/* Each sign of congestion that has risen on some port gets a column. */
+static void add_sign(struct grid *grid, const struct reading *reading)
 {
 	if (!(reading->rise || reading->is_saturated) ||
 	    (reading->metric->flags & (CONGESTION | LEAN)) != (CONGESTION | LEAN))
 		return;
-	vec_each(known, signs)
-		if (*known == reading->metric)
+	for (size_t i = 0; i < grid->count; i++)
+		if (grid->columns[i].metric == reading->metric)
 			return;
-	arena_add(&grid->arena, signs, reading->metric);
-	grid_add_column(grid,
-			(struct column){ .title = reading->metric->name, .presence = OPTIONAL });
+	grid_add_column(
+		grid, (struct column){ .title = reading->metric->name, .metric = reading->metric });
 }
 
 static void cell_rise(struct grid *grid, const struct entity *entity, const struct metric *metric)
@@ -39,8 +36,7 @@ static void cell_rise(struct grid *grid, const struct entity *entity, const stru
 			   1000);
 }
 
-static void add_row(struct grid *grid, const struct signs *signs, struct unplaced *findings,
-		    const struct entity *entity)
+static void add_row(struct grid *grid, struct unplaced *findings, const struct entity *entity)
 {
 	grid_row(grid);
 	grid_text(grid, entity->keys[0] ? entity_name(&grid->arena, entity) : "host");
@@ -49,21 +45,21 @@ static void add_row(struct grid *grid, const struct signs *signs, struct unplace
 		cell_rise(grid, entity, &metrics[way->bytes]);
 		grid_fixed(grid, entity_value(entity, way->bytes) * 8 / 1e9, 2);
 	}
-	vec_each(sign, signs)
-		cell_rise(grid, entity, *sign);
+	for (size_t i = 0; i < grid->count; i++)
+		if (grid->columns[i].metric)
+			cell_rise(grid, entity, grid->columns[i].metric);
 	remark_on_counters(grid, entity, CONGESTION);
 }
 
 const char *job_report_fill(struct grid *grid, const struct page *page)
 {
 	static const struct column columns[] = {
-		{ "PORT", LEFT, 8, 18, ALWAYS, 0 },	{ .title = "TX BYTES" },
-		{ .title = "TX Gb/s", .drop_turn = 1 }, { .title = "RX BYTES" },
+		{ "PORT", LEFT, 8, 18, .presence = ALWAYS }, { .title = "TX BYTES" },
+		{ .title = "TX Gb/s", .drop_turn = 1 },	     { .title = "RX BYTES" },
 		{ .title = "RX Gb/s", .drop_turn = 1 },
 	};
 	const struct snapshot *snapshot = page->snapshot;
 	struct unplaced findings = unplaced_findings(&grid->arena, page);
-	struct signs signs = { 0 };
 	double least = LEAST_BYTES_A_SECOND;
 	size_t used = 0, ports = 0;
 
@@ -73,7 +69,7 @@ const char *job_report_fill(struct grid *grid, const struct page *page)
 	{
 		least = MAX(sum_of(*entity, TX_BYTES, RX_BYTES) * LEAST_SHARE_OF_BUSIEST, least);
 		vec_each(reading, &(*entity)->readings)
-			add_sign(grid, &signs, reading);
+			add_sign(grid, reading);
 	}
 	each_port_or_device(entity, snapshot)
 	{
@@ -86,10 +82,10 @@ const char *job_report_fill(struct grid *grid, const struct page *page)
 		ports += (*entity)->kind == ENTITY_PORT;
 		if (is_used || has_findings(&findings, *entity) ||
 		    has_remarks_on_counters(*entity, CONGESTION))
-			add_row(grid, &signs, &findings, *entity);
+			add_row(grid, &findings, *entity);
 	}
 	while (findings.list.count)
-		add_row(grid, &signs, &findings,
+		add_row(grid, &findings,
 			&(struct entity){ ENTITY_DEVICE, .keys = { findings.list.at->device } });
 
 	size_t seconds = (size_t)(snapshot->period_ns / SECOND_NS);

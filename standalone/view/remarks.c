@@ -10,12 +10,6 @@
 /* Jobs compute between their messages, so a shorter silence is not worth a remark. */
 #define NOTABLE_IDLE_SECONDS 60
 
-static bool is_paused(const struct reading *reading)
-{
-	return reading->metric->kind == METRIC_GAUGE && reading->value >= LEAST_PERCENT &&
-	       reading->metric->flags & CONGESTION;
-}
-
 static bool has_moved(const struct reading *reading)
 {
 	return reading->rise && !reading->is_saturated &&
@@ -75,7 +69,8 @@ void remark_on_counters(struct grid *grid, const struct entity *entity, unsigned
 			grid_remark(grid, "%s at ceiling", reading->metric->name);
 		else if (has_moved(reading) && !is_told_under_another_name(entity, reading))
 			grid_remark(grid, "%s +%" PRIu64, reading->metric->name, reading->rise);
-		else if (is_paused(reading))
+		else if (reading->metric->kind == METRIC_GAUGE &&
+			 reading->metric->flags & CONGESTION && reading->value >= LEAST_PERCENT)
 			grid_remark(grid, "%s %.2f", reading->metric->name, reading->value);
 	}
 }
@@ -161,12 +156,12 @@ void place_findings(struct grid *grid, struct unplaced *findings, const struct e
 
 	vec_each(finding, &findings->list) {
 		if (belongs_to(finding, entity))
-			grid_alert(grid, severity_of(finding->severity),
-				   arena_printf(&grid->arena, "%s%s: %s",
-						health_names[finding->severity],
-						finding->is_older ? " (from before)" : "",
-						findings->is_brief ? finding->summary
-								   : finding->text));
+			grid_add_remark(grid, severity_of(finding->severity),
+					arena_printf(&grid->arena, "%s%s: %s",
+						     health_names[finding->severity],
+						     finding->is_older ? " (from before)" : "",
+						     findings->is_brief ? finding->summary
+									: finding->text));
 		else
 			findings->list.at[kept++] = *finding;
 	}

@@ -29,6 +29,20 @@ static void cell_label(struct grid *grid, const struct entity *entity, const cha
 	grid_text(grid, label_text(grid, entity_label(entity, name)));
 }
 
+/* Adds the cells of the columns that name a label or a gauge. */
+static void cells_of(struct grid *grid, const struct entity *entity)
+{
+	for (const struct column *column = grid->columns; column < grid->columns + grid->count;
+	     column++) {
+		if (column->label)
+			cell_label(grid, entity, column->label);
+		else if (column->metric && strcmp(column->metric->unit, "bytes") == 0)
+			grid_short(grid, entity_value(entity, column->metric->id), 1024);
+		else if (column->metric)
+			grid_fixed(grid, entity_value(entity, column->metric->id), 0);
+	}
+}
+
 /*
  * Starts a row with the entity's keys, such as "mlx5_0:1". A key too long for a line loses its
  * start, since the paths of cgroups differ at their ends.
@@ -95,8 +109,8 @@ static void add_device(struct grid *grid, struct unplaced *findings, const struc
 static void fill_ports(struct grid *grid, const struct page *page)
 {
 	static const struct column columns[] = {
-		{ "PORT", LEFT, 8, 18, ALWAYS, 0 },
-		{ "STATE", LEFT, 6, 12, ALWAYS, 0 },
+		{ "PORT", LEFT, 8, 18, .presence = ALWAYS },
+		{ "STATE", LEFT, 6, 12, .presence = ALWAYS },
 		{ .title = "SPEED" },
 		{ .title = "TX Gb/s" },
 		{ .title = "TX pkt/s", .drop_turn = 2 },
@@ -167,40 +181,31 @@ static void cells_traffic(struct grid *grid, const struct page *page, const stru
 static void fill_processes(struct grid *grid, const struct page *page)
 {
 	static const struct column columns[] = {
-		{ .title = "PID" },
-		{ "NAME", LEFT, 0, 15, ALWAYS, 0 },
-		{ "USER", LEFT, 0, 10, ALWAYS, 0 },
-		{ "JOB", LEFT, 0, 14, OPTIONAL, 0 },
-		{ "S", LEFT, 0, 1, ALWAYS, 3 },
-		{ .title = "NI", .drop_turn = 1 },
-		{ .title = "THR", .drop_turn = 2 },
-		{ .title = "QP" },
-		{ .title = "PINNED", .drop_turn = 6 },
-		{ .title = "RES", .drop_turn = 4 },
-		{ .title = "GPU%", .presence = OPTIONAL },
+		{ .title = "PID", .label = "pid" },
+		{ "NAME", LEFT, 0, 15, .label = "name" },
+		{ "USER", LEFT, 0, 10, .label = "user" },
+		{ "JOB", LEFT, 0, 14, OPTIONAL, .label = "job" },
+		{ "S", LEFT, 0, 1, ALWAYS, 3, .label = "state" },
+		{ .title = "NI", .drop_turn = 1, .label = "nice" },
+		{ .title = "THR", .drop_turn = 2, .metric = &metrics[GROUP_THREADS] },
+		{ .title = "QP", .metric = &metrics[GROUP_QP] },
+		{ .title = "PINNED", .drop_turn = 6, .metric = &metrics[GROUP_PINNED_BYTES] },
+		{ .title = "RES", .drop_turn = 4, .metric = &metrics[GROUP_RESIDENT_BYTES] },
+		{ .title = "GPU%", .presence = OPTIONAL, .metric = &metrics[GROUP_GPU_PERCENT] },
 		{ .title = "TX Gb/s", .presence = OPTIONAL },
 		{ .title = "RX Gb/s", .presence = OPTIONAL },
-		{ "DEVICE", LEFT, 0, 14, OPTIONAL, 0 },
-		{ "COMMAND", LEFT, 20, PAGE_COLUMNS, ALWAYS, 5 },
+		{ "DEVICE", LEFT, 0, 14, .presence = OPTIONAL },
+		{ "COMMAND", LEFT, 20, PAGE_COLUMNS, .drop_turn = 5 },
 	};
 
 	grid_begin(grid, "processes", columns, LENGTH(columns));
 	each_entity(position, page, ENTITY_GROUP) {
-		static const char *const labels[] = {
-			"pid", "name", "user", "job", "state", "nice"
-		};
 		const struct entity *process = *position;
 
 		if (process->grouping != BY_PID)
 			continue;
 		grid_row(grid);
-		for (size_t i = 0; i < LENGTH(labels); i++)
-			cell_label(grid, process, labels[i]);
-		grid_fixed(grid, entity_value(process, GROUP_THREADS), 0);
-		grid_fixed(grid, entity_value(process, GROUP_QP), 0);
-		grid_short(grid, entity_value(process, GROUP_PINNED_BYTES), 1024);
-		grid_short(grid, entity_value(process, GROUP_RESIDENT_BYTES), 1024);
-		grid_fixed(grid, entity_value(process, GROUP_GPU_PERCENT), 0);
+		cells_of(grid, process);
 		cells_traffic(grid, page, *position);
 		cell_devices(grid, page->snapshot, position);
 		cell_label(grid, process, "cmdline");
@@ -213,29 +218,25 @@ static void fill_groups(struct grid *grid, const struct page *page, enum groupin
 	char *title = arena_copy(&grid->arena, grouping_names[grouping],
 				 strlen(grouping_names[grouping]) + 1);
 	const struct column columns[] = {
-		{ title, LEFT, 0, 36, ALWAYS, 0 },
-		{ "USER", LEFT, 0, 10, OPTIONAL, 0 },
-		{ .title = "PROCS" },
-		{ .title = "QP" },
-		{ .title = "CQ", .drop_turn = 1 },
-		{ .title = "MR", .drop_turn = 2 },
-		{ .title = "REGISTERED", .drop_turn = 3 },
-		{ .title = "PINNED" },
-		{ .title = "RES", .drop_turn = 4 },
-		{ .title = "GPU%", .presence = OPTIONAL },
+		{ title, LEFT, 0, 36, .presence = ALWAYS },
+		{ "USER", LEFT, 0, 10, OPTIONAL, .label = "user" },
+		{ .title = "PROCS", .metric = &metrics[GROUP_PROCESSES] },
+		{ .title = "QP", .metric = &metrics[GROUP_QP] },
+		{ .title = "CQ", .drop_turn = 1, .metric = &metrics[GROUP_CQ] },
+		{ .title = "MR", .drop_turn = 2, .metric = &metrics[GROUP_MR] },
+		{ .title = "REGISTERED", .drop_turn = 3, .metric = &metrics[GROUP_MR_BYTES] },
+		{ .title = "PINNED", .metric = &metrics[GROUP_PINNED_BYTES] },
+		{ .title = "RES", .drop_turn = 4, .metric = &metrics[GROUP_RESIDENT_BYTES] },
+		{ .title = "GPU%", .presence = OPTIONAL, .metric = &metrics[GROUP_GPU_PERCENT] },
 		{ .title = "TX Gb/s", .presence = OPTIONAL },
 		{ .title = "RX Gb/s", .presence = OPTIONAL },
-		{ "DEVICE", LEFT, page->screen.columns ? 12 : 6, 14, OPTIONAL, 0 },
+		{ "DEVICE", LEFT, page->screen.columns ? 12 : 6, 14, .presence = OPTIONAL },
 	};
 
 	for (char *letter = title; letter && *letter; letter++)
 		*letter = (char)toupper(*letter);
 	grid_begin(grid, "groups", columns, LENGTH(columns));
 	each_entity(position, page, ENTITY_GROUP) {
-		static const enum metric_id counts[] = { GROUP_PROCESSES, GROUP_QP, GROUP_CQ,
-							 GROUP_MR };
-		static const enum metric_id sizes[] = { GROUP_MR_BYTES, GROUP_PINNED_BYTES,
-							GROUP_RESIDENT_BYTES };
 		const struct entity *group = *position;
 
 		if (group->grouping != grouping)
@@ -245,12 +246,7 @@ static void fill_groups(struct grid *grid, const struct page *page, enum groupin
 			       &(struct entity){ .keys = { entity_text(group, "pod_name") } });
 		else
 			row_of(grid, "", group);
-		cell_label(grid, group, "user");
-		for (size_t i = 0; i < LENGTH(counts); i++)
-			grid_fixed(grid, entity_value(group, counts[i]), 0);
-		for (size_t i = 0; i < LENGTH(sizes); i++)
-			grid_short(grid, entity_value(group, sizes[i]), 1024);
-		grid_fixed(grid, entity_value(group, GROUP_GPU_PERCENT), 0);
+		cells_of(grid, group);
 		cells_traffic(grid, page, *position);
 		cell_devices(grid, page->snapshot, position);
 		remark_on_group(grid, group, !page->is_live);
@@ -276,22 +272,19 @@ void table_put_uncounted(struct buffer *out, const struct page *page)
 
 static void fill_qps(struct grid *grid, const struct page *page)
 {
-	static const char *const labels[] = { "device",		"port",	 "lqpn",   "rqpn",
-					      "type",		"state", "rq_psn", "sq_psn",
-					      "path_mig_state", "pdn",	 "pid",	   "name" };
 	static const struct column columns[] = {
-		{ "DEVICE", LEFT, 0, 12, ALWAYS, 0 },
-		{ .title = "PORT" },
-		{ .title = "LQPN" },
-		{ .title = "RQPN" },
-		{ "TYPE", LEFT, 0, 13, ALWAYS, 0 },
-		{ "STATE", LEFT, 0, 7, ALWAYS, 0 },
-		{ .title = "RQ-PSN", .drop_turn = 3 },
-		{ .title = "SQ-PSN", .drop_turn = 3 },
-		{ "PATH-MIG", LEFT, 0, 8, ALWAYS, 1 },
-		{ .title = "PDN", .drop_turn = 2 },
-		{ .title = "PID" },
-		{ "NAME", LEFT, 15, 32, ALWAYS, 0 },
+		{ "DEVICE", LEFT, 0, 12, .label = "device" },
+		{ .title = "PORT", .label = "port" },
+		{ .title = "LQPN", .label = "lqpn" },
+		{ .title = "RQPN", .label = "rqpn" },
+		{ "TYPE", LEFT, 0, 13, .label = "type" },
+		{ "STATE", LEFT, 0, 7, .label = "state" },
+		{ .title = "RQ-PSN", .drop_turn = 3, .label = "rq_psn" },
+		{ .title = "SQ-PSN", .drop_turn = 3, .label = "sq_psn" },
+		{ "PATH-MIG", LEFT, 0, 8, ALWAYS, 1, .label = "path_mig_state" },
+		{ .title = "PDN", .drop_turn = 2, .label = "pdn" },
+		{ .title = "PID", .label = "pid" },
+		{ "NAME", LEFT, 15, 32, .label = "name" },
 	};
 
 	grid_begin(grid, "QPs", columns, LENGTH(columns));
@@ -299,8 +292,7 @@ static void fill_qps(struct grid *grid, const struct page *page)
 		const struct label *peer_port = entity_label(*qp, "peer_port");
 
 		grid_row(grid);
-		for (size_t i = 0; i < LENGTH(labels); i++)
-			cell_label(grid, *qp, labels[i]);
+		cells_of(grid, *qp);
 		if (peer_port)
 			grid_remark(grid, "peer %s port %" PRIu64, entity_text(*qp, "peer_addr"),
 				    peer_port->number);
@@ -314,12 +306,12 @@ static void fill_gpus(struct grid *grid, const struct page *page)
 {
 	static const struct column columns[] = {
 		{ .title = "GPU" },
-		{ "BUS", LEFT, 0, 16, ALWAYS, 0 },
-		{ .title = "BUSY%" },
-		{ .title = "MEM BUSY%" },
-		{ .title = "USED" },
-		{ .title = "TOTAL" },
-		{ "NAME", LEFT, 20, 48, ALWAYS, 0 },
+		{ "BUS", LEFT, 0, 16, .label = "bus_id" },
+		{ .title = "BUSY%", .metric = &metrics[GPU_BUSY_PERCENT] },
+		{ .title = "MEM BUSY%", .metric = &metrics[GPU_MEMORY_BUSY_PERCENT] },
+		{ .title = "USED", .metric = &metrics[GPU_MEMORY_USED_BYTES] },
+		{ .title = "TOTAL", .metric = &metrics[GPU_MEMORY_TOTAL_BYTES] },
+		{ "NAME", LEFT, 20, 48, .label = "name" },
 	};
 
 	grid_begin(grid, "GPUs", columns, LENGTH(columns));
@@ -328,12 +320,7 @@ static void fill_gpus(struct grid *grid, const struct page *page)
 		       rx = entity_value(*gpu, GPU_NVLINK_RX_BYTES);
 
 		row_of(grid, "", *gpu);
-		cell_label(grid, *gpu, "bus_id");
-		grid_fixed(grid, entity_value(*gpu, GPU_BUSY_PERCENT), 0);
-		grid_fixed(grid, entity_value(*gpu, GPU_MEMORY_BUSY_PERCENT), 0);
-		grid_short(grid, entity_value(*gpu, GPU_MEMORY_USED_BYTES), 1024);
-		grid_short(grid, entity_value(*gpu, GPU_MEMORY_TOTAL_BYTES), 1024);
-		cell_label(grid, *gpu, "name");
+		cells_of(grid, *gpu);
 		if (tx + rx > 0)
 			grid_remark(grid, "NVLink: TX %.2f Gb/s, RX %.2f Gb/s", tx * 8 / 1e9,
 				    rx * 8 / 1e9);
@@ -368,9 +355,9 @@ static void add_selected(struct grid *grid, const struct entity *entity,
 static void fill_selected(struct grid *grid, const struct page *page)
 {
 	static const struct column columns[] = {
-		{ "OF", LEFT, 8, 18, ALWAYS, 0 },
-		{ "NAME", LEFT, 0, 15, OPTIONAL, 1 },
-		{ "METRIC", LEFT, 0, 0, YIELDING, 0 },
+		{ "OF", LEFT, 8, 18, .presence = ALWAYS },
+		{ "NAME", LEFT, 0, 15, OPTIONAL, .drop_turn = 1 },
+		{ "METRIC", LEFT, 0, 0, .presence = YIELDING },
 		{ .title = "VALUE" },
 		{ .title = "PER SECOND", .presence = OPTIONAL },
 	};

@@ -1,6 +1,7 @@
 /* One frame of --top: the verdict, and the table's sections, sorted, and cut to the window. */
 #include <sys/param.h>
 
+#include "output.h"
 #include "view/remarks.h"
 #include "view/table.h"
 #include "view/verdict_text.h"
@@ -23,14 +24,6 @@ static void put_verdict(struct buffer *out, const struct page *page)
 	buffer_free(&line);
 }
 
-static size_t lines_wanted(const struct grid *grid, struct buffer *scratch)
-{
-	size_t start = scratch->length, lines = grid_put(grid, scratch, SIZE_MAX);
-
-	scratch->length = start;
-	return lines;
-}
-
 /*
  * Each section leaves a third of its room to those after it, or their smallest size if more. The
  * ports leave less if they then all fit.
@@ -39,8 +32,10 @@ static void put_sections(struct buffer *out, const struct grid grids[SECTION_COU
 {
 	size_t wanted[SECTION_COUNT];
 
-	for (size_t i = 0; i < SECTION_COUNT; i++)
-		wanted[i] = lines_wanted(&grids[i], out);
+	for (size_t i = 0, start = out->length; i < SECTION_COUNT; i++) {
+		wanted[i] = grid_put(&grids[i], out, SIZE_MAX);
+		out->length = start;
+	}
 	for (size_t i = 0; i < SECTION_COUNT; i++) {
 		size_t later_most = 0, later_least = 0;
 
@@ -87,9 +82,9 @@ void write_top(struct buffer *out, const struct page *given)
 	if (page.config->judges_health)
 		put_verdict(&text, &page);
 	table_put_uncounted(&foot, &page);
-	if (page.last_message && *page.last_message)
+	if (*last_complaint())
 		put_line(&foot, &page.screen, SEVERITY_OKAY,
-			 formatted("rdmastat: %s", page.last_message));
+			 formatted("rdmastat: %s", last_complaint()));
 
 	size_t room = lines - keep_lines(&text, 0, lines);
 

@@ -20,6 +20,8 @@ struct column {
 		YIELDING  /* cut where it would push the others off the page */
 	} presence;
 	unsigned drop_turn; /* a narrow terminal loses column 1 first, then 2, and never 0 */
+	const char *label;  /* of the row's entity, if the column shows just that */
+	const struct metric *metric; /* likewise */
 };
 
 struct layout {

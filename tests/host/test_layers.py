@@ -16,7 +16,7 @@ from support.tree import write
 
 # What the files of a folder, or a file directly in src/, may include apart from their own folder.
 BELOW_COLLECTORS = ["base/", "tables/", "config/"]
-FRONT_END = ["snapshot.h", "monitor.h", "config/options.h"]
+FRONT_END = ["snapshot.h", "monitor.h", "config/options.h", "config/config_file.h"]
 MAY_INCLUDE = {
     "src/base": [],
     "src/tables": ["base/"],

@@ -250,3 +250,22 @@ def test_a_record_is_accepted_whatever_umask_it_was_written_under(run, file):
     file.chmod(0o600)
     assert "since" in as_json(run("-f", "json"))
     assert file.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.fixture
+def node_record(host, tree, cards):
+    """The periodic check has seen all three cards, and one of them has left since."""
+    path = tree.root / "run/rdma-health.since"
+    path.parent.mkdir()
+    rdmastat(host, "--root", tree.root, *PATIENT, "--health=drain", "--since", path)
+    cards[1].unplug()
+    return path
+
+
+def test_a_run_without_a_past_starts_from_the_nodes_record(host, tree, node_record, run):
+    before = node_record.read_bytes()
+    by_hand = rdmastat(host, "--root", tree.root, *PATIENT, "--health", check=False)
+    assert by_hand.stdout.startswith("RDMA CRITICAL: mlx5_1 missing")
+    first = as_json(run("-f", "json"))
+    assert findings(first) == {"critical missing mlx5_1"} and "since" not in first
+    assert node_record.read_bytes() == before

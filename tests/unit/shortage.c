@@ -152,7 +152,7 @@ static void draw_and_trace(const struct monitor *monitor, const struct snapshot 
 	struct buffer frame = { 0 };
 
 	write_top(&frame, &(struct page){ report, monitor_config(monitor), .host = "host",
-					  .screen = { 80, 24, true }, .last_message = "news" });
+					  .screen = { 80, 24, true } });
 	assert_true(frame.failed || keep_lines(&frame, 0, SIZE_MAX) == 23);
 	buffer_free(&frame);
 	vec_each(entity, &report->entities)

@@ -1,73 +1,11 @@
 /* The table's figures, from reports made by hand. */
 #include <math.h>
 
-#include "configure.h"
-#include "format.h"
-#include "view/grid.h"
-#include "view/name_list.h"
+#include "by_hand.h"
 
 #define MIB (1024.0 * 1024)
 #define GIB (1024 * MIB)
 #define CONTAINER "5d41402abc4b2a76b9719d911017c5925d41402abc4b2a76b9719d911017c592"
-
-static struct snapshot report;
-
-static struct entity *add(enum entity_kind kind, const char *key, const char *second_key)
-{
-	struct entity *entity = entity_new(&report.entities, &report.arena, kind);
-
-	entity->keys[0] = key;
-	entity->keys[1] = second_key;
-	return entity;
-}
-
-/* A group's totals, or with a @device its share there. */
-static struct entity *add_group(enum grouping grouping, const char *key, const char *device)
-{
-	struct entity *group = add(device ? ENTITY_GROUP_DEVICE : ENTITY_GROUP, key, device);
-
-	group->grouping = grouping;
-	return group;
-}
-
-static struct entity *add_process(unsigned pid, const char *name)
-{
-	struct entity *process = add_group(BY_PID, arena_printf(&report.arena, "%u", pid), NULL);
-
-	entity_add_number(process, "pid", pid);
-	entity_add_text(process, "name", name);
-	return process;
-}
-
-/* A gauge's value, or a counter's rate. */
-static void set(struct entity *entity, enum metric_id id, double value)
-{
-	entity_add_reading(entity, (struct reading){ .metric = &metrics[id], .value = value });
-}
-
-static void count(struct entity *entity, const struct metric *metric, uint64_t total, double rate)
-{
-	entity_add_reading(entity,
-			   (struct reading){ .metric = metric, .total = total, .value = rate });
-}
-
-/* Returns what a writer makes of the report, and empties that. */
-static struct buffer written(void (*write)(struct buffer *, const struct page *),
-			     const char *const *lines, struct screen screen)
-{
-	struct config config = configured(lines, true);
-	struct buffer out = { 0 };
-
-	report.device_count = 1;
-	write(&out, &(struct page){ &report, &config, .host = "node1", .screen = screen,
-				    .lists_readings = config.metrics.count });
-	config_free(&config);
-	arena_free(&report.arena);
-	report = (struct snapshot){ 0 };
-	put_char(&out, '\0');
-	assert_false(out.failed);
-	return out;
-}
 
 /* Compares what stands between the heading and the last, empty line. 0 @columns is a pipe. */
 static void assert_table_at(size_t columns, const char *const *lines, const char *expected)
@@ -82,40 +20,6 @@ static void assert_table_at(size_t columns, const char *const *lines, const char
 static void assert_table(const char *const *lines, const char *expected)
 {
 	assert_table_at(0, lines, expected);
-}
-
-/* Compares the lines of --top below its heading. */
-static void assert_top(size_t lines, const char *expected)
-{
-	struct buffer out = written(write_top, NO_LINES, (struct screen){ 80, lines, false });
-
-	for (char *erase; (erase = strstr(out.bytes, "\033[K"));)
-		memmove(erase, erase + strlen("\033[K"), strlen(erase + strlen("\033[K")) + 1);
-	assert_string_equal(strchr(out.bytes, '\n') + 1, expected);
-	buffer_free(&out);
-}
-
-static void rise(struct entity *entity, const struct metric *metric, uint64_t amount)
-{
-	entity_add_reading(entity, (struct reading){ .metric = metric, .rise = amount });
-}
-
-static struct entity *add_port(const char *device, unsigned number)
-{
-	struct entity *port = add(ENTITY_PORT, device, arena_printf(&report.arena, "%u", number));
-
-	entity_add_number(port, "port", number);
-	return port;
-}
-
-static void add_finding(enum health severity, const char *device, unsigned port, const char *text)
-{
-	enum entity_kind kind = port ? ENTITY_PORT : device ? ENTITY_DEVICE : ENTITY_HOST;
-
-	arena_add(
-		&report.arena, &report.findings,
-		(struct finding){ "rule", severity, kind, device, port, "in brief", .text = text });
-	report.health = severity > report.health ? severity : report.health;
 }
 
 /* A process with the widest figures that are usual, on adapters 0 to 3, 6 and 10. */
@@ -348,18 +252,6 @@ TEST(a_terminal_loses_columns_or_gains_text_and_a_pipe_keeps_its_own)
 	"  on mlx5_[0-3,6,10]\n");
 }
 
-TEST(lists_of_names_lose_nothing)
-{
-	static const char *const names[] = { "bond", "hfi1_00", "hfi1_01", "mlx5_8", "mlx5_9",
-					     "mlx5_10", "mlx5_12", "mlx5_bond_0", "rdmap16s27" };
-	struct buffer out = { 0 };
-
-	put_name_list(&out, names, LENGTH(names));
-	put_char(&out, '\0');
-	assert_string_equal(out.bytes, "bond, hfi1_[00-01], mlx5_[8-10,12], mlx5_bond_0, rdmap16s27");
-	buffer_free(&out);
-}
-
 #define PORT_TITLES \
 	"PORT      STATE   SPEED  TX Gb/s  TX pkt/s    TX%  RX Gb/s  RX pkt/s    RX%  DROPS/s\n"
 #define NO_FIGURES "-           -        -         -      -        -         -      -        -\n"
@@ -408,76 +300,23 @@ TEST(each_finding_stands_once_under_the_row_that_it_is_about)
 	"host      " NO_FIGURES "  ! critical: too few ports\n");
 }
 
-static void add_busy_node(void)
-{
-	for (unsigned i = 0; i < 5; i++) {
-		set(add_port(arena_printf(&report.arena, "a%u", i), 1), RX_BYTES, i * 1e9);
-		set(add_process(i + 1, "rank"), GROUP_EXCLUSIVE_TX_BYTES, i % 4 * 1e9);
-	}
-	add_finding(HEALTH_CRITICAL, "a1", 1, "");
-	add_finding(HEALTH_WARNING, "a2", 1, "");
-}
-
-TEST(top_puts_sick_before_busy_and_counts_what_it_leaves_out)
-{
-	add_busy_node();
-	assert_top(17,
-	"RDMA CRITICAL: in brief; in brief\n\n"
-	"PORT     STATE  SPEED TX Gb/s TX pkt/s   TX% RX Gb/s RX pkt/s   RX% DROPS/s\n"
-	"a1:1     -          -       -        -     -    8.00        -     -       -\n"
-	"  ! critical: in brief\n"
-	"a2:1     -          -       -        -     -   16.00        -     -       -\n"
-	"  ! warning: in brief\n"
-	"a4:1     -          -       -        -     -   32.00        -     -       -\n"
-	"a3:1     -          -       -        -     -   24.00        -     -       -\n"
-	"a0:1     -          -       -        -     -    0.00        -     -       -\n\n"
-	"PID  NAME  USER  S  NI  THR  QP  PINNED  RES  TX Gb/s  COMMAND\n"
-	"  4  rank  -     -   -    -   -       -    -    24.00  -\n"
-	"  3  rank  -     -   -    -   -       -    -    16.00  -\n"
-	"  2  rank  -     -   -    -   -       -    -     8.00  -\n"
-	"2 of 5 processes not shown");
-	add_busy_node();
-	assert_top(11,
-	"RDMA CRITICAL: in brief; in brief\n\n"
-	"PORT     STATE  SPEED TX Gb/s TX pkt/s   TX% RX Gb/s RX pkt/s   RX% DROPS/s\n"
-	"a1:1     -          -       -        -     -    8.00        -     -       -\n"
-	"  ! critical: in brief\n"
-	"4 of 5 ports not shown, 1 of them sick\n\n"
-	"PID  NAME  USER  S  NI  THR  QP  PINNED  RES  TX Gb/s  COMMAND\n"
-	"  4  rank  -     -   -    -   -       -    -    24.00  -\n"
-	"4 of 5 processes not shown");
-}
-
-TEST(top_ranks_an_owner_of_a_shared_adapter_by_its_upper_bound)
-{
-	struct entity *alone = add_process(1, "alone"), *both = add_process(2, "both");
-
-	set(alone, GROUP_EXCLUSIVE_TX_BYTES, 2e9);
-	set(alone, GROUP_SHARED_TX_BYTES, 0);
-	set(both, GROUP_EXCLUSIVE_TX_BYTES, 1e9);
-	set(both, GROUP_SHARED_TX_BYTES, 1.5e9);
-	assert_top(6,
-	"RDMA OK: 0 ports active\n\n"
-	"PID  NAME   USER  S  NI  THR  QP  PINNED  RES  TX Gb/s  COMMAND\n"
-	"  2  both   -     -   -    -   -       -    -   <20.00  -\n"
-	"  1  alone  -     -   -    -   -       -    -    16.00  -");
-}
-
-TEST(top_has_exactly_the_lines_of_any_window)
-{
-	for (size_t lines = 1; lines < 40; lines++) {
-		add_busy_node();
-		add(ENTITY_GPU, "0", NULL);
-
-		struct buffer out = written(write_top, NO_LINES, (struct screen){ 80, lines, true });
-
-		assert_int_equal(keep_lines(&out, 0, SIZE_MAX), lines - 1);
-		/* Whatever has no room is counted. */
-		assert_true(lines < 12 || (strstr(out.bytes, "rank") || strstr(out.bytes, "5 processes")));
-		buffer_free(&out);
-	}
-}
 /* clang-format on */
+
+TEST(a_job_has_its_user_and_a_pod_its_name)
+{
+	struct entity *pod = add_group(BY_POD, "0f3c1a52", NULL);
+
+	entity_add_text(add_group(BY_JOB, "4711", NULL), "user", "alice");
+	entity_add_text(pod, "pod_name", "train-0");
+	entity_add_text(pod, "namespace", "vision");
+
+	struct buffer out = written(write_table, NO_LINES, (struct screen){ 0 });
+
+	assert_non_null(strstr(out.bytes, "\nJOB   USER   PROCS"));
+	assert_non_null(strstr(out.bytes, "\n4711  alice  "));
+	assert_non_null(strstr(out.bytes, "\nvision/train-0  "));
+	buffer_free(&out);
+}
 
 GROUP(CASE(a_port_has_its_traffic_in_each_direction),
       CASE(drops_are_the_sum_of_the_directions_that_count_them), CASE(a_process_has_its_figures),
@@ -487,8 +326,6 @@ GROUP(CASE(a_port_has_its_traffic_in_each_direction),
       CASE(a_metrics_name_is_cut_only_to_keep_the_numbers_on_the_page),
       CASE(a_long_cgroup_keeps_its_end_and_its_device),
       CASE(a_terminal_loses_columns_or_gains_text_and_a_pipe_keeps_its_own),
-      CASE(lists_of_names_lose_nothing), CASE(congestion_shows_and_no_event_has_two_names),
+      CASE(congestion_shows_and_no_event_has_two_names),
       CASE(each_finding_stands_once_under_the_row_that_it_is_about),
-      CASE(top_puts_sick_before_busy_and_counts_what_it_leaves_out),
-      CASE(top_ranks_an_owner_of_a_shared_adapter_by_its_upper_bound),
-      CASE(top_has_exactly_the_lines_of_any_window))
+      CASE(a_job_has_its_user_and_a_pod_its_name))

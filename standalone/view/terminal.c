@@ -1,18 +1,38 @@
-#include "view/takeover.h"
+#include "view/terminal.h"
 
 #include <errno.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
 #include <unistd.h>
 
+/* A serial console does not know its size. */
+#define USUAL_COLUMNS 80
+#define USUAL_LINES 24
+#define FEWEST_COLUMNS 20
 /* The alternate screen, without a cursor. */
 #define ENTER "\033[?1049h\033[?25l"
 /* It is erased first, because after a resize tmux would carry some of its lines back. */
 #define LEAVE "\033[m\033[H\033[J\033[?25h\033[?1049l"
 
 volatile sig_atomic_t takeover_needs_redraw;
-
 static volatile sig_atomic_t is_active;
+
+struct screen screen_measure(void)
+{
+	const char *no_colour = getenv("NO_COLOR"), *kind = getenv("TERM");
+	struct winsize size;
+
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0)
+		return (struct screen){ 0 };
+	return (struct screen){
+		.columns = size.ws_col ? MAX(size.ws_col, FEWEST_COLUMNS) : USUAL_COLUMNS,
+		.lines = size.ws_row ? size.ws_row : USUAL_LINES,
+		.has_colour = !(no_colour && *no_colour) && kind && strcmp(kind, "dumb") != 0,
+	};
+}
 
 /* A terminal that has gone, or reads nothing, must not keep a signal from ending the process. */
 static void send_to_terminal(const char *sequence)
