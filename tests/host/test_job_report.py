@@ -151,7 +151,9 @@ class Scripts:
     def run(self, hook, job):
         text = (CONTRIB / f"slurm/rdma-{hook}").read_text()
         text = text.replace("/etc/default/rdma-jobs", f"{self.folder}/settings")
-        self.host.run(text, env={"SLURM_JOB_ID": job, "SLURMD_NODENAME": "n1"})
+        self.host.run(
+            text, env={"SLURM_JOB_ID": job, "SLURMD_NODENAME": "n1", "SLURM_JOB_USER": "alice"}
+        )
 
     def closing_lines(self, job):
         return re.findall("^This node.*", (self.reports / f"{job}.n1.rdma").read_text(), re.M)
@@ -179,7 +181,7 @@ def test_overlapping_and_requeued_jobs_each_get_their_own_period(cards, scripts)
 def test_the_scripts_never_fail_a_job_and_clear_away_only_their_old_reports(cards, scripts):
     scripts.run("epilog", "1")
     assert not scripts.reports.exists()
-    write(scripts.reports, dict.fromkeys(["0.n1.rdma", "0.n2.rdma", "notes"], ""))
+    write(scripts.reports, dict.fromkeys(["0.n1.rdma", "0.n1.json", "0.n2.rdma", "notes"], ""))
     for old in scripts.reports.iterdir():
         os.utime(old, (0, 0))
 
@@ -192,7 +194,29 @@ def test_the_scripts_never_fail_a_job_and_clear_away_only_their_old_reports(card
 
     assert scripts.closing_lines(2) == ["This node saw a fault of its own: mlx5_0 missing."]
     assert scripts.closing_lines(3)[0].startswith("This node cannot tell: no RDMA device found")
-    assert {"0.n1.rdma", "0.n2.rdma", "notes"} & set(os.listdir(scripts.reports)) == {
+    assert {"0.n1.rdma", "0.n1.json", "0.n2.rdma", "notes"} & set(os.listdir(scripts.reports)) == {
         "0.n2.rdma",
         "notes",
     }
+
+
+def test_a_healthy_job_gets_a_dozen_lines_and_the_same_period_as_json(tree, cards, scripts):
+    cards += [Card(tree, f"mlx5_{slot}", slot) for slot in range(2, 14)]
+    scripts.run("prolog", "4711")
+    for card in cards[:8]:
+        card.count(port_xmit_data=10**12, port_xmit_wait=10**8)
+    scripts.run("epilog", "4711")
+
+    lines = (scripts.reports / "4711.n1.rdma").read_text().splitlines()
+    assert (len(lines), lines[0], lines[-1]) == (12, "Job 4711 of alice", NEITHER)
+    report = json.loads((scripts.reports / "4711.n1.json").read_text())
+    assert (report["host"], report["blame"]) == ("n1", {"verdict": "neither"})
+    assert report["ports"][0]["rises"]["tx_bytes"] == 4 * 10**12
+    assert os.listdir(scripts.folder / "records") == []
+
+
+def test_a_mistake_in_the_settings_drains_no_node(cards, scripts):
+    write(scripts.folder, {"settings": 'OPTIONS="unclosed'})
+    for hook in "prolog", "epilog":
+        scripts.run(hook, "1")
+    assert not scripts.reports.exists()

@@ -74,23 +74,26 @@ TEAR_DOWN = f"""
 
 
 class Slurm:
-    """Its node is idle when this returns. The built rdmastat is in /usr/local/bin.
+    """Its node is in `state` when this returns. The built rdmastat is in /usr/local/bin.
 
-    `config` is more of slurm.conf. The health hook runs when slurmd starts, and with
+    `config` is more of slurm.conf. The `health` hook runs when slurmd starts, and with
     "HealthCheckInterval=N" every N seconds. A `with` block ends the daemons and their jobs.
     """
 
-    def __init__(self, guest: Guest, config: str = "") -> None:
+    def __init__(
+        self, guest: Guest, config: str = "", health: str = "", state: str = "idle"
+    ) -> None:
         self._guest = guest
         self._daemons: list[Process] = []
         guest.run(SET_UP, stdin=f"{CONFIG}{config}\n")
+        self.set_hook("health", health)
         try:
             files = [f"--{name}-file=/run/munge/{name}" for name in ("key", "seed", "pid")]
             self._start("munged", "--foreground", "--force", *files)
             guest.run("until [ -S /run/munge/munge.socket.2 ]; do sleep 0.1; done")
             self._start("slurmctld", "-D")
             self._start(*AMPLE_MEMLOCK, "slurmd", "-D")
-            self.await_state("idle")
+            self.await_state(state)
         except BaseException:
             self.close()
             raise

@@ -1,5 +1,6 @@
 """Each figure of a job, against a real Slurm with MPI and perftest, and a real container."""
 
+import json
 import re
 
 import pytest
@@ -10,7 +11,7 @@ from support.either import group, has, start
 from support.machine import eventually
 from support.owners import ConnectedPair, Verbs
 from support.perftest import Gate, kernel_statistics
-from support.product import rdmastat, report
+from support.product import Report, rdmastat, report
 from support.scripts import logged
 from support.shipped import CONTRIB
 from support.slurm import JOBS, NODE, Slurm
@@ -75,6 +76,14 @@ def job_report(guest, slurm, job):
     return guest.run(["cat", f"{REPORTS}/{job}.{NODE}.rdma"], user="nobody").stdout
 
 
+def sent(guest, slurm, job):
+    """The bytes and packets that left hook0, by the epilog's JSON."""
+    slurm.await_end(job)
+    text = guest.run(["cat", f"{REPORTS}/{job}.{NODE}.json"], user="nobody").stdout
+    rises = Report(json.loads(text)).port("hook0")["rises"]
+    return rises["tx_bytes"], rises["tx_pkts"]
+
+
 def test_an_mpi_job_and_a_perftest_job_of_two_users(guest, slurm):
     mpi.install(guest)
     mpi_gate, perftest_gate = Gate(guest), Gate(guest)
@@ -119,15 +128,14 @@ def test_an_mpi_job_and_a_perftest_job_of_two_users(guest, slurm):
 
     perftest_gate.let_exit()
     assert last_bytes(watcher, "job", perf) == (0, packets_shared * PACKET_BYTES)
-    totals = rf"^hook0:1 +{packets_shared * PACKET_BYTES} +{packets_shared} "
-    assert re.search(totals, job_report(guest, slurm, perf), re.M)
+    assert sent(guest, slurm, perf) == (packets_shared * PACKET_BYTES, packets_shared)
 
     # What her ranks say as they part falls into her last intervals.
     watcher.fresh()
     mpi_gate.let_exit()
-    text = job_report(guest, slurm, job)
+    rises = sent(guest, slurm, job)
     packets = port_packets(guest)
-    assert re.search(rf"^hook0:1 +{packets * PACKET_BYTES} +{packets} ", text, re.M)
+    assert rises == (packets * PACKET_BYTES, packets)
     exclusive, shared = last_bytes(watcher, "job", job)
     assert shared == packets_shared * PACKET_BYTES
     assert packets_alone * PACKET_BYTES <= exclusive <= packets * PACKET_BYTES - shared
@@ -147,6 +155,7 @@ def test_the_reports_of_a_victim_of_a_fault_and_of_a_quiet_job(guest, standins, 
     watcher.fresh()
     slurm.run("bob", ["touch", "fail"])
     text = job_report(guest, slurm, victim)
+    assert text.startswith(f"Job {victim} of bob\n")
     assert text.endswith("\nThis node was a victim: hook0:1 retries_exceeded +1.\n")
     assert re.search(r"^hook0:1 .*\n .*retries_exceeded \+1", text, re.M)
     (told,) = eventually(lambda: logged(watcher, "retries_exceeded +"), "the notification")

@@ -1,58 +1,69 @@
-"""A real Slurm runs the shipped health script."""
+"""A real Slurm runs the shipped health script, set up as docs/slurm.md prints it."""
 
 import pytest
 
 from support.machine import eventually
-from support.shipped import CONTRIB
-from support.slurm import NODE, Slurm
-from support.standin import ACTIVE, DOWN, GBPS, Adapter
+from support.manual import commands
+from support.product import CHECKOUT
+from support.slurm import JOBS, NODE, Slurm
+from support.standin import ACTIVE, GBPS, Adapter
 
 pytestmark = pytest.mark.kernel("6.12")
 
-SETTINGS, RUNS = "/etc/default/rdma-health", "/run/health-runs"
+INIT = "2 5"
+SCRIPT, RECORD = "/usr/local/sbin/rdma-health", "/run/rdma-health.since"
+CONFIG, RUNS = "/etc/rdmastat.conf", "/run/health-runs"
+PATH = "PATH=/usr/local/bin:$PATH"
+
+
+def hook(prefix=""):
+    """On a busy machine a check outlasts the short interval, and checks must not pile up."""
+    return f"exec 9< {RUNS}; /usr/bin/flock -n 9 || exit 0; {prefix} {SCRIPT}; echo $? >> {RUNS}"
 
 
 @pytest.fixture
-def slurm(guest):
-    guest.run(f"echo \"OPTIONS='--expect 2x100G -x spare* --deadline 30'\" > {SETTINGS}; :>{RUNS}")
-    with Slurm(guest, "HealthCheckInterval=3") as running:
-        yield running
-    guest.run(["rm", "-f", SETTINGS, RUNS, "/run/rdma-health.since"])
+def node(guest, standins):
+    standins.add(Adapter("a0", pma={}), Adapter("a1", pma={}))
+    (install, *_) = commands("docs/slurm.md", "Drain sick nodes")
+    guest.run(f"cd {CHECKOUT} && : > {RUNS} && {install}")
+    guest.run(f"cat > {CONFIG}", stdin='Expect "2x100G"\nDevice "a?"\nDeadline 30\n')
+    yield
+    guest.run(f"rm -f {CONFIG} {RUNS} {SCRIPT} {RECORD}*")
 
 
-def test_it_drains_a_sick_node_with_our_reason_and_leaves_a_healthy_one(guest, standins, slurm):
-    def statuses_of_two_more_checks():
-        """The first may have begun before this call."""
+def await_checks(guest, count):
+    """Returns their statuses. A check that may be under way does not count."""
 
-        def statuses():
-            return guest.run(["cat", RUNS]).stdout.split()
+    def statuses():
+        return guest.run(["cat", RUNS]).stdout.split()
 
-        before = len(statuses())
-        return eventually(lambda: statuses()[before + 1 :], "two more health checks")
+    first = len(statuses()) + 1
+    eventually(lambda: len(statuses()) >= first + count, f"{count} more health checks")
+    return set(statuses()[first:])
 
-    standins.add(Adapter("a0", pma={}), Adapter("a1", pma={}), Adapter("spare0"))
-    # On a busy machine a check outlasts this short interval, and they must not pile up.
-    one_at_a_time = f"exec 9< {RUNS}; /usr/bin/flock -n 9 || exit 0"
-    slurm.set_hook("health", f"{one_at_a_time}; {CONTRIB}/slurm/rdma-health; echo $? >> {RUNS}")
-    standins.do(f"spare0:1 state {DOWN}")
-    assert set(statuses_of_two_more_checks()) == {"0"}
-    assert slurm.node() == ("idle", "none")
 
-    standins.do(f"a1:1 speed {GBPS[40]}")
-    slurm.await_state("drain")
-    reason = "RDMA CRITICAL: a1:1 40G, expected 100G"
-    assert slurm.node() == ("drain", reason)
+def test_it_undoes_its_own_drains_and_no_other(guest, standins, node):
+    standins.do(f"a1:1 state {INIT}")
+    with Slurm(guest, "HealthCheckInterval=2", health=hook(), state="drain") as slurm:
+        assert slurm.node()[1].startswith("rdma: a1:1 "), "it was in INIT as slurmd started"
+        standins.do(f"a1:1 state {ACTIVE}")
+        slurm.await_state("idle")
+        assert slurm.run("alice", ["srun", "id", "-un"]).stdout == "alice\n"
 
-    standins.do(f"a0:1 state {DOWN}")
-    statuses_of_two_more_checks()
-    assert slurm.node() == ("drain", reason)
+        standins.do(f"a0:1 speed {GBPS[40]}")
+        slurm.await_state("drain")
+        assert slurm.node() == ("drain", "rdma: a0:1 40G, expected 100G")
 
-    # A saturated counter is a warning, which drains nothing.
-    standins.do(f"a0:1 state {ACTIVE}", f"a1:1 speed {GBPS[100]}")
-    standins.do("a0:1 pma local_link_integrity_errors 15")
-    statuses_of_two_more_checks()
-    slurm.control(f"update NodeName={NODE} State=RESUME")
-    assert set(statuses_of_two_more_checks()) == {"0"}
-    assert slurm.run("alice", ["srun", "id", "-un"]).stdout == "alice\n"
-    slurm.await_state("idle")
-    assert slurm.node() == ("idle", "none")
+        slurm.control(f"update NodeName={NODE} State=DRAIN Reason='new fans'")
+        await_checks(guest, 1)
+        standins.do(f"a0:1 speed {GBPS[100]}")
+        assert await_checks(guest, 3) == {"0"}
+        assert slurm.node() == ("drain", "new fans")
+
+
+def test_root_can_look_at_a_users_running_job(guest, node):
+    with Slurm(guest) as slurm:
+        job = slurm.submit("alice", "echo started; sleep 600")
+        eventually(lambda: slurm.output(job), "the job to start")
+        (look,) = commands("docs/slurm.md", "Look at a running job")
+        assert "a0:1" in guest.run(f"{PATH}; cd {JOBS}; {look.replace('4711', job)}").stdout
