@@ -53,8 +53,9 @@ struct reading {
 	bool is_saturated;	/* it can count no further, so its rate is not to be believed */
 	/* Saturated. Not set on an alias whose source is reported too, or it would warn twice. */
 	bool is_flagged;
-	bool is_alias;	/* a common name, computed from the kernel's counters */
-	bool is_hidden; /* not selected, and read only because another reading needs it */
+	bool is_carrier_count; /* link_downs, from a carrier that also falls at a change of MTU */
+	bool is_alias;	       /* a common name, computed from the kernel's counters */
+	bool is_hidden;	       /* not selected, and read only because another reading needs it */
 };
 
 /*

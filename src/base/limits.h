@@ -1,4 +1,4 @@
-/* What bounds the memory and time of a poll. docs/limits.md says what happens past each. */
+/* What bounds the memory and time of a poll. docs/performance.md says what happens past each. */
 #pragma once
 
 #define LIMIT_DEVICES 1024

@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -126,7 +127,7 @@ size_t text_put_u64(char *out, uint64_t value)
 	return length;
 }
 
-size_t text_put_real(char *out, double value)
+static size_t put_decimals(char *out, double value)
 {
 	size_t length = 0;
 
@@ -154,6 +155,22 @@ size_t text_put_real(char *out, double value)
 	while (out[length - 1] == '0')
 		out[--length] = '\0';
 	return length;
+}
+
+size_t text_put_real(char *out, double value)
+{
+	unsigned exponent = 0;
+
+	for (bool is_tiny = value && fabs(value) < 1e-4; is_tiny && fabs(value) < 0.9999995;
+	     exponent++)
+		value *= 10;
+
+	size_t length = put_decimals(out, value);
+
+	if (!exponent)
+		return length;
+	length = (size_t)(stpcpy(out + length, "e-") - out);
+	return length + text_put_u64(out + length, exponent);
 }
 
 void text_append(char *out, size_t size, const char *separator, const char *text)

@@ -23,7 +23,8 @@ const char *text_find_field(const char *text, const char *key);
 /* The number there, in bytes, in a line such as "VmPin:  4096 kB". */
 bool text_find_kib(const char *text, const char *key, uint64_t *bytes);
 
-/* These return the length, and add a NUL. Reals get up to six decimals and must be finite. */
+/* These return the length, and add a NUL. Reals must be finite. They get up to six decimals, and
+ * below 0.0001 an exponent too. */
 size_t text_put_u64(char *out, uint64_t value);
 size_t text_put_real(char *out, double value);
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "collect/line.h"
 #include "tables/traits.h"
 
 /* Each read of a failing file may be a line in the kernel's log, so few follow the first. */
@@ -55,12 +56,15 @@ void counter_set(struct counters *counters, struct counter *counter, uint64_t va
 {
 	const struct config *config = &counters->env->config;
 
-	/* It takes a second read to tell whether a counter moves. */
-	if (!counter->time_ns)
-		counter->busy_polls = 1;
-	else if (value != counter->value)
+	counter->has_moved = counter->time_ns && value != counter->value;
+	/* When traffic or errors begin, or a source is back, other counters may have moved too. */
+	counters->has_news |=
+		counter->error || (counter->has_moved && !counter->busy_polls &&
+				   (counter->is_traffic || counter->metric->flags & ERRORS));
+	if (counter->has_moved)
 		counter->busy_polls = config->slow_interval_ns / config->interval_ns;
-	counters->has_news |= counter->error != 0;
+	else if (!counter->time_ns) /* It takes a second read to tell whether it moves. */
+		counter->busy_polls = 1;
 	counter->stands = false;
 	counter->present = value != UINT64_MAX || !counter->all_ones_is_absent;
 	counter->value = value;
@@ -153,7 +157,9 @@ static void plan_counter(const struct counters *counters, struct counter *counte
 		counter->maximum = never_saturates ? 0 : (UINT64_C(1) << standard->bits) - 1;
 	}
 	counter->is_traffic = alias_is_term(name) && !(counter->metric->flags & ERRORS);
-	counter->may_stand = config->has_slow_counters && !is_vital(counter);
+	/* On InfiniBand, link_downed shows a flap that was over between two polls. */
+	counter->may_stand = !is_vital(counter) && (counters->kind.is_ethernet ||
+						    counter->metric->link_error != LINK_DOWNED);
 	counter->shown = is_shown(counters, counter->metric);
 
 	/* The lean preset counts the ceilings only of what it reads anyway. */
@@ -185,7 +191,10 @@ static bool may_feed_common(const struct port_kind *kind, const struct counter *
 static bool is_term(const struct counters *counters, const struct alias *row,
 		    const struct counter *counter)
 {
+	/* An older irdma counts the same traffic for the device and for its port. */
 	return alias_has_term(row, counter->metric->name) &&
+	       !(counters->first_port &&
+		 counters_find(counters->first_port, counter->metric->name)) &&
 	       may_feed_common(&counters->kind, counter);
 }
 
@@ -291,11 +300,17 @@ void counters_begin_poll(struct counters *counters, bool is_slow_poll)
 
 	counters->has_news = false;
 	vec_each(counter, &counters->all) {
-		bool is_quiet = !counter->busy_polls && !is_slow_poll;
+		/* A link may come out of recovery at another speed, so that stands for one poll
+		 * only. */
+		bool is_quiet =
+			!counter->busy_polls && !is_slow_poll &&
+			!(counter->stands && counter->present && !counters->kind.is_ethernet &&
+			  counter->metric->link_error == LINK_RECOVERY);
 
 		counter->stands =
 			is_quiet && (counter->error || (counter->may_stand && counter->present));
 		counter->present &= counter->stands;
+		counter->has_moved = false;
 		counter->busy_polls -= counter->busy_polls > 0;
 		is_any_read |= counter->needed && !counter->stands;
 		if (counter->needed && counter->stands && (!probe || !is_vital(probe)))
@@ -306,7 +321,16 @@ void counters_begin_poll(struct counters *counters, bool is_slow_poll)
 		probe->stands = probe->present = false;
 }
 
-static bool has_moved(const struct counter *counter)
+bool counters_have_moved(const struct counters *counters, enum metric_id id)
+{
+	const struct derivation *common = counters_derivation(counters, id);
+	const struct counter *counter =
+		common ? common->terms.at[0] : counters_find(counters, metrics[id].name);
+
+	return counter && counter->has_moved;
+}
+
+static bool has_counted(const struct counter *counter)
 {
 	return counter->present && counter->value;
 }
@@ -316,10 +340,10 @@ static void settle(struct counters *counters, struct derivation *common)
 {
 	const struct counter *first = common->terms.at[0];
 
-	if (!has_moved(first)) {
+	if (!has_counted(first)) {
 		bool is_dead = first->present || (first->error && !first->busy_polls);
 
-		if (!is_dead || !has_moved(common->fallback))
+		if (!is_dead || !has_counted(common->fallback))
 			return;
 		common->row++;
 		common->terms.at[0] = common->fallback;
@@ -343,6 +367,8 @@ static void report_common(const struct derivation *common, struct entity *entity
 	for (size_t i = 0; i < common->terms.count; i++) {
 		const struct counter *term = common->terms.at[i];
 
+		if (is_unreadable(term->error))
+			entity_add_unreadable(entity, sum.metric);
 		if (!term->present)
 			return;
 		sum.total += term->value * common->row->scale;
@@ -368,6 +394,8 @@ void counters_report(struct counters *counters, struct entity *entity)
 	vec_each(counter, &counters->all) {
 		bool is_saturated = counter_is_saturated(counter);
 
+		if (counter->needed && is_unreadable(counter->error))
+			entity_add_unreadable(entity, counter->metric);
 		if (counter->present && counter->needed)
 			entity->readings.at[entity->readings.count++] =
 				(struct reading){ counter->metric,

@@ -46,6 +46,7 @@ struct counter {
 			      */
 	bool stands;	     /* in this poll it is not read, and keeps its value or its error */
 	bool present;
+	bool has_moved; /* in this poll */
 	uint64_t value, time_ns;
 	struct kept_file file;
 	size_t next_taken; /* a guess at the position of the one behind it in a reply */
@@ -73,6 +74,7 @@ struct counters {
 	struct env *env;
 	enum purpose purpose;
 	struct port_kind kind;
+	const struct counters *first_port; /* for a device's: while they are planned, or NULL */
 	TABLE(struct counter) all;
 	size_t last_taken; /* the position of the one that a reply last gave */
 	VEC(struct derivation) derivations;
@@ -108,6 +110,8 @@ int counters_plan(struct counters *counters);
 struct derivation *counters_derivation(const struct counters *counters, enum metric_id id);
 /* Decides which counters stand in this poll, and forgets the values of the others. */
 void counters_begin_poll(struct counters *counters, bool is_slow_poll);
-/* Adds the common names, then the counters that are present, to @entity. Needs a plan. */
+/* Has the counter behind a common name moved in this poll? */
+bool counters_have_moved(const struct counters *counters, enum metric_id id);
+/* Adds the common names, then the counters, to @entity, and marks the unreadable. Needs a plan. */
 void counters_report(struct counters *counters, struct entity *entity);
 void counters_free(struct counters *counters);

@@ -7,7 +7,7 @@
 
 #define DEFAULT_MAX_GROUPS 100
 #define DEFAULT_QP_INTERVAL_NS (60 * SECOND_NS)
-#define DEFAULT_SLOW_INTERVAL_NS (10 * SECOND_NS)
+#define DEFAULT_SLOW_INTERVAL_NS (60 * SECOND_NS)
 #define SHORTEST_DEFAULT_DEADLINE_NS (500 * MS_NS)
 #define LONGEST_DEFAULT_DEADLINE_NS (2 * SECOND_NS)
 
@@ -54,15 +54,14 @@ static void want_rule_input(struct config *config, unsigned input)
 	config->wanted_scopes |= 1U << metrics[input].scope;
 }
 
-/* Rounds up, but not for the last bit that collectd's clock has lost. */
+/* Rounds down to whole polls, but not for the last bit that collectd's clock has added. */
 static void finish_slow_interval(struct config *config)
 {
 	uint64_t asked_ns =
 		config->slow_interval_ns ? config->slow_interval_ns : DEFAULT_SLOW_INTERVAL_NS;
-	uint64_t polls = (asked_ns - asked_ns / 1000) / config->interval_ns + 1;
 
-	config->has_slow_counters = config->slow_interval_ns && polls > 1;
-	config->slow_interval_ns = polls * config->interval_ns;
+	config->slow_interval_ns =
+		MAX((asked_ns + asked_ns / 1000) / config->interval_ns, 1) * config->interval_ns;
 }
 
 void config_finish(struct config *config, bool detailed)

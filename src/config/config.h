@@ -83,7 +83,6 @@ struct config {
 
 	/* Set by config_finish(). */
 	bool detailed;
-	bool has_slow_counters; /* a slow interval was given, and is longer than a poll */
 	bool wants_owners;	/* something needs the lists of resources */
 	bool wants_qp_counters; /* the selection may match a counter of a QP counter set */
 	bool wanted[METRIC_COUNT];

@@ -37,7 +37,7 @@ const struct option_row options[] = {
 	{ "peak-interval", "PeakInterval", 0, FORM_SINGLE, "TIME",
 	  FIELD(peak_interval, peak_interval_ns), "sample traffic this often, 10ms at the least" },
 	{ "slow-interval", "SlowInterval", 0, FORM_SINGLE, "TIME", FIELD(time, slow_interval_ns),
-	  "read error files and ethtool statistics only this often" },
+	  "how often to read what stands still (default: 60s)" },
 	{ "deadline", "Deadline", 0, FORM_SINGLE, "TIME", FIELD(time, deadline_ns),
 	  "how long a device may take to answer" },
 	{ "gpu", NULL, 0, FORM_OPTIONAL, "SOURCE", FIELD(gpu, gpu_source),

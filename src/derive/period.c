@@ -1,6 +1,6 @@
 #include "derive/period.h"
 
-#include "collect/netdev/paused_time.h"
+#include "collect/netdev/rate_gauges.h"
 
 void since_compare(struct handover *handover, const struct subject *subject,
 		   const struct entity *device, struct entity *entity)
@@ -28,7 +28,7 @@ void since_compare(struct handover *handover, const struct subject *subject,
 		reading->value =
 			(double)reading->rise / ns_to_seconds(reading->time_ns - before->time_ns);
 	}
-	paused_time_report(entity);
+	rate_gauges_report(entity);
 }
 
 void since_set_times(struct handover *handover, struct snapshot *snapshot, uint64_t monotonic_ns)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <libmnl/libmnl.h>
+#include <linux/dcbnl.h>
 #include <linux/genetlink.h>
 #include <stdalign.h>
 #include <stdlib.h>
@@ -82,7 +83,8 @@ int netlink_unpack(struct payload datagram, const struct nlmsghdr *request,
 
 int netlink_ask(struct netlink *socket, union request *request, reply_handler handle, void *context)
 {
-	size_t family_header_size = socket->protocol == NETLINK_GENERIC ? GENL_HDRLEN : 0;
+	_Static_assert(sizeof(struct dcbmsg) == GENL_HDRLEN, "DCB's header is as long");
+	size_t family_header_size = socket->protocol == NETLINK_RDMA ? 0 : GENL_HDRLEN;
 	int status = socket->mnl ? 0 : connect_socket(socket);
 
 	if (status)
@@ -202,6 +204,16 @@ int genl_ask(struct netlink_stock *stock, enum genl_family family, union request
 
 	request->header.nlmsg_type = (uint16_t)id;
 	err = id < 0 ? id : netlink_ask(socket, request, handle, context);
+	socket_free(socket);
+	return err;
+}
+
+int dcb_ask(union request *request, reply_handler handle, void *context)
+{
+	struct netlink *socket = NULL;
+	int err = socket_new(NETLINK_ROUTE, &socket);
+
+	err = err ? err : netlink_ask(socket, request, handle, context);
 	socket_free(socket);
 	return err;
 }

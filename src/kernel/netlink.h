@@ -54,3 +54,5 @@ union request genl_request(uint8_t command);
 /* As netlink_ask(), on a socket of its own. A family that the kernel lacks gives -EOPNOTSUPP. */
 int genl_ask(struct netlink_stock *stock, enum genl_family family, union request *request,
 	     reply_handler handle, void *context);
+/* The same for a request of data center bridging, which starts with a struct dcbmsg. */
+int dcb_ask(union request *request, reply_handler handle, void *context);

@@ -5,13 +5,23 @@
 
 #include "tables/metrics.h"
 
+enum netdev_alias_flag {
+	/*
+	 * A small request of ethtool's netlink gives the same count. Only a driver for which all
+	 * its statistics are dear has such rows: the others are read whole on each poll.
+	 */
+	ALIAS_SMALL = 1,
+	ALIAS_FALLBACK = 2, /* used only if the netdev has no other statistic for the metric */
+};
+
 /*
- * A counter is the sum of its statistics. A gauge is the highest rate among its statistics, which
- * count microseconds. N stands for a priority, 0 to 7.
+ * A counter is the sum of its statistics. A gauge follows from the highest rate among them, except
+ * that pfc_priorities has a bit for each that is there. N stands for a priority, 0 to 7.
  */
 struct netdev_alias {
 	const char *drivers; /* for the reader and docs/vendors.md; never matched */
 	const char *metric, *statistic;
+	unsigned flags;
 };
 
 extern const struct netdev_alias netdev_aliases[];
@@ -20,7 +30,8 @@ extern const size_t netdev_alias_count;
 /* A virtual function in a guest lists mlx5's port statistics, but leaves this and all others 0. */
 #define PROOF_OF_PORT_STATISTICS "tx_packets_phy"
 
-/* The metric to which @row adds this statistic, or NULL if the row is about another. */
-const struct metric *netdev_alias_match(const struct netdev_alias *row, const char *statistic);
+/* The metric to which @row adds this statistic, or NULL. Sets its *priority, or -1. */
+const struct metric *netdev_alias_match(const struct netdev_alias *row, const char *statistic,
+					int *priority);
 /* Does any row feed this metric? */
 bool netdev_alias_feeds(const struct metric *metric);

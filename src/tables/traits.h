@@ -25,6 +25,11 @@ struct standard_counter {
 #define PROOF_OF_FUNCTION_COUNTERS "rx_write_requests"
 #define VPORT_PREFIX "vport_"
 
+/* qedr, which sits on this driver's functions, fails each read of a standard counter. */
+#define DRIVER_WITHOUT_STANDARD_COUNTERS "qede"
+/* What a standard file holds where the port has no such counter. */
+#define TEXT_OF_NO_COUNTER "N/A (no PMA)"
+
 /* NULL for a name that is not standard. */
 const struct standard_counter *trait_standard(const char *name);
 

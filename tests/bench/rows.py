@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Callable, Iterator
 
-from bench.scene import MINUTE, Bench
+from bench.scene import MINUTE, TEN_MINUTES, Bench
 from bench.meter import Cost
 from support.product import RDMASTAT
 
@@ -11,7 +11,7 @@ MILLION = 1e6
 MIB = 1 << 20
 PORTS = 8
 QPS = 10_000
-SLOW = "--slow-interval 60"
+LEAN = "--preset lean"
 
 # How much dearer a unit may get, from one size to the next, and still count as linear.
 LINEAR = 1.25
@@ -96,24 +96,37 @@ def ports(bench: Bench) -> Figures:
     base, cost = floor(bench, "ports", **MINUTE), poller(bench, "-g none", **MINUTE)
     yield instructions("floor", base)
     yield instructions("rdmastat", cost)
-    yield ratio(cost, base, "floor", 2.5)
+    yield ratio(cost, base, "floor", 2)
     yield Figure("  resident memory", cost.peak_resident_bytes / MIB, "MiB", 4)
 
 
 def infiniband(bench: Bench) -> Figures:
-    """firmware commands of an InfiniBand port"""
+    """firmware commands of an InfiniBand port whose port_xmit_wait rises"""
     bench.with_ports(PORTS)
-    yield from firmware("default", poller(bench, "", **MINUTE), PORTS, 30)
-    yield from firmware("SlowInterval 60", poller(bench, SLOW, **MINUTE), PORTS, 13)
-    yield from firmware("every 10 s", poller(bench, "", "every 10 s", polls=6), PORTS)
+    yield from firmware("default", poller(bench, "", **TEN_MINUTES), PORTS, 16)
+    yield from firmware("lean", poller(bench, LEAN, **TEN_MINUTES), PORTS, 12)
+    yield from firmware("default, every second", poller(bench, "", "at 1 s", **MINUTE), PORTS, 16)
+    yield from firmware("everything", poller(bench, "--slow-interval 10"), PORTS)
+    yield from firmware("node_exporter", bench.measure_node_exporter(), PORTS)
 
 
 def roce(bench: Bench) -> Figures:
-    """firmware commands of a RoCE port that is being paused"""
-    bench.with_roce_ports(PORTS)
-    yield from firmware("default", poller(bench, "", **MINUTE), PORTS, 66)
-    yield from firmware("SlowInterval 60", poller(bench, SLOW, **MINUTE), PORTS, 11, rtnl=3)
-    yield from firmware("every 10 s", poller(bench, "", "every 10 s", polls=6), PORTS)
+    """firmware commands of a RoCE port whose FEC corrects bits"""
+    for paused, most, rtnl in (False, 26, 14), (True, 56, None):
+        bench.with_roce_ports(PORTS, paused)
+        costs = {
+            "default": (poller(bench, "", **TEN_MINUTES), most, rtnl),
+            "lean": (poller(bench, LEAN, **TEN_MINUTES), 19, 10),
+            "default, every second": (poller(bench, "", "at 1 s", **MINUTE), most, rtnl),
+        }
+        for name, (cost, *targets) in costs.items():
+            yield from firmware(name + ", paused" * paused, cost, PORTS, *targets)
+    yield from firmware("everything", poller(bench, "--slow-interval 10"), PORTS)
+    yield from firmware("node_exporter", bench.measure_node_exporter(), PORTS)
+    with_ethtool = bench.measure_node_exporter(with_ethtool=True)
+    if with_ethtool.under_rtnl / PORTS < 39:
+        raise RuntimeError("node_exporter did not read the ethtool statistics")
+    yield from firmware("  with its ethtool collector", with_ethtool, PORTS)
 
 
 def switchdev(bench: Bench) -> Figures:
@@ -130,7 +143,7 @@ def plugin_beside_stock(bench: Bench, label: str, block: str, at_most: float) ->
     yield instructions(label, cost)
     yield Figure("  series", cost.series, "a poll")
     yield ratio(cost, stock, "stock", at_most)
-    yield from firmware("  firmware, a port", cost, PORTS, 30)
+    yield from firmware("  firmware, a port", cost, PORTS, 16)
 
 
 def plugin(bench: Bench) -> Figures:

@@ -17,6 +17,7 @@ HERE = Path(__file__).resolve().parent
 TIMEOUT = 3600
 # A minute of polls at 1 s, which holds all that is read only now and then.
 MINUTE: dict[str, Any] = {"interval": 1, "warm_polls": 5, "polls": 60}
+TEN_MINUTES: dict[str, Any] = {"interval": 10, "warm_polls": 5, "polls": 60}
 
 # What an mlx5 port publishes by default.
 HARDWARE_COUNTERS = """
@@ -35,9 +36,13 @@ TRAFFIC = {
     "port_rcv_data": 2_400_000_017,
     "port_xmit_packets": 2_500_009,
     "port_rcv_packets": 2_400_001,
+    "unicast_xmit_packets": 2_500_009,
+    "unicast_rcv_packets": 2_400_001,
     "rx_write_requests": 150_001,
     "rx_read_requests": 50_021,
 }
+WAITS = {"port_xmit_wait": 100_003}
+CORRECTIONS = {"rx_corrected_bits_phy": 20_011}
 PAUSES = {"rx_pause_ctrl_phy": 1009, "rx_prio3_pause": 1009, "rx_prio3_pause_duration": 50_021}
 COUNTERS = dict.fromkeys(HARDWARE_COUNTERS, 0)
 
@@ -63,14 +68,15 @@ class Bench:
     def with_ports(self, count: int) -> None:
         """Leaves only that many InfiniBand cards, each with one port of 50 counters."""
         cards = {f"mlx5_{i}": InfiniBand(f"mlx5_{i}", address(i), COUNTERS) for i in range(count)}
-        self._with_cards(f"{count} InfiniBand ports", cards, TRAFFIC)
+        self._with_cards(f"{count} InfiniBand ports", cards, TRAFFIC | WAITS)
 
-    def with_roce_ports(self, count: int) -> None:
-        """The same on Ethernet, where pause frames come and go."""
+    def with_roce_ports(self, count: int, paused: bool = False) -> None:
+        """The same on Ethernet, where FEC corrects bits."""
         cards = {
             f"mlx5_{i}": Roce(f"mlx5_{i}", f"p{i}", address(i), hw=COUNTERS) for i in range(count)
         }
-        self._with_cards(f"{count} RoCE ports", cards, TRAFFIC | PAUSES)
+        rates = TRAFFIC | CORRECTIONS | (PAUSES if paused else {})
+        self._with_cards(f"{count} RoCE ports{', paused' * paused}", cards, rates)
 
     def with_switchdev(self, ports: int, in_use: int) -> None:
         """Leaves only one card, with an uplink, some representors, and unused ports."""
@@ -127,7 +133,7 @@ class Bench:
         script = f"{report} dso; {report} dso,symbol | head -n 40"
         return re.sub(r" +\n", "\n", self.guest.run(script, timeout=TIMEOUT).stdout)
 
-    def measure_node_exporter(self) -> Cost:
+    def measure_node_exporter(self, with_ethtool: bool = False) -> Cost:
         """It ignores a device without hca_type, so it gets a view that has one."""
         self.guest.run(
             """set -e
@@ -136,13 +142,16 @@ class Bench:
                 ln -sf "$(realpath "$device")"/* .
                 echo stand-in > hca_type
             done
+            ln -sfn /sys/class/net /run/sys/class/net
             """
         )
         address = "127.0.0.1:9100"
         command = f"""prometheus-node-exporter --path.sysfs=/run/sys --log.level=error
             --collector.disable-defaults --collector.infiniband
             --web.disable-exporter-metrics --web.listen-address={address}"""
-        return self.measure("node_exporter", *command.split(), scrape=f"http://{address}/metrics")
+        command += " --collector.ethtool" * with_ethtool
+        label = "node_exporter" + " with ethtool" * with_ethtool
+        return self.measure(label, *command.split(), scrape=f"http://{address}/metrics")
 
     def measure_collectd(self, label: str, plugin: str, block: str = "") -> Cost:
         """collectd polling every second, with one plugin and the network writer."""

@@ -1,6 +1,7 @@
 /* Netlink replies, through every decoder and on into the counts by owner. */
 #include "collect/res/res_count.h"
 #include "fuzz.h"
+#include "kernel/link_reports.h"
 #include "kernel/nldev.h"
 
 static int on_counter(void *context, const struct nldev_counter *counter)
@@ -51,6 +52,8 @@ static int on_reply(void *context, struct payload payload)
 	require(nldev_decode_device(payload, &device) || strlen(device.name) < payload.size);
 	require(nldev_decode_port(payload, &port) || strlen(port.netdev) < sizeof(port.netdev));
 	nldev_decode_counters(payload, on_counter, NULL);
+	for (enum link_count count = 0; count < LINK_COUNTS; count++)
+		link_report_decode(payload, count, &(struct link_report){ 0 });
 	for (enum resource_kind kind = RES_CTX; kind <= RES_COUNTER; kind++) {
 		struct res_counter counter = { .kind = kind };
 

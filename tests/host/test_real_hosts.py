@@ -1,11 +1,12 @@
 """Saved trees of switchdev hosts, planes, bonds and pods, and the counters of more vendors."""
 
 import os
+import shutil
 
 import pytest
 
 from support.either import both_front_ends, has, start
-from support.product import report
+from support.product import Poller, report
 from support.standin import CAP_CM, CAP_SM_DISABLED, CAPS, MLX5_HW, MLX5_VPORT_HW
 from support.tree import write
 
@@ -39,7 +40,7 @@ def add_netdev(tree, function, name, **files):
     write(folder, usual | files)
     link(tree.root / "sys/class/net" / name, folder)
     if function:
-        link(folder / "device", function)
+        (folder / "device").symlink_to(f"../../../{function.name}")
     return folder
 
 
@@ -134,15 +135,17 @@ def test_a_bond_that_has_lost_its_first_member(host, tree, front_end, named):
 
 
 @pytest.mark.parametrize("named", ["bond0", "p0"])
-@pytest.mark.parametrize("second", ["has its own device", "has another driver"])
+@pytest.mark.parametrize("second", ["has its own device", "has another driver", "is another card"])
 def test_a_bond_that_the_card_does_not_span(host, tree, named, second):
     tree.add_port("mlx5_0", hw_counters=MLX5_HW, **ETHERNET, **{"gid_attrs/ndevs/0": named})
     bond = add_netdev(tree, None, "bond0", speed=300_000, **{"bonding/slaves": "p1 p0"})
     if second == "has its own device":
         tree.add_port("mlx5_1", **ETHERNET)
         other = add_function(tree, "0000:06:00.1", "mlx5_1")
+    elif second == "is another card":
+        other = add_function(tree, "0000:07:00.0")
     else:
-        other = add_function(tree, "0000:07:00.0", driver="igb")
+        other = add_function(tree, "0000:06:00.1", driver="igb")
     own = add_function(tree, "0000:06:00.0", "mlx5_0")
     link(add_netdev(tree, own, "p0", carrier_down_count=3, speed=100_000) / "master", bond)
     link(add_netdev(tree, other, "p1", carrier_down_count=2, speed=200_000) / "master", bond)
@@ -150,6 +153,22 @@ def test_a_bond_that_the_card_does_not_span(host, tree, named, second):
     port = readings(poll_of("poller", host, tree), "mlx5_0")
 
     assert has(port, link_speed_bps=100 * GIGA, link_downs=3) and "bond_links" not in port
+
+
+def test_a_device_gains_no_wire_when_the_other_one_in_its_bond_is_lost(host, tree):
+    bond = add_netdev(tree, None, "bond0", speed=400_000, **{"bonding/slaves": "p0 p1"})
+    for n in 0, 1:
+        tree.add_port(f"mlx5_{n}", **ETHERNET, **{"gid_attrs/ndevs/0": f"p{n}"})
+        function = add_function(tree, f"0000:06:00.{n}", f"mlx5_{n}")
+        link(add_netdev(tree, function, f"p{n}", speed=200_000) / "master", bond)
+
+    with Poller(host, "--root", tree.root) as poller:
+        poller.next()
+        shutil.rmtree(function / "infiniband")
+        poller.fresh()
+
+    speeds = {poll.port("mlx5_0")["gauges"]["link_speed_bps"] for poll in poller.history}
+    assert speeds == {200 * GIGA}
 
 
 def test_two_ports_of_one_device_in_a_bond_keep_their_own_wires(host, tree):

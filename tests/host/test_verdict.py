@@ -152,19 +152,19 @@ def test_the_plugin_tells_once_what_is_wrong_at_start_up(host, tree, cards, is_s
     assert told == is_sick * [("FAILURE", "rdma_host", ""), ("FAILURE", "rdma_port", "mlx5_2-1")]
 
 
-def test_slow_sources_rest_and_their_findings_stand(host, tree, cards):
+def test_the_readings_and_findings_of_slow_sources_stand(host, tree, cards):
     write(cards[0].sensors, {"temp1_input": 105000})
-    with Poller(host, "--root", tree.root, interval=0.05) as poller:
-        first = poller.next()
+    with Poller(host, "--root", tree.root, "--slow-interval", "1h", interval=0.05) as poller:
+        poller.next()
+        write(cards[0].sensors, {"temp1_input": 50000})
         cards[1].unregister()
         # The PCI bus is read again as soon as the list of devices changes.
-        missed = poller.until(lambda poll: "critical missing mlx5_1" in findings(poll))
+        poller.until(lambda poll: "critical missing mlx5_1" in findings(poll))
         cards[1].bind("vfio-pci")
         poller.until(lambda poll: "critical missing mlx5_1" not in findings(poll))
     assert all("critical temperature mlx5_0" in findings(poll) for poll in poller.history)
-    slow = {"temperature_celsius", "pcie_width"}
-    assert slow <= first.device("mlx5_0")["gauges"].keys()
-    assert slow <= missed.device("mlx5_0")["gauges"].keys()
+    gauges = [poll.device("mlx5_0")["gauges"] for poll in poller.history]
+    assert {(each["temperature_celsius"], each["pcie_width"]) for each in gauges} == {(105, 16)}
 
 
 def test_a_sensor_that_hangs_costs_only_its_readings(host, tree, cards):

@@ -107,7 +107,7 @@ def test_a_source_that_fails_at_start_up_is_not_passed_over(guest, standins, sou
 def test_failing_standard_counters_are_retried_rarely(guest, standins):
     standins.add(Adapter("a0", hw={"x": 1}, pma={"port_xmit_data": 5, "symbol_error": 6}))
     standins.do("a0 fail pma")
-    with Poller(guest, "-d", "a0", "-g", "none", interval=0.05) as poller:
+    with Poller(guest, "-d", "a0", "-g", "none", "--slow-interval", 60, interval=0.05) as poller:
         for _ in range(40):
             counters = poller.next().port("a0")["counters"]
             assert (counters["x"], counters["tx_bytes"]) == (1, 20)

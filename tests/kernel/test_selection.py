@@ -23,7 +23,7 @@ def steady_poll(guest, standins, *args):
     """The counters of a0, and the commands that a poll of it takes once its sources are found."""
     counters = report(guest, "-d", "a0", *args).port("a0")["counters"]
     once = used(standins, "a0")
-    rdmastat(guest, "-f", "json", *PATIENT, "-d", "a0", *args, 0.05, 3)
+    rdmastat(guest, "-f", "json", *PATIENT, "--slow-interval", 0.05, "-d", "a0", *args, 0.05, 3)
     twice = {kind: count - 2 * once.get(kind, 0) for kind, count in used(standins, "a0").items()}
     return counters, {kind: count / 2 for kind, count in twice.items() if count}
 

@@ -177,6 +177,7 @@ def soak(
         Deadline 0.2
         PeakInterval 0.1
         GPU true
+        SlowInterval {10 * interval}
         GPUAddress "{chaos.gpu_address}"
     """
     collectd = Collectd(

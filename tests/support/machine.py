@@ -158,6 +158,8 @@ class Process(ABC):
 class Machine(ABC):
     """Where commands run. `shared` is a folder with the same path there and here."""
 
+    has_quick_clock = False  # a minute of waiting passes at once
+
     def __init__(self, shared: Path) -> None:
         self.shared = shared
         self.processes: list[Process] = []

@@ -140,7 +140,11 @@ Self = TypeVar("Self", bound=FrontEnd)
 
 
 class Poller(FrontEnd[Report]):
-    """`rdmastat -f json ARGS INTERVAL`, `under` a prefix, with the options of Machine.start."""
+    """`rdmastat -f json ARGS INTERVAL`, `under` a prefix, with the options of Machine.start.
+
+    On a real clock no test can wait a minute for a quiet counter, so this and Collectd read
+    everything on each poll there, unless they are given a slow interval.
+    """
 
     def __init__(
         self,
@@ -150,7 +154,8 @@ class Poller(FrontEnd[Report]):
         under: Sequence[object] = (),
         **options: Any,
     ):
-        command = [*under, RDMASTAT, "-f", "json", *PATIENT, *args, interval]
+        slow = [f"--slow-interval={interval}"] * (not machine.has_quick_clock)
+        command = [*under, RDMASTAT, "-f", "json", *PATIENT, *slow, *args, interval]
         super().__init__(machine, machine.start(command, **options))
 
     def _read(self, timeout: float) -> Report:
@@ -235,9 +240,10 @@ class Collectd(FrontEnd[Values]):
     ):
         # Unlike stdout, stderr is not buffered.
         writer = 'LoadPlugin csv\n<Plugin csv>\n  DataDir "stderr"\n</Plugin>\n'
-        block = (
-            "" if config is None else f"<Plugin rdma>\nDeadline {DEADLINE}\n{config}\n</Plugin>\n"
+        keys = f"Deadline {DEADLINE}\n" + f"SlowInterval {interval}\n" * (
+            not machine.has_quick_clock
         )
+        block = "" if config is None else f"<Plugin rdma>\n{keys}{config}\n</Plugin>\n"
         path = collectd_config(machine.folder(), writer + block + extra, interval)
         super().__init__(machine, machine.start([COLLECTD, "-f", "-C", path], **options))
         self._unfinished = Values()

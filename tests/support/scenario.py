@@ -53,6 +53,8 @@ class Scenario(Machine):
     The script is busybox's shell, with the front end in $pid and its output's reader in $reader.
     """
 
+    has_quick_clock = True
+
     def __init__(self, guest: Guest, script: str) -> None:
         super().__init__(guest.shared)
         self._guest = guest

@@ -188,7 +188,8 @@ TEST(a_set_lacks_what_only_the_port_counts)
 static const char *metric_of_statistic(const char *statistic)
 {
 	for (size_t row = 0; row < netdev_alias_count; row++) {
-		const struct metric *metric = netdev_alias_match(&netdev_aliases[row], statistic);
+		const struct metric *metric =
+			netdev_alias_match(&netdev_aliases[row], statistic, &(int){ 0 });
 
 		if (metric)
 			return metric->name;

@@ -27,7 +27,7 @@ TEST(the_limits_page_gives_the_limits)
 		{ "\n| A counter's name", COUNTER_NAME_SIZE - 1 },
 	};
 
-	open_page("limits.md");
+	open_page("performance.md");
 	for (size_t i = 0; i < LENGTH(limits); i++) {
 		char cell[NUMBER_SIZE + 4] = "| ";
 

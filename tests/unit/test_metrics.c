@@ -13,7 +13,7 @@ TEST(the_metrics_page_lists_each_metric_and_no_other)
 
 	open_page("metrics.md");
 	for (const struct metric *metric = metrics; metric < metrics + METRIC_COUNT; metric++) {
-		const char *priority = strstr(metric->name, "_prio");
+		const char *priority = strstr(metric->name, "pause_prio");
 		char row[128];
 
 		snprintf(row, sizeof(row), "| `%.*s%s` | %s |%s|",
@@ -21,7 +21,7 @@ TEST(the_metrics_page_lists_each_metric_and_no_other)
 			 metric->kind == METRIC_COUNTER ? "counter" : "gauge",
 			 metric->flags & LEAN ? " yes " : " ");
 		assert_within(headings[metric->scope], "\n## ", row);
-		rows += !priority || priority[5] == '0';
+		rows += !priority || priority[strlen("pause_prio")] == '0';
 	}
 	assert_int_equal(count_of("` | counter |") + count_of("` | gauge |"), rows);
 }

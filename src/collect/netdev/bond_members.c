@@ -10,6 +10,7 @@
 struct member_function {
 	bool has_our_device, has_other_device;
 	char driver[64];
+	char card[64]; /* its PCI address without the function's number */
 };
 
 static struct member_function look_at_member(const struct input *in, struct batch *out,
@@ -22,14 +23,17 @@ static struct member_function look_at_member(const struct input *in, struct batc
 
 	member.has_other_device = devices >= 0 && !member.has_our_device;
 	file_link_name(dir, "device/driver", member.driver, sizeof(member.driver));
+	file_link_name(dir, "device", member.card, sizeof(member.card));
+	member.card[strcspn(member.card, ".")] = '\0';
 	fd_close(devices);
 	fd_close(dir);
 	return member;
 }
 
 /*
- * A card that bonds its ports keeps one RDMA device for all of them. Where a member has a device or
- * a driver of its own, the bond is the network stack's alone, and ours has only its own wire.
+ * A card that bonds its ports keeps one RDMA device for all of them. Where a member has a device, a
+ * driver or a card of its own, the bond is the network stack's alone, and ours has only its own
+ * wire.
  */
 static void drop_bond_unless_spanned(struct bond_members *members, const struct input *in,
 				     struct batch *out, const char *named, bool may_span)
@@ -45,8 +49,10 @@ static void drop_bond_unless_spanned(struct bond_members *members, const struct 
 		own = function.has_our_device && (!own || strcmp(member->netdev, named) == 0)
 			      ? member->netdev
 			      : own;
-		has_foreign |=
-			function.has_other_device || strcmp(function.driver, first.driver) != 0;
+		members->has_other_device |= function.has_other_device;
+		has_foreign |= function.has_other_device ||
+			       strcmp(function.driver, first.driver) != 0 ||
+			       strcmp(function.card, first.card) != 0;
 	}
 	/* Soft-RoCE sits on no function, and uses whatever netdev it was put on. */
 	if (own ? !has_foreign : strcmp(named, members->top) == 0)
@@ -94,15 +100,21 @@ void bond_members_read(struct bond_members *members, const struct input *in, str
 	}
 	members->fingerprint = hash_text(members->top);
 	vec_each(member, members) {
-		const char *text = netdev_line(in, out, member->netdev, "carrier_down_count").text;
+		struct line downs = netdev_line(in, out, member->netdev, "carrier_down_count");
 
-		member->has_downs = text_to_u64(text, &member->carrier_downs);
+		member->downs_error = downs.err || text_to_u64(downs.text, &member->carrier_downs)
+					      ? downs.err
+					      : -EBADMSG;
 		members->fingerprint = hash_mix(members->fingerprint + member->carrier_downs,
 						hash_text(member->netdev));
 		if (!members->is_bond)
 			continue;
-		text = netdev_line(in, out, member->netdev, "bonding_slave/mii_status").text;
-		members->up += *text ? strcmp(text, "up") == 0 : (double)NAN;
+
+		const char *text =
+			netdev_line(in, out, member->netdev, "bonding_slave/mii_status").text;
+
+		member->is_down = *text && strcmp(text, "up") != 0;
+		members->up += *text ? !member->is_down : (double)NAN;
 		members->fingerprint = hash_mix(members->fingerprint, hash_text(text));
 	}
 }

@@ -8,8 +8,9 @@
 
 struct bond_member {
 	char netdev[NETDEV_NAME_SIZE];
-	bool has_downs;
+	bool is_down; /* as its bond sees it */
 	uint64_t carrier_downs;
+	int downs_error;
 };
 
 struct bond_members {
@@ -18,6 +19,8 @@ struct bond_members {
 	struct bond_member at[MOST_MEMBERS];
 	size_t count;
 	bool is_bond;
+	bool has_other_device;	/* the netdev is in a bond in which another RDMA device has a member
+				 */
 	char mode[NUMBER_SIZE]; /* a bond's, such as "802.3ad"; empty if it is not known */
 	double up;		/* of a bond's members; NAN if that is not known */
 	uint64_t fingerprint;	/* changes when a member comes, goes, or gains or loses its link */

@@ -1,7 +1,7 @@
 /*
- * What the netdevs of an Ethernet port tell: its speed, its bond, link downs, pause frames and
- * drops. It runs only after the device has answered, because a hung driver would keep the host's
- * RTNL lock.
+ * What the netdevs of an Ethernet port tell: its speed, its bond, link downs and their reason,
+ * pause frames, drops and errors. It runs only after the device has answered, because a hung driver
+ * would keep the host's RTNL lock.
  */
 #include <inttypes.h>
 #include <math.h>
@@ -10,10 +10,11 @@
 #include "base/hash.h"
 #include "collect/line.h"
 #include "collect/netdev/bond_members.h"
-#include "collect/netdev/paused_time.h"
+#include "collect/netdev/rate_gauges.h"
 #include "collect/netdev/statistics.h"
 #include "collect/port/check_ports.h"
 #include "collect/port/ports.h"
+#include "kernel/link_reports.h"
 #include "kernel/netns.h"
 #include "kernel/pci.h"
 #include "kernel/sysfs.h"
@@ -24,6 +25,9 @@ struct known_port {
 	uint64_t fingerprint; /* of its members */
 	uint64_t speed_bps;   /* 0 if it must be read again */
 	enum speed_origin speed_origin;
+	/* If that device is lost, ours gains no wire: a card that bonds its ports registers anew.
+	 */
+	bool has_shared_a_bond;
 };
 
 struct netdev_batch {
@@ -37,10 +41,10 @@ struct netdev_reader {
 	const struct input *in;
 	struct netdev_batch *out;
 	const struct link *link;
-	struct entity *port;
+	struct entity *port, *device;
 	struct bond_members members;
-	const struct known_port
-		*unchanged; /* the last run's, unless this poll is slow or the link has changed */
+	bool has_retrained; /* or has other members, since the last run */
+	bool is_due;	    /* that, or this poll is slow */
 };
 
 static uint64_t read_rate_file(const struct netdev_reader *self)
@@ -48,22 +52,25 @@ static uint64_t read_rate_file(const struct netdev_reader *self)
 	const struct input *in = self->in;
 	int dir = env_open(in->env, CLASS_DIR "/%s/ports/%" PRIu32, in->device.name,
 			   self->link->port);
+	struct line rate = line_read(&self->out->batch, dir, "rate");
 	uint64_t bps = 0;
 
-	sysfs_parse_rate(line_read(&self->out->batch, dir, "rate").text, &bps);
+	if (!sysfs_parse_rate(rate.text, &bps) && is_unreadable(rate.err ? rate.err : -EBADMSG))
+		entity_add_unreadable(self->port, &metrics[PORT_LINK_SPEED_BPS]);
 	fd_close(dir);
 	return bps;
 }
 
 /* The port's own rate is one member's, 40 Gb/s for a mode that mlx5 does not know, 400 at most. */
-static void add_speed(const struct netdev_reader *self, struct known_port *known)
+static void add_speed(const struct netdev_reader *self, const struct known_port *last,
+		      struct known_port *known)
 {
-	const struct known_port *last = self->unchanged;
 	uint64_t mbps;
 
 	/* A netdev changes its speed with its link, but LACP can take a member out without that. */
-	if (last && last->speed_bps && self->in->device.is_live) {
-		*known = *last;
+	if (!self->is_due && last && last->speed_bps && self->in->device.is_live) {
+		known->speed_bps = last->speed_bps;
+		known->speed_origin = last->speed_origin;
 	} else if (self->members.count &&
 		   text_to_u64(netdev_line(self->in, &self->out->batch, self->members.top, "speed")
 				       .text,
@@ -82,8 +89,7 @@ static void add_speed(const struct netdev_reader *self, struct known_port *known
 
 static bool is_needed(const struct netdev_reader *self, const struct metric *metric)
 {
-	return metric && self->in->config->wanted[metric->id] &&
-	       !self->link->has_source[metric->id];
+	return statistic_is_needed(self->in->config, self->link, metric);
 }
 
 /* A member that joins brings its whole past. The sum's origin then changes, so that is no rise. */
@@ -97,64 +103,75 @@ static void add_to_sum(struct entity *port, struct reading term)
 	}
 	sum->total += term.total;
 	sum->origin += term.origin;
+	sum->is_carrier_count |= term.is_carrier_count;
 }
 
-/* The link downs need no new read while the carrier has not fallen. */
-static bool needs_values(const struct netdev_reader *self, const struct statistics *statistics)
+static void add_statistic(const struct netdev_reader *self, const char *netdev,
+			  const struct statistic *statistic)
 {
-	bool is_due = !self->unchanged || !statistics->read_ns;
+	const struct metric *metric = statistic->metric;
+	/* A total that stands has the time of its batch. */
+	struct reading total = { metric, NAN, statistic->value, .origin = hash_text(netdev),
+				 .time_ns = statistic->read_ns < self->out->batch.started_ns
+						    ? 0
+						    : statistic->read_ns };
 
-	vec_each(statistic, &statistics->used)
-		if (is_needed(self, statistic->metric) &&
-		    (is_due ||
-		     (statistic->metric->id != LINK_DOWNS && !self->in->config->has_slow_counters)))
-			return true;
-	return false;
+	if (metric->scope == SCOPE_DEVICE) {
+		/* Each netdev of a card repeats the counts of its one PCIe link. */
+		if (self->out->statistics.count == 1)
+			add_to_sum(self->device, total);
+	} else if (metric->kind == METRIC_COUNTER) {
+		add_to_sum(self->port, total);
+	} else if (metric->id != PORT_RAW_BER || statistic->value) { /* else FEC may be off */
+		rate_gauge_raise(self->port, metric->id, statistic->rate);
+		if (self->in->config->remembers)
+			rate_gauge_add_total(
+				self->port, metric->id, netdev, statistic->name,
+				(struct reading){ .total = total.total, .time_ns = total.time_ns });
+	}
+}
+
+/* A priority is lossless on a bond only if it is on each member. */
+static void add_pfc_priorities(struct entity *port, unsigned mask)
+{
+	struct reading *others = entity_reading(port, PORT_PFC_PRIORITIES);
+
+	if (others)
+		others->value = (unsigned)others->value & mask;
+	else
+		entity_add_gauge(port, PORT_PFC_PRIORITIES, mask);
 }
 
 /* Returns true if the statistics count the link downs. */
 static bool add_statistics(const struct netdev_reader *self, const char *netdev,
 			   const struct statistics *statistics)
 {
-	bool has_link_downs = false;
+	bool has_link_downs = false, has_pfc = false;
+	unsigned pfc_mask = 0;
 
-	if (!statistics->read_ns || !statistics_are_counted(statistics))
+	if (!statistics_are_counted(statistics))
 		return false;
 	vec_each(statistic, &statistics->used) {
-		const struct metric *metric = statistic->metric;
-
-		if (!is_needed(self, metric))
+		if (!statistic->read_ns || !is_needed(self, statistic->metric))
 			continue;
-		has_link_downs |= metric->id == LINK_DOWNS;
-		if (metric->kind == METRIC_GAUGE && self->in->config->remembers)
-			paused_time_add(self->port, metric->id, netdev, statistic->name,
-					(struct reading){ .total = statistic->value,
-							  .time_ns = statistics->read_ns });
-		if (metric->kind == METRIC_GAUGE) /* Priorities are paused at the same time. */
-			entity_raise_gauge(
-				self->port, metric->id,
-				isnan(statistic->rate) ? NAN : MIN(statistic->rate / 1e4, 100));
-		else
-			add_to_sum(
-				self->port,
-				(struct reading){
-					metric, NAN, statistic->value,
-					.time_ns = statistics->read_ns < self->out->batch.started_ns
-							   ? 0
-							   : statistics->read_ns,
-					.origin = statistics->netdev_hash });
+		has_link_downs |= statistic->metric->id == LINK_DOWNS;
+		has_pfc |= statistic->metric->id == PORT_PFC_PRIORITIES;
+		if (statistic->metric->id != PORT_PFC_PRIORITIES)
+			add_statistic(self, netdev, statistic);
+		else if (statistic->priority >= 0)
+			pfc_mask |= 1U << statistic->priority;
+		else if (statistic->index == NOT_LISTED)
+			pfc_mask = (unsigned)statistic->value;
 	}
+	if (has_pfc)
+		add_pfc_priorities(self->port, pfc_mask);
 	return has_link_downs;
 }
 
 /* A virtual function has no port statistics, and asking one can block. */
 static bool may_ask_ethtool(const struct netdev_reader *self, const char *netdev)
 {
-	const struct config *config = self->in->config;
-
-	if (!self->in->device.is_live || self->link->role == ROLE_VF ||
-	    !(config_wants_scope(config, SCOPE_NETDEV) ||
-	      config_wants(config, TX_DROPS, RX_DROPS, RX_ERRORS, LINK_DOWNS)))
+	if (!self->in->device.is_live || self->link->role == ROLE_VF)
 		return false;
 
 	int dir = env_open_netdev(self->in->env, netdev);
@@ -172,21 +189,22 @@ static int read_statistics(const struct netdev_reader *self, const char *netdev,
 	const struct statistics *last =
 		previous ? find_keyed(&previous->statistics, hash_text(netdev)) : NULL;
 	struct batch *out = &self->out->batch;
-
-	*statistics = statistics_copy(last, netdev, out);
-
-	int err = self->unchanged && last ? 0 : statistics_name(statistics, netdev, out);
+	struct statistics_reader reader = {
+		self->in, out, self->link, netdev, self->is_due || !last, self->has_retrained
+	};
+	int err = batch_check(out, statistics_update(statistics, last, &reader));
 
 	if (!err && self->in->config->check)
 		check_statistics(out, netdev, statistics, self->link);
-	if (!err && needs_values(self, statistics))
-		err = statistics_read(statistics, netdev, out);
 	if (!err)
 		arena_add(&out->arena, &self->out->statistics, *statistics);
 	/* EAGAIN: the statistics keep changing. ENODEV: the netdev has just left. */
-	if (batch_check(out, err) && err != -EAGAIN && err != -ENODEV)
+	if (err && err != -EAGAIN && err != -ENODEV)
 		batch_note(out, NOTE_FAULT, "cannot read the ethtool statistics of %s: %s", netdev,
 			   error_text(err));
+	for (size_t id = 0; is_unreadable(err) && err != -ENODEV && id < METRIC_COUNT; id++)
+		if (netdev_alias_feeds(&metrics[id]) && is_needed(self, &metrics[id]))
+			entity_add_unreadable(self->port, &metrics[id]);
 	return err;
 }
 
@@ -199,7 +217,8 @@ static void add_counters(const struct netdev_reader *self)
 	vec_each(member, &self->members) {
 		struct statistics statistics = { 0 };
 
-		if (may_ask_ethtool(self, member->netdev) &&
+		if (link_wants_statistics(self->in->config) &&
+		    may_ask_ethtool(self, member->netdev) &&
 		    read_statistics(self, member->netdev, &statistics)) {
 			self->port->readings.count = before;
 			return;
@@ -207,16 +226,34 @@ static void add_counters(const struct netdev_reader *self)
 		if (add_statistics(self, member->netdev, &statistics) ||
 		    !is_needed(self, &metrics[LINK_DOWNS]))
 			continue;
-		has_all_downs &= member->has_downs;
+		has_all_downs &= !member->downs_error;
+		if (is_unreadable(member->downs_error))
+			entity_add_unreadable(self->port, &metrics[LINK_DOWNS]);
 		add_to_sum(self->port,
 			   (struct reading){ &metrics[LINK_DOWNS], NAN, member->carrier_downs,
-					     .origin = ~hash_text(member->netdev) });
+					     .origin = ~hash_text(member->netdev),
+					     .is_carrier_count = true });
 	}
 
 	struct reading *downs = entity_reading(self->port, LINK_DOWNS);
 
 	if (downs && !has_all_downs)
 		*downs = self->port->readings.at[--self->port->readings.count];
+}
+
+/* On a bond, that of the first member that is down and says why. */
+static void add_down_reason(const struct netdev_reader *self)
+{
+	bool is_down = self->link->state != LINK_UNKNOWN && !port_state_is_up(self->link->state);
+	struct link_report report = { 0 };
+
+	vec_each(member, &self->members)
+		if (!report.down_reason && (is_down || member->is_down) &&
+		    may_ask_ethtool(self, member->netdev))
+			batch_check(&self->out->batch,
+				    link_report_ask_reason(&self->in->env->sockets, member->netdev,
+							   &report));
+	entity_add_text(self->port, "down_reason", report.down_reason);
 }
 
 /* A name from netlink is one of our namespace, and this sysfs may be that of another. */
@@ -239,43 +276,51 @@ static bool may_span_bond(const struct input *in, const struct link *link)
 	return link->role == ROLE_UPLINK || (in->device.last_port <= 1 && ports->links.count == 1);
 }
 
-static void read_port(const struct input *in, struct batch *out, const struct link *link)
+static void read_port(const struct input *in, struct batch *out, struct entity *device,
+		      const struct link *link)
 {
 	const struct netdev_batch *previous = (const void *)in->previous;
 	const struct known_port *last = previous ? find_keyed(&previous->ports, link->port) : NULL;
 	struct netdev_reader self = { in, (struct netdev_batch *)out, link,
-				      .port = batch_numbered(out, ENTITY_PORT, "port",
-							     link->port) };
+				      .port = batch_numbered(out, ENTITY_PORT, "port", link->port),
+				      .device = device };
+	bool has_shared_a_bond = last && last->has_shared_a_bond;
 
 	if (is_in_sysfs(&self))
-		bond_members_read(&self.members, in, out, link->netdev, may_span_bond(in, link));
-	self.unchanged =
-		last && last->fingerprint == self.members.fingerprint && !link->is_slow_poll ? last
-											     : NULL;
+		bond_members_read(&self.members, in, out, link->netdev,
+				  !has_shared_a_bond && may_span_bond(in, link));
+	self.has_retrained = !last || last->fingerprint != self.members.fingerprint ||
+			     in->previous->signature != out->signature;
+	self.is_due = self.has_retrained || in->is_slow_poll || link->has_news;
 
-	struct known_port known = { link->port, self.members.fingerprint, .speed_bps = 0 };
+	struct known_port known = { link->port, self.members.fingerprint,
+				    .has_shared_a_bond =
+					    has_shared_a_bond || self.members.has_other_device };
 
-	add_counters(&self);
 	if (link_wants_speed(in->config) && link_has_speed(link))
-		add_speed(&self, &known);
+		add_speed(&self, last, &known);
 	if (self.members.is_bond) {
 		entity_add_text(self.port, "bond_mode", arena_text(&out->arena, self.members.mode));
 		entity_add_gauge(self.port, PORT_BOND_LINKS, (double)self.members.count);
 		entity_add_gauge(self.port, PORT_BOND_LINKS_UP, self.members.up);
 	}
+	add_counters(&self);
+	if (in->config->wanted[PORT_STATE])
+		add_down_reason(&self);
 	arena_add(&out->arena, &self.out->ports, known);
 }
 
 static int collect_netdev(void *state, const struct input *in, struct batch *out)
 {
 	const struct ports_batch *ports = (const void *)in->after;
+	struct entity *device = batch_entity(out, ENTITY_DEVICE);
 	bool has_ethernet = false;
 
 	(void)state;
 	vec_each(link, &ports->links) {
 		has_ethernet |= link_is_ethernet(link);
 		if (link_has_wire(link) && !ports->is_failing)
-			read_port(in, out, link);
+			read_port(in, out, device, link);
 	}
 	if (!has_ethernet)
 		out->period_ns = cadence_ns(in->config, CADENCE_ONCE);

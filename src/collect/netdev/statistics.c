@@ -3,47 +3,74 @@
 #include <math.h>
 
 #include "base/hash.h"
-#include "tables/netdev_aliases.h"
+#include "kernel/link_reports.h"
 
-struct statistics statistics_copy(const struct statistics *last, const char *netdev,
-				  struct batch *out)
+static bool has_metric(const struct statistics *self, const struct metric *metric)
 {
-	struct statistics copy =
-		last ? *last : (struct statistics){ .netdev_hash = hash_text(netdev) };
-
-	if (last)
-		arena_copy_items(&out->arena, &copy.used, &last->used);
-	return copy;
+	vec_each(statistic, &self->used)
+		if (statistic->metric == metric && !(statistic->flags & ALIAS_FALLBACK))
+			return true;
+	return false;
 }
 
 static void use_if_known(struct statistics *self, uint32_t index, const ethtool_name name,
 			 struct batch *out)
 {
-	struct statistic statistic = { .index = index, .rate = NAN };
+	struct statistic statistic = { .index = index, .priority = -1, .rate = NAN };
 
 	memcpy(statistic.name, name, sizeof(ethtool_name));
 	if (strcmp(statistic.name, PROOF_OF_PORT_STATISTICS) == 0)
 		arena_add(&out->arena, &self->used, statistic);
-	for (size_t row = 0; row < netdev_alias_count; row++) {
-		statistic.metric = netdev_alias_match(&netdev_aliases[row], statistic.name);
-		statistic.is_per_priority = strchr(netdev_aliases[row].statistic, 'N');
+	for (const struct netdev_alias *row = netdev_aliases;
+	     row < netdev_aliases + netdev_alias_count; row++) {
+		statistic.metric = netdev_alias_match(row, statistic.name, &statistic.priority);
+		statistic.flags = row->flags;
 		if (statistic.metric)
 			arena_add(&out->arena, &self->used, statistic);
 	}
 }
 
-/* Keeps the last value of each statistic that is where it was. */
-static int list_names(struct statistics *self, const char *netdev, uint32_t count,
-		      struct batch *out)
+/* Drops the fallbacks that are not needed, and leaves to small requests what no statistic counts.
+ */
+static void choose_sources(struct statistics *self, struct batch *out)
+{
+	static const struct statistic unlisted[] = {
+		{ &metrics[FEC_UNCORRECTED], NOT_LISTED, "the uncorrectable blocks of FEC", -1,
+		  .flags = ALIAS_SMALL },
+		{ &metrics[LINK_DOWNS], NOT_LISTED, "the link's own count", -1,
+		  .flags = ALIAS_SMALL },
+		{ &metrics[PORT_PFC_PRIORITIES], NOT_LISTED, "the setting in DCB", -1,
+		  .flags = ALIAS_SMALL },
+	};
+
+	for (size_t i = self->used.count; i--;) {
+		struct statistic *statistic = &self->used.at[i];
+
+		if (statistic->flags & ALIAS_FALLBACK && has_metric(self, statistic->metric))
+			*statistic = self->used.at[--self->used.count];
+	}
+	vec_each(statistic, &self->used)
+		statistic->flags &= ~(unsigned)ALIAS_FALLBACK;
+	for (size_t i = 0; i < LENGTH(unlisted); i++)
+		if (!has_metric(self, unlisted[i].metric))
+			arena_add(&out->arena, &self->used, unlisted[i]);
+}
+
+/* Keeps the last values if each statistic is where it was. */
+static int list_names(struct statistics *self, const struct statistics_reader *reader,
+		      uint32_t count)
 {
 	struct statistics listed = { self->netdev_hash, .count = count };
-	ethtool_name *names = arena_alloc(&out->arena, count * sizeof(*names));
-	int err = !count ? 0 : names ? ethtool_list_statistics(netdev, count, names) : -ENOMEM;
+	ethtool_name *names = arena_alloc(&reader->out->arena, count * sizeof(*names));
+	int err = !count  ? 0
+		  : names ? ethtool_list_statistics(reader->netdev, count, names)
+			  : -ENOMEM;
 
-	for (uint32_t i = 0; !err && i < listed.count; i++)
-		use_if_known(&listed, i, names[i], out);
 	if (err)
 		return err;
+	for (uint32_t i = 0; i < count; i++)
+		use_if_known(&listed, i, names[i], reader->out);
+	choose_sources(&listed, reader->out);
 
 	bool is_same = listed.count == self->count && listed.used.count == self->used.count;
 
@@ -56,63 +83,235 @@ static int list_names(struct statistics *self, const char *netdev, uint32_t coun
 }
 
 /* Counting the names costs commands too, so the last count is tried first. */
-int statistics_name(struct statistics *self, const char *netdev, struct batch *out)
+static int find_names(struct statistics *self, const struct statistics_reader *reader)
 {
 	uint32_t count = self->count;
-	int err = count ? list_names(self, netdev, count, out) : -EAGAIN;
+	int err = count ? list_names(self, reader, count) : -EAGAIN;
 
 	if (err != -EAGAIN)
 		return err;
-	err = ethtool_count_statistics(netdev, &count);
-	return err ? err : list_names(self, netdev, count, out);
+	err = ethtool_count_statistics(reader->netdev, &count);
+	return err ? err : list_names(self, reader, count);
+}
+
+static bool is_needed(const struct statistics_reader *reader, const struct statistic *statistic)
+{
+	return statistic_is_needed(reader->in->config, reader->link, statistic->metric);
+}
+
+/* Has it moved within the last slow interval? */
+static bool is_moving(const struct statistics_reader *reader, const struct statistic *statistic)
+{
+	return statistic->moved_ns &&
+	       reader->out->started_ns < statistic->moved_ns + reader->in->config->slow_interval_ns;
+}
+
+/* Must it be read on each poll while it moves? What only the rules need can wait for a slow one. */
+static bool needs_true_rates(const struct statistics_reader *reader,
+			     const struct statistic *statistic)
+{
+	return is_needed(reader, statistic) && statistic->metric->scope != SCOPE_PORT &&
+	       statistic->metric->id != LINK_DOWNS &&
+	       config_reports(reader->in->config, statistic->metric->id);
+}
+
+static void take_value(const struct statistics_reader *reader, struct statistic *statistic,
+		       uint64_t value, uint64_t read_ns)
+{
+	if (statistic->read_ns && value != statistic->value)
+		statistic->moved_ns = read_ns;
+	statistic->value = value;
+	statistic->read_ns = read_ns;
+	/* A bit error rate needs a long window. */
+	if (statistic->metric == &metrics[PORT_RAW_BER] && !reader->in->is_slow_poll &&
+	    !isnan(statistic->rate))
+		return;
+	statistic->rate = statistic->from_ns && value >= statistic->from_value
+				  ? (double)(value - statistic->from_value) /
+					    ns_to_seconds(read_ns - statistic->from_ns)
+				  : NAN;
+	statistic->from_value = value;
+	statistic->from_ns = read_ns;
 }
 
 /* mlx5 lists only the priorities that have PFC, so one that jumps may have become another. */
-static bool may_have_moved(const struct statistics *self, const uint64_t *values)
+static bool may_have_changed_places(const struct statistics *self,
+				    const struct statistics_reader *reader, const uint64_t *values)
 {
 	vec_each(statistic, &self->used) {
+		if (statistic->index == NOT_LISTED || !statistic->read_ns)
+			continue;
+
 		uint64_t value = values[statistic->index];
 
-		if (value < statistic->value || (statistic->is_per_priority &&
-						 statistic->rate == 0 && value > statistic->value))
+		if (value < statistic->value ||
+		    (statistic->priority >= 0 && value > statistic->value &&
+		     !is_moving(reader, statistic)))
 			return true;
 	}
 	return false;
 }
 
-static int read_values(struct statistics *self, const char *netdev, struct batch *out)
+static int read_values(struct statistics *self, const struct statistics_reader *reader)
 {
 	uint32_t count = self->count;
-	uint64_t *values = arena_alloc(&out->arena, count * sizeof(*values));
-	int err = values ? ethtool_read_statistics(netdev, count, values) : -ENOMEM;
+	uint64_t *values = arena_alloc(&reader->out->arena, count * sizeof(*values));
+	int err = values ? ethtool_read_statistics(reader->netdev, count, values) : -ENOMEM;
 	uint64_t read_ns = now_ns();
 
-	if (err == -EAGAIN || (!err && may_have_moved(self, values))) {
-		int listing_err = statistics_name(self, netdev, out);
+	if (err == -EAGAIN ||
+	    (!err && !reader->is_due && may_have_changed_places(self, reader, values))) {
+		int listing_err = find_names(self, reader);
 
 		err = listing_err ? listing_err : self->count != count ? -EAGAIN : err;
 	}
 	if (err)
 		return err;
-	vec_each(statistic, &self->used) {
-		uint64_t value = values[statistic->index];
-
-		statistic->rate = self->read_ns && value >= statistic->value
-					  ? (double)(value - statistic->value) /
-						    ns_to_seconds(read_ns - self->read_ns)
-					  : NAN;
-		statistic->value = value;
-	}
-	self->read_ns = read_ns;
+	vec_each(statistic, &self->used)
+		if (statistic->index != NOT_LISTED)
+			take_value(reader, statistic, values[statistic->index], read_ns);
+	self->reads++;
+	self->has_paused = false;
 	return 0;
 }
 
-int statistics_read(struct statistics *self, const char *netdev, struct batch *out)
+static enum link_count count_of(const struct statistic *statistic)
 {
-	int err = read_values(self, netdev, out);
+	switch (statistic->metric->id) {
+	case TX_PAUSE:
+		return COUNT_TX_PAUSE;
+	case RX_PAUSE:
+		return COUNT_RX_PAUSE;
+	case FEC_CORRECTED_BITS:
+		return COUNT_CORRECTED_BITS;
+	case FEC_UNCORRECTED:
+		return COUNT_UNCORRECTED_BLOCKS;
+	case PORT_PFC_PRIORITIES:
+		return COUNT_PFC_MASK;
+	default:
+		return COUNT_LINK_DOWNS;
+	}
+}
 
+/* Reads @statistic by a small request. Returns false if the kernel or the driver gives no answer.
+ */
+static bool ask(const struct statistics_reader *reader, struct link_report *report,
+		struct statistic *statistic)
+{
+	enum link_count count = count_of(statistic);
+
+	batch_check(reader->out,
+		    link_report_ask(&reader->in->env->sockets, reader->netdev, count, report));
+	/* A driver may give 0 link downs for a command that failed. */
+	if (!report->has[count] ||
+	    (count == COUNT_LINK_DOWNS && !report->counts[count] && statistic->value))
+		return false;
+	take_value(reader, statistic, report->counts[count], now_ns());
+	return true;
+}
+
+static bool is_of_pauses(const struct statistic *statistic)
+{
+	return statistic->metric && statistic->metric->scope == SCOPE_NETDEV &&
+	       (statistic->priority >= 0 || statistic->metric->kind == METRIC_GAUGE);
+}
+
+/* The frames say whether any other statistic of pauses is new. Returns true if one must be read. */
+static bool follow_pauses(struct statistics *self, const struct statistics_reader *reader,
+			  struct link_report *report)
+{
+	bool has_answer = false, has_news = false;
+
+	vec_each(statistic, &self->used) {
+		uint64_t before = statistic->value;
+
+		if (!(statistic->flags & ALIAS_SMALL) || count_of(statistic) > COUNT_RX_PAUSE)
+			continue;
+		has_answer |= ask(reader, report, statistic);
+		self->has_paused |= statistic->value != before;
+	}
+	vec_each(statistic, &self->used) {
+		if (!is_of_pauses(statistic))
+			continue;
+		has_news |= self->has_paused && needs_true_rates(reader, statistic);
+		if (has_answer && !self->has_paused)
+			take_value(reader, statistic, statistic->value, now_ns());
+	}
+	return has_news;
+}
+
+/* Reads what small requests give. Returns true if all the values must be read nonetheless. */
+static bool ask_small_requests(struct statistics *self, const struct statistics_reader *reader,
+			       struct link_report *report)
+{
+	bool is_dear = false, wants_pauses = false;
+
+	vec_each(statistic, &self->used) {
+		if (statistic->index == NOT_LISTED)
+			continue;
+		if (!(statistic->flags & ALIAS_SMALL) && needs_true_rates(reader, statistic) &&
+		    is_moving(reader, statistic))
+			return true;
+		is_dear |= statistic->flags & ALIAS_SMALL;
+		wants_pauses |= is_needed(reader, statistic) &&
+				(is_of_pauses(statistic) || statistic->metric->id == TX_PAUSE ||
+				 statistic->metric->id == RX_PAUSE);
+	}
+	if (!is_dear || (wants_pauses && follow_pauses(self, reader, report)))
+		return true;
+	vec_each(statistic, &self->used)
+		if (statistic->index != NOT_LISTED && needs_true_rates(reader, statistic) &&
+		    is_moving(reader, statistic) && !ask(reader, report, statistic))
+			return true;
+
+	uint64_t before = self->uncorrected_blocks;
+
+	/* What FEC could not repair comes free with what it could, and tells of lost frames. */
+	if (report->has[COUNT_UNCORRECTED_BLOCKS])
+		self->uncorrected_blocks = report->counts[COUNT_UNCORRECTED_BLOCKS];
+	return self->uncorrected_blocks != before;
+}
+
+/* The link downs need no new read while the carrier has not fallen. */
+static bool needs_values(struct statistics *self, const struct statistics_reader *reader,
+			 struct link_report *report)
+{
+	bool is_due = reader->is_due || !self->reads, is_any_needed = false;
+
+	vec_each(statistic, &self->used)
+		is_any_needed |= statistic->index != NOT_LISTED && is_needed(reader, statistic) &&
+				 (is_due || statistic->metric->id != LINK_DOWNS);
+	/* It takes a second read to tell which of them move. */
+	return is_any_needed &&
+	       (is_due || self->reads < 2 || ask_small_requests(self, reader, report));
+}
+
+int statistics_update(struct statistics *self, const struct statistics *last,
+		      const struct statistics_reader *reader)
+{
+	struct link_report report = { 0 };
+
+	*self = last ? *last : (struct statistics){ .netdev_hash = hash_text(reader->netdev) };
+	if (last)
+		arena_copy_items(&reader->out->arena, &self->used, &last->used);
+
+	int err = reader->is_due ? find_names(self, reader) : 0;
+
+	vec_each(statistic, &self->used) {
+		/* What FEC corrects while a link trains says nothing about its margin. */
+		if (reader->has_retrained && statistic->metric == &metrics[PORT_RAW_BER]) {
+			statistic->from_ns = 0;
+			statistic->rate = NAN;
+		}
+		if (!err && statistic->index == NOT_LISTED && is_needed(reader, statistic) &&
+		    (reader->is_due || is_moving(reader, statistic)))
+			ask(reader, &report, statistic);
+	}
+	if (err || !needs_values(self, reader, &report))
+		return err;
+	err = read_values(self, reader);
 	/* The names have just been renewed. */
-	return err == -EAGAIN && self->used.count ? read_values(self, netdev, out) : err;
+	return err == -EAGAIN && self->count ? read_values(self, reader) : err;
 }
 
 bool statistics_are_counted(const struct statistics *self)

@@ -142,8 +142,14 @@ static void explain_sources(struct batch *batch, const struct dev_reader *reader
 			batch_note(batch, NOTE_GAP,
 				   "%s is at its ceiling, and counts no more until it is cleared",
 				   counter->metric->name);
-			batch_note(batch, NOTE_COMMAND, "perfquery -R -C %s -P %" PRIu32,
-				   reader->device.name, port->number);
+			/* perfquery needs a subnet, which Ethernet lacks. */
+			if (link_is_ethernet(&port->link.now))
+				batch_note(batch, NOTE_REMEDY,
+					   "on Ethernet, only a reload of the driver or a reboot "
+					   "clears it");
+			else
+				batch_note(batch, NOTE_COMMAND, "perfquery -R -C %s -P %" PRIu32,
+					   reader->device.name, port->number);
 		}
 	}
 	if (link_is_ethernet(&port->link.now) && !port->link.now.netdev[0] &&
@@ -204,12 +210,12 @@ static void explain_statistics_of(struct batch *batch, const struct statistics *
 	char formula[FORMULA_SIZE] = "";
 
 	vec_each(statistic, &statistics->used)
-		if (statistic->metric == metric)
+		if (statistic->metric == metric && statistic->read_ns)
 			text_append(formula, sizeof(formula), is_sum ? " + " : ", ",
 				    statistic->name);
 	if (*formula)
 		batch_note(batch, NOTE_FACT, "%-16s = %s (ethtool%s)", metric->name, formula,
-			   is_sum ? "" : ", the highest rate");
+			   is_sum || metric->id == PORT_PFC_PRIORITIES ? "" : ", the highest rate");
 }
 
 void check_statistics(struct batch *batch, const char *netdev, const struct statistics *statistics,
@@ -220,7 +226,7 @@ void check_statistics(struct batch *batch, const char *netdev, const struct stat
 	for (enum metric_id id = 0; id < METRIC_COUNT; id++)
 		if (!link->has_source[id])
 			explain_statistics_of(batch, statistics, &metrics[id]);
-	if (!statistics->used.count) {
+	if (!statistics->reads) {
 		batch_note(batch, NOTE_GAP, "its driver has none under a name that we know");
 		batch_note(batch, NOTE_REMEDY,
 			   "look for them with `ethtool -S`; docs/vendors.md has the known names");

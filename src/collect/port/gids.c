@@ -18,14 +18,27 @@ static bool is_routable(const struct in6_addr *gid)
 	return !IN6_IS_ADDR_LINKLOCAL(gid);
 }
 
-/* Returns false unless the table has a RoCE v2 entry, as it always has on a port that can. */
-static bool search(struct batch *out, int port, struct port_gid *found)
+/* An entry that is not in use gives zeros, or on some kernels one of these errors. */
+static const char *read_entry(struct entity *port, struct batch *out, int dir, const char *table,
+			      uint32_t index)
+{
+	struct line line = line_read(out, dir, "%s/%" PRIu32, table, index);
+
+	if (is_unreadable(line.err) && line.err != -EINVAL && line.err != -EAGAIN &&
+	    !port->unreadable.count)
+		entity_add_unreadable(port, &metrics[PORT_GID_INDEX]);
+	return line.text;
+}
+
+/* Returns false unless the table could be read, and has a RoCE v2 entry as it does on a port that
+ * can. */
+static bool search(struct entity *port, struct batch *out, int dir, struct port_gid *found)
 {
 	bool has_v2 = false;
 
 	for (uint32_t index = 0, gap = 0; index < MOST_GIDS && gap < LONGEST_GAP && !found->is_ipv4;
 	     index++) {
-		const char *text = line_read(out, port, "gids/%" PRIu32, index).text;
+		const char *text = read_entry(port, out, dir, "gids", index);
 		struct in6_addr gid;
 
 		if (inet_pton(AF_INET6, text, &gid) != 1 || IN6_IS_ADDR_UNSPECIFIED(&gid)) {
@@ -33,7 +46,7 @@ static bool search(struct batch *out, int port, struct port_gid *found)
 			continue;
 		}
 		gap = 0;
-		text = line_read(out, port, "gid_attrs/types/%" PRIu32, index).text;
+		text = read_entry(port, out, dir, "gid_attrs/types", index);
 		if (strcmp(text, "RoCE v2") != 0)
 			continue;
 		has_v2 = true;
@@ -41,7 +54,7 @@ static bool search(struct batch *out, int port, struct port_gid *found)
 			*found = (struct port_gid){ found->port, true, IN6_IS_ADDR_V4MAPPED(&gid),
 						    index };
 	}
-	return has_v2;
+	return has_v2 && !port->unreadable.count;
 }
 
 static int collect_gids(void *state, const struct input *in, struct batch *out)
@@ -59,13 +72,13 @@ static int collect_gids(void *state, const struct input *in, struct batch *out)
 
 		int dir = batch_check(out, env_open(in->env, CLASS_DIR "/%s/ports/%" PRIu32,
 						    in->device.name, each->port));
+		struct entity *port = batch_numbered(out, ENTITY_PORT, "port", gid.port);
 
-		if (search(out, dir, &gid))
+		if (search(port, out, dir, &gid))
 			arena_add(&out->arena, &((struct gids_batch *)out)->ports, gid);
 		fd_close(dir);
 		if (gid.is_routable)
-			entity_add_gauge(batch_numbered(out, ENTITY_PORT, "port", gid.port),
-					 PORT_GID_INDEX, gid.index);
+			entity_add_gauge(port, PORT_GID_INDEX, gid.index);
 	}
 	if (!has_ethernet)
 		out->period_ns = cadence_ns(in->config, CADENCE_ONCE);

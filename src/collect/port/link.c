@@ -1,6 +1,7 @@
 #include "collect/port/link.h"
 
 #include "base/hash.h"
+#include "collect/line.h"
 #include "collect/netdev/netdev_search.h"
 #include "kernel/nldev.h"
 #include "kernel/sysfs.h"
@@ -39,7 +40,7 @@ static void read_state_files(struct link *link, struct dev_reader *reader)
 	}
 }
 
-void link_read(struct link_reader *self, struct dev_reader *reader, bool is_new)
+void link_read(struct link_reader *self, struct dev_reader *reader, bool is_new, bool is_slow_poll)
 {
 	const struct config *config = &reader->env->config;
 	struct link *link = &self->now;
@@ -48,7 +49,7 @@ void link_read(struct link_reader *self, struct dev_reader *reader, bool is_new)
 		dev_read(reader, link->port, ".", "link_layer", NULL, link->layer,
 			 sizeof(link->layer));
 	link->state = link->phys_state = link->lid = LINK_UNKNOWN;
-	link->state_error = link->rate_error = 0;
+	link->state_error = 0;
 
 	bool needs_state = self->needs_state || link_wants_speed(config) ||
 			   config_wants(config, PORT_STATE, PORT_PHYS_STATE);
@@ -62,12 +63,25 @@ void link_read(struct link_reader *self, struct dev_reader *reader, bool is_new)
 
 	if (!has_answered && needs_state)
 		read_state_files(link, reader);
-	/* In switchdev mode sysfs ties no port to its netdev. On InfiniBand that is a mere label.
-	 */
+	/* In switchdev mode sysfs ties no netdev to a port. On InfiniBand it is a mere label. */
 	if (!link->netdev_is_ours && link->role != ROLE_UPLINK && link->role != ROLE_REPRESENTOR &&
-	    (needs_netdev || is_new || link->is_slow_poll))
+	    (needs_netdev || is_new || is_slow_poll))
 		netdev_search(reader, link->port, link_is_ethernet(link), has_answered,
 			      link->netdev);
+}
+
+bool link_has_kept_carrier(struct link_reader *self, struct dev_reader *reader)
+{
+	int dir = env_open_netdev(reader->env, self->now.netdev);
+	uint64_t before = self->carrier_downs;
+	/* The count rises at once, and the state follows up to a second later. */
+	bool has_count = text_to_u64(line_read(reader->out, dir, "carrier_down_count").text,
+				     &self->carrier_downs);
+	const char *state = line_read(reader->out, dir, "operstate").text;
+
+	fd_close(dir);
+	return has_count && self->carrier_downs == before &&
+	       (strcmp(state, "up") == 0 || strcmp(state, "unknown") == 0);
 }
 
 void link_read_rate(struct link_reader *self, struct dev_reader *reader, const uint64_t *retrains)
@@ -77,17 +91,19 @@ void link_read_rate(struct link_reader *self, struct dev_reader *reader, const u
 	uint64_t fingerprint = hash_mix(hash_mix(link->state, link->lid), retrains ? *retrains : 0);
 	char text[64];
 
+	link->rate_error = 0;
 	if (!link_wants_speed(config) || !link_has_speed(link) || link_has_wire(link)) {
 		link->speed_bps = 0;
 		return;
 	}
-	if (link->speed_bps && fingerprint == self->rate_fingerprint && !link->is_slow_poll &&
-	    reader->device.is_live && (retrains || config->has_slow_counters))
+	if (link->speed_bps && fingerprint == self->rate_fingerprint && retrains &&
+	    reader->device.is_live && config->slow_interval_ns > config->interval_ns)
 		return;
 	link->speed_bps = 0;
 	link->rate_error =
 		dev_read(reader, link->port, ".", "rate", &self->rate_file, text, sizeof(text));
-	sysfs_parse_rate(text, &link->speed_bps);
+	if (!sysfs_parse_rate(text, &link->speed_bps) && !link->rate_error)
+		link->rate_error = -EBADMSG;
 	/* On other link layers, drivers make up a width and a lane speed to match the rate. */
 	if (!link_is_infiniband(link) ||
 	    !sysfs_parse_link_mode(text, link->mode, sizeof(link->mode)))

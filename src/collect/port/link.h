@@ -9,7 +9,7 @@
 struct link {
 	uint32_t port;
 	enum port_role role;
-	bool is_slow_poll;		 /* all its counters are read, as is its speed */
+	bool has_news; /* something has changed in this poll, so that nothing may stand */
 	uint32_t state, phys_state, lid; /* or LINK_UNKNOWN */
 	uint64_t speed_bps;	   /* 0 unless the port is active, or if its netdev is to tell */
 	char mode[LINK_MODE_SIZE]; /* width and lane speed, such as "4X NDR"; or empty */
@@ -25,11 +25,17 @@ struct link_reader {
 	struct link now;
 	struct kept_file rate_file;
 	uint64_t rate_fingerprint; /* what was true of the link when its rate was last read */
+	uint64_t carrier_downs;	   /* of its netdev, when last looked at */
 	bool needs_state;	   /* whatever is selected */
 };
 
 /* Reads what the selection needs into self->now; with @is_new also what does not change. */
-void link_read(struct link_reader *self, struct dev_reader *reader, bool is_new);
+void link_read(struct link_reader *self, struct dev_reader *reader, bool is_new, bool is_slow_poll);
+/*
+ * Is an Ethernet port's netdev up, and has its carrier not fallen since the last call? This costs
+ * no command and no lock.
+ */
+bool link_has_kept_carrier(struct link_reader *self, struct dev_reader *reader);
 /*
  * Reading the rate costs as much as the state, so it is read again only after the link may have
  * retrained. @retrains is how often it has, or NULL if nothing counts that.
@@ -60,9 +66,12 @@ static inline bool link_has_speed(const struct link *link)
 }
 
 #define link_wants_speed(config)                                                                   \
-	config_wants(config, PORT_LINK_SPEED_BPS, PORT_TX_PERCENT, PORT_RX_PERCENT)
+	config_wants(config, PORT_LINK_SPEED_BPS, PORT_TX_PERCENT, PORT_RX_PERCENT, PORT_RAW_BER)
+#define link_wants_statistics(config)                                                              \
+	(config_wants_scope(config, SCOPE_NETDEV) ||                                               \
+	 config_wants(config, TX_DROPS, RX_DROPS, RX_ERRORS, LINK_DOWNS, PORT_RAW_BER,             \
+		      PORT_PFC_PRIORITIES, DEVICE_PCIE_STALLED_SECONDS))
 /* Is anything selected that an Ethernet netdev tells? */
 #define link_wants_netdev(config)                                                                  \
-	(link_wants_speed(config) || config_wants_scope(config, SCOPE_NETDEV) ||                   \
-	 config_wants(config, TX_DROPS, RX_DROPS, RX_ERRORS, LINK_DOWNS, PORT_BOND_LINKS,          \
-		      PORT_BOND_LINKS_UP))
+	(link_wants_speed(config) || link_wants_statistics(config) ||                              \
+	 config_wants(config, PORT_BOND_LINKS, PORT_BOND_LINKS_UP))

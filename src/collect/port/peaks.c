@@ -46,7 +46,8 @@ static void note_duration(struct track *track, uint64_t took_ns)
 		track->quickest_ns += (took_ns - track->quickest_ns) / 8;
 }
 
-static void sample_port(struct port_set *set, struct port *port, struct track *track)
+static void sample_port(struct port_set *set, struct port *port, bool may_ask_state,
+			struct track *track)
 {
 	struct dev_reader *reader = &set->reader;
 	struct entity sample = { .arena = &reader->out->arena };
@@ -54,7 +55,7 @@ static void sample_port(struct port_set *set, struct port *port, struct track *t
 	uint64_t shortest_ns = reader->env->config.peak_interval_ns / 2;
 	uint64_t before_ns = now_ns();
 
-	port_read_counters(set, port, &sample);
+	port_sample(set, port, may_ask_state, &sample);
 
 	uint64_t after_ns = now_ns();
 
@@ -98,12 +99,8 @@ static int collect_peaks(void *state, const struct input *in, struct batch *out)
 		struct track *track = table_get(&self->tracks, port->number);
 
 		out->arena.failed |= !track;
-		/* Its state tells whether such a port only repeats the first. */
-		if (port->link.needs_state && (!port->scanned || (port->counters.kind.is_copy &&
-								  now_ns() >= self->publish_ns)))
-			link_read(&port->link, &self->set.reader, !port->scanned);
-		if (track && port->link.now.role != ROLE_REPRESENTOR)
-			sample_port(&self->set, port, track);
+		if (track)
+			sample_port(&self->set, port, out->started_ns >= self->publish_ns, track);
 	}
 	port_set_end(&self->set);
 	if (now_ns() < self->publish_ns)

@@ -59,6 +59,9 @@ void port_faults_note(const struct port_set *set, const struct counters *own)
 			   "%s: cannot open its directory in %s/" CLASS_DIR
 			   ": no standard counters and no speed; mount all of /sys",
 			   name, env_root(reader->env));
+	if (set->listing_error)
+		batch_note(reader->out, NOTE_FAULT, "%s: cannot list its ports: %s", name,
+			   error_text(set->listing_error));
 	if (set->too_many_ports)
 		batch_note(reader->out, NOTE_FAULT,
 			   "%s: past the limit of %d ports: the rest are left out", name,
@@ -69,42 +72,39 @@ void port_faults_note(const struct port_set *set, const struct counters *own)
 }
 
 struct outcomes {
-	bool counter_read, driver_failed, standard_failed, state_read, state_failed;
+	bool counter_read, counter_failed, state_read, state_failed;
 };
 
 /* The other errors mean a missing file, one without a number, or a device that is leaving. */
 static bool is_command_error(int err)
 {
 	return err && err != -ENOENT && err != -EBADMSG && err != -ENODEV && err != -EMSGSIZE &&
-	       err != -EACCES;
+	       err != -EACCES && err != -EOPNOTSUPP;
 }
 
 static void add_outcomes(struct outcomes *outcomes, const struct counters *counters)
 {
 	for (size_t i = 0; !outcomes->counter_read && i < counters->all.count; i++) {
 		const struct counter *counter = &counters->all.at[i];
-		bool failed = counter->needed && is_command_error(counter->error);
 
 		outcomes->counter_read |= counter->present && !counter->stands;
-		outcomes->driver_failed |= failed && counter->origin == FROM_DRIVER;
-		outcomes->standard_failed |= failed && counter->origin != FROM_DRIVER;
+		outcomes->counter_failed |= counter->needed && is_command_error(counter->error);
 	}
 }
 
-bool port_faults_are_total(const struct port_set *set, const struct counters *own,
-			   bool *have_worked)
+bool port_faults_are_total(const struct port_set *set, const struct counters *own)
 {
 	struct outcomes seen = { 0 };
 
 	add_outcomes(&seen, own);
 	vec_each(port, &set->ports) {
 		add_outcomes(&seen, &port->counters);
-		seen.driver_failed |= port->names_known && is_command_error(port->netlink_error);
+		seen.counter_failed |= port->names_known && is_command_error(port->netlink_error);
 		seen.state_read |= port->link.now.state != LINK_UNKNOWN;
 		seen.state_failed |= is_command_error(port->link.now.state_error);
 	}
-	*have_worked |= seen.counter_read;
+	if (set->listing_error)
+		return true;
 	return set->reader.device.is_live && !seen.counter_read &&
-	       (seen.driver_failed || (seen.standard_failed && *have_worked) ||
-		(seen.state_failed && !seen.state_read));
+	       (seen.counter_failed || (seen.state_failed && !seen.state_read));
 }

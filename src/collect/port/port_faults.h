@@ -4,9 +4,5 @@
 #include "collect/port/port_set.h"
 
 void port_faults_note(const struct port_set *set, const struct counters *own);
-/*
- * Did the device's commands fail, so that it gave no counter? Standard counters that fail prove it
- * only if they @have_worked before or the port's state fails too, because qedr's always do.
- */
-bool port_faults_are_total(const struct port_set *set, const struct counters *own,
-			   bool *have_worked);
+/* Did the device's commands fail so that it gave no counter, or can its ports not be listed? */
+bool port_faults_are_total(const struct port_set *set, const struct counters *own);

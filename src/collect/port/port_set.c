@@ -60,6 +60,12 @@ static void find_ports(struct port_set *set)
 	struct keys numbers = device_list_ports(&reader->device, &reader->env->config,
 						dev_dir(reader), &reader->out->arena);
 
+	set->listing_error = numbers.count || reader->device.has_netlink
+				     ? 0
+				     : dev_list(reader, WHOLE_DEVICE, "ports").err;
+	/* A device shows in sysfs just before its ports do, and after they have gone. */
+	if (set->listing_error == -ENOENT && reader->device.is_live)
+		set->listing_error = 0;
 	if (numbers.count)
 		function_read(&set->function, reader, (uint32_t)numbers.at[0]);
 	if (set->function.is_switchdev) {
@@ -162,6 +168,20 @@ static void stamp(const struct dev_reader *reader, struct counter *counter, uint
 	counter->present &= after_ns - before_ns <= reader->env->config.deadline_ns;
 }
 
+/* Some functions have the standard files, though they cannot answer them. */
+static bool is_refusal(struct dev_reader *reader, const struct counters *counters,
+		       const struct counter *counter, int err, const char *text)
+{
+	char driver[64];
+
+	if (err != -EINVAL || counter->origin == FROM_DRIVER)
+		return strcmp(text, TEXT_OF_NO_COUNTER) == 0;
+	file_link_name(dev_dir(reader), "device/driver", driver, sizeof(driver));
+	return strcmp(driver, DRIVER_WITHOUT_STANDARD_COUNTERS) == 0 ||
+	       ((counters->kind.role == ROLE_VF || counters->kind.role == ROLE_PLANE) &&
+		!counter->is_traffic);
+}
+
 static void read_file(struct dev_reader *reader, uint32_t port, struct counters *counters,
 		      struct counter *counter, uint64_t *time_ns)
 {
@@ -177,6 +197,8 @@ static void read_file(struct dev_reader *reader, uint32_t port, struct counters 
 	*time_ns = now_ns();
 	if (!err && text_to_u64(text, &value))
 		counter_set(counters, counter, value);
+	else if (is_refusal(reader, counters, counter, err, text))
+		counter_fail(counters, counter, -EOPNOTSUPP);
 	else if (!is_out_of_resources(err))
 		counter_fail(counters, counter, err ? err : -EBADMSG);
 	stamp(reader, counter, before_ns, *time_ns);
@@ -200,25 +222,23 @@ static void read_files(struct dev_reader *reader, uint32_t port, struct counters
 			read_file(reader, port, counters, counter, &time_ns);
 }
 
-static void read_standing_counters(struct dev_reader *reader, uint32_t port,
-				   struct counters *counters)
+void port_read_standing(struct port_set *set, struct port *port)
 {
+	struct counters *counters = &port->counters;
 	uint64_t time_ns = now_ns();
 
 	vec_each(counter, &counters->all) {
 		if (!counter->stands)
 			continue;
 		counter->stands = counter->present = false;
-		read_file(reader, port, counters, counter, &time_ns);
+		read_file(&set->reader, port->number, counters, counter, &time_ns);
 	}
 }
 
 /* Returns true if netlink gave the driver's counters. */
 static bool ask_netlink(struct dev_reader *reader, struct port *port)
 {
-	/* Too large a reply will stay so, and costs a command each time. */
-	if (!reader->socket || (port->names_known && !port->counters.needs_driver) ||
-	    (port->netlink_error == -EMSGSIZE && !port->link.now.is_slow_poll))
+	if (!reader->socket)
 		return false;
 
 	uint64_t before_ns = now_ns();
@@ -255,7 +275,19 @@ static struct port_kind kind_of(const struct function *function, const struct po
 				   port->is_copy || is_unaffiliated };
 }
 
-void port_read_counters(struct port_set *set, struct port *port, struct entity *entity)
+static bool have_all_failed(const struct counters *counters)
+{
+	bool any_failed = false;
+
+	vec_each(counter, &counters->all) {
+		if (counter->present)
+			return false;
+		any_failed |= counter->error != 0;
+	}
+	return any_failed;
+}
+
+bool port_read_counters(struct port_set *set, struct port *port, bool is_slow_poll)
 {
 	struct dev_reader *reader = &set->reader;
 	struct counters *counters = &port->counters;
@@ -263,22 +295,38 @@ void port_read_counters(struct port_set *set, struct port *port, struct entity *
 	if (!port->scanned)
 		scan_port(reader, port);
 	counters_set_kind(counters, kind_of(&set->function, port));
-	counters_begin_poll(counters, port->link.now.is_slow_poll || !reader->device.is_live);
+	counters_begin_poll(counters, is_slow_poll);
 	if (port->names_known && !plan(reader, counters))
-		return;
+		return false;
 
-	bool driver_done = ask_netlink(reader, port);
+	/* Too large a reply will stay so, and costs a command each time. */
+	bool driver_done = (!port->names_known || counters->needs_driver) &&
+			   (port->netlink_error != -EMSGSIZE || is_slow_poll) &&
+			   ask_netlink(reader, port);
 
 	if (!plan(reader, counters))
-		return;
+		return false;
 	read_files(reader, port->number, counters, driver_done);
 	if (counters->has_news)
-		read_standing_counters(reader, port->number, counters);
-	counters_report(counters, entity);
+		port_read_standing(set, port);
+	/* The driver's counters, though not selected, tell whether the adapter answers at all. */
+	if (port->names_known && !counters->needs_driver && have_all_failed(counters))
+		ask_netlink(reader, port);
+	return true;
+}
+
+void port_sample(struct port_set *set, struct port *port, bool may_ask_state, struct entity *sample)
+{
+	if (port->link.needs_state &&
+	    (!port->scanned || (port->counters.kind.is_copy && may_ask_state)))
+		link_read(&port->link, &set->reader, !port->scanned, false);
+	if (port->link.now.role != ROLE_REPRESENTOR && port_read_counters(set, port, false))
+		counters_report(&port->counters, sample);
 }
 
 void device_read_counters(struct port_set *set, struct counters *counters, struct entity *entity)
 {
+	counters->first_port = set->ports.count ? &set->ports.at->counters : NULL;
 	if (set->is_scanning || !counters->planned)
 		scan_dir(&set->reader, WHOLE_DEVICE, counters, FROM_DRIVER);
 	counters_begin_poll(counters, true);

@@ -28,6 +28,7 @@ struct port_set {
 	struct switchdev switchdev;
 	TABLE(struct port) ports; /* in order */
 	bool too_many_ports;
+	int listing_error; /* of its ports/ */
 	unsigned scans;
 	bool is_scanning; /* this run looks for ports and counters afresh */
 };
@@ -38,6 +39,16 @@ void port_set_begin(struct port_set *set, const struct input *in, struct batch *
 void port_set_end(struct port_set *set);
 void port_set_free(struct port_set *set);
 
-/* Both read the counters that the selection needs, and add them to @entity. */
-void port_read_counters(struct port_set *set, struct port *port, struct entity *entity);
+/* Reads the counters that the selection needs, but for those that stand. False if there is no plan.
+ */
+bool port_read_counters(struct port_set *set, struct port *port, bool is_slow_poll);
+/* Reads those too. */
+void port_read_standing(struct port_set *set, struct port *port);
+/*
+ * For a set that is not reported: adds a port's counters to @sample. An mlx5 RoCE port 2 repeats
+ * port 1's counters until its own function joins; with @may_ask_state, its link state shows which.
+ */
+void port_sample(struct port_set *set, struct port *port, bool may_ask_state,
+		 struct entity *sample);
+/* Reads the counters of the device as a whole, and adds them to @entity. */
 void device_read_counters(struct port_set *set, struct counters *counters, struct entity *entity);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/hash.h"
+#include "collect/line.h"
 #include "collect/port/check_ports.h"
 #include "collect/port/port_faults.h"
 #include "kernel/netns.h"
@@ -12,7 +13,6 @@ struct ports_state {
 	struct port_set set;
 	struct counters own; /* the device's, apart from any port */
 	bool may_read_own;
-	bool has_counted; /* some counter has been read */
 };
 
 /*
@@ -44,6 +44,10 @@ static void describe_link(struct entity *port, const struct link *link)
 		entity_add_text(port, "state", port_state_name(link->state));
 		entity_add_gauge(port, PORT_STATE, link->state);
 	}
+	if (is_unreadable(link->state_error))
+		entity_add_unreadable(port, &metrics[PORT_STATE]);
+	if (is_unreadable(link->rate_error))
+		entity_add_unreadable(port, &metrics[PORT_LINK_SPEED_BPS]);
 	entity_add_text(port, "role", port_role_name(link->role));
 	entity_add_text(port, "link_layer", arena_text(port->arena, link->layer));
 	entity_add_text(port, "netdev", arena_text(port->arena, link->netdev));
@@ -72,22 +76,56 @@ static bool count_retrains(const struct port *port, uint64_t *retrains)
 	return true;
 }
 
+/* A port that receives packets, and has lost no link, is still active. */
+static bool is_still_active(struct port_set *set, struct port *port, uint64_t last_retrains)
+{
+	uint64_t retrains;
+
+	if (!counters_have_moved(&port->counters, RX_PKTS))
+		return false;
+	if (link_has_wire(&port->link.now))
+		return link_has_kept_carrier(&port->link, &set->reader);
+	return count_retrains(port, &retrains) && retrains == last_retrains;
+}
+
+/* Reads the link and the counters. Returns false if these have no plan. */
+static bool read_sources(struct port_set *set, struct port *port, bool is_slow_poll)
+{
+	struct link *link = &port->link.now;
+	uint32_t last_state = link->state;
+	uint64_t last_retrains = 0, retrains = 0;
+	bool may_skip_state = !is_slow_poll && port->scanned && last_state == PORT_STATE_ACTIVE &&
+			      counters_have_moved(&port->counters, RX_PKTS);
+
+	count_retrains(port, &last_retrains);
+	if (!may_skip_state)
+		link_read(&port->link, &set->reader, !port->scanned, is_slow_poll);
+
+	bool has_plan = port_read_counters(set, port, is_slow_poll || link->state != last_state);
+
+	if (may_skip_state &&
+	    (!is_still_active(set, port, last_retrains) || port->counters.has_news))
+		link_read(&port->link, &set->reader, false, false);
+	link->has_news = port->counters.has_news || link->state != last_state ||
+			 (count_retrains(port, &retrains) && retrains != last_retrains);
+	/* What a link counts while it fails or trains must not be dated to when it is up again. */
+	if (link->has_news)
+		port_read_standing(set, port);
+	link_read_rate(&port->link, &set->reader,
+		       count_retrains(port, &retrains) ? &retrains : NULL);
+	return has_plan;
+}
+
 static void read_port(struct port_set *set, struct port *port, bool is_slow_poll,
 		      struct ports_batch *batch)
 {
 	struct entity *entity = batch_numbered(&batch->batch, ENTITY_PORT, "port", port->number);
 	struct link *link = &port->link.now;
-	uint32_t last_state = link->state;
 	size_t saturated = 0;
-	uint64_t retrains;
 
-	link->is_slow_poll = is_slow_poll;
-	link_read(&port->link, &set->reader, !port->scanned);
-	/* What a link counts while it fails or trains must not be dated to when it is up again. */
-	link->is_slow_poll |= link->state != last_state;
-	port_read_counters(set, port, entity);
-	link_read_rate(&port->link, &set->reader,
-		       count_retrains(port, &retrains) ? &retrains : NULL);
+	/* A saved tree's files cost no command. */
+	if (read_sources(set, port, is_slow_poll || !set->reader.device.is_live))
+		counters_report(&port->counters, entity);
 
 	bool has_counters = entity->readings.count;
 
@@ -113,6 +151,8 @@ static int collect_ports(void *state, const struct input *in, struct batch *out)
 	entity_add_text(device, "parent",
 			arena_text(&out->arena, in->device.parent[0] ? in->device.parent
 								     : self->set.function.parent));
+	if (self->set.listing_error)
+		entity_add_unreadable(device, &metrics[PORT_STATE]);
 	vec_each(port, &self->set.ports)
 		read_port(&self->set, port, in->is_slow_poll, batch);
 	if (self->set.is_scanning && !self->may_read_own)
@@ -124,8 +164,7 @@ static int collect_ports(void *state, const struct input *in, struct batch *out)
 
 	batch->is_gone = reader->is_gone;
 	if (!batch->is_gone && !out->arena.failed) {
-		batch->is_failing =
-			port_faults_are_total(&self->set, &self->own, &self->has_counted);
+		batch->is_failing = port_faults_are_total(&self->set, &self->own);
 		out->signature += batch->is_failing;
 		if (in->config->check)
 			check_ports(&self->set, &self->own);

@@ -56,18 +56,9 @@ static bool read_packets(const struct qp_reader *self, uint64_t *packets)
 
 	if (!self->ports)
 		return false;
-	vec_each(port, &self->ports->ports) {
-		/*
-		 * An mlx5 RoCE port 2 repeats port 1's counters until its own function joins; its
-		 * link state shows which.
-		 */
-		if (port->link.needs_state && (!port->scanned || port->counters.kind.is_copy))
-			link_read(&port->link, &self->ports->reader, !port->scanned);
-		if (port->link.now.role != ROLE_REPRESENTOR)
-			port_read_counters(
-				self->ports, port,
-				entity_new(&ports, &self->out->batch.arena, ENTITY_PORT));
-	}
+	vec_each(port, &self->ports->ports)
+		port_sample(self->ports, port, true,
+			    entity_new(&ports, &self->out->batch.arena, ENTITY_PORT));
 	return sum_packets(&ports, packets);
 }
 

@@ -24,50 +24,81 @@ def speeds(polls):
     return [poll.get("rdma_port-a0-1/gauge-link_speed_bps") for poll in polls]
 
 
-@pytest.mark.parametrize(
-    "card, options, most",
-    [
-        (InfiniBand("a0"), {}, 30),
-        (InfiniBand("a0"), {"slow_interval": 20}, 12 + 24 / 20),
-        (Roce("a0", "p0"), {}, 66),
-        (Roce("a0", "p0"), {"slow_interval": 20}, 9 + 67 / 20),
-        (Switchdev("a0", 300, vfs=7), {}, 150),
-    ],
-    ids=["infiniband", "infiniband-slow", "roce", "roce-slow", "switchdev"],
-)
-def test_firmware_commands_of_a_poll(guest, standins, card, options, most):
+def downs(polls):
+    return [poll.get("rdma-a0-1/derive-link_downs") for poll in polls]
+
+
+def states(polls):
+    return [poll.get("rdma_port-a0-1/gauge-state") for poll in polls]
+
+
+def set_off(*commands):
+    return "printf 'a0:1 %s\\n' " + " ".join(f"'{c}'" for c in commands) + " > /proc/standin"
+
+
+def carrying(standins, card, *more):
+    """Adds the card, with traffic that keeps these counters moving too."""
+    traffic = "xmit_data rcv_data xmit_packets rcv_packets".split()
+    names = [f"port_{name}" for name in traffic] + ["unicast_xmit_packets", "unicast_rcv_packets"]
     standins.add(card)
+    standins.do(*(f"a0:1 rate {name} 100000" for name in [*names, *more]))
+
+
+CORRECTING = ["rx_corrected_bits_phy"]
+PAUSED = [*CORRECTING, "rx_pause_ctrl_phy", "rx_prio3_pause", "rx_prio3_pause_duration"]
+LEAN = {"preset": "lean"}
+
+
+@pytest.mark.parametrize(
+    "card, moving, options, most, under_rtnl",
+    [
+        (InfiniBand("a0"), ["port_xmit_wait"], {}, 16, 0),
+        (InfiniBand("a0"), ["port_xmit_wait"], LEAN, 12, 0),
+        (Roce("a0", "p0"), CORRECTING, {}, 26, 14),
+        (Roce("a0", "p0"), PAUSED, {}, 56, 42),
+        (Roce("a0", "p0"), PAUSED, LEAN, 19, 10),
+        (Switchdev("a0", 300, vfs=7), [], {}, 150, 14),
+    ],
+    ids=["infiniband", "infiniband-lean", "roce", "roce-paused", "roce-lean", "switchdev"],
+)
+def test_firmware_commands_of_a_poll(guest, standins, card, moving, options, most, under_rtnl):
+    carrying(standins, card, *moving)
     standins.do("a0 sensors")
-    script = f"sleep 2.5; look before {charged()}; sleep 20; look after {charged()}"
 
-    _, _, looks = play("poller", guest, script, **options)
+    def look(name):
+        return f"look {name} {charged()}; look {name}_rtnl {charged('rtnl')}"
 
-    before, after = looks["before"], looks["after"]
-    assert after.polls - before.polls == 20
-    assert most / 2 < (after.number - before.number) / 20 <= most
+    script = f"sleep 35; {look('before')}; sleep 300; {look('after')}"
+
+    _, _, looks = play("poller", guest, script, interval=10, **options)
+
+    assert looks["after"].polls - looks["before"].polls == 30
+    assert most / 3 < (looks["after"].number - looks["before"].number) / 30 <= most
+    assert (looks["after_rtnl"].number - looks["before_rtnl"].number) / 30 <= under_rtnl
 
 
 def test_slow_reads_take_rtnl_in_different_polls(guest, standins):
     standins.add(*(Roce(f"a{i}", f"p{i}", f"0000:0{i}:00.0") for i in range(4)))
-    script = f"sleep 0.5; for n in $(seq 0 10); do look $n {charged('rtnl')}; sleep 1; done"
+    script = f"sleep 1.5; for n in $(seq 0 10); do look $n {charged('rtnl')}; sleep 1; done"
 
     _, _, looks = play("poller", guest, script, slow_interval=5)
 
     totals = [look.number for look in looks.values()]
     each_poll = [after - before for before, after in zip(totals, totals[1:])]
-    assert sum(commands > 0 for commands in each_poll) == 8 and max(each_poll) < 2 * 39
+    assert sum(commands > 39 for commands in each_poll) == 8 and max(each_poll) < 2 * 39
 
 
 @both_front_ends
-@pytest.mark.parametrize("sign", ["link_downed", "link_error_recovery"])
-def test_a_link_that_retrains_between_two_polls_shows_at_the_next(guest, standins, front_end, sign):
-    standins.add(InfiniBand("a0"))
-    retrain = f"printf 'a0:1 speed {GBPS[40]}\\na0:1 pma {sign} 1\\n' > /proc/standin"
+@pytest.mark.parametrize("sign, polls_late", [("link_downed", 0), ("link_error_recovery", 1)])
+def test_a_retrain_between_two_polls_shows(guest, standins, front_end, sign, polls_late):
+    carrying(standins, InfiniBand("a0"))
+    retrain = set_off(f"speed {GBPS[40]}", f"pma {sign} 1")
 
-    _, polls, looks = play(front_end, guest, f"sleep 2.5; {retrain}; look retrained; sleep 2")
+    _, polls, looks = play(front_end, guest, f"sleep 3.5; {retrain}; look retrained; sleep 3")
 
     before = looks["retrained"].polls
-    assert speeds(polls)[: before + 1] == [100 * GIGA] * before + [40 * GIGA]
+    assert speeds(polls)[:before] == [100 * GIGA] * before
+    assert speeds(polls)[before + polls_late] == 40 * GIGA
 
 
 def test_a_link_whose_counters_are_saturated_has_its_rate_read_on_each_poll(guest, standins):
@@ -78,89 +109,133 @@ def test_a_link_whose_counters_are_saturated_has_its_rate_read_on_each_poll(gues
     assert speeds(play("poller", guest, script)[1]) == [100 * GIGA] * 3 + [40 * GIGA]
 
 
-def test_with_a_slow_interval_a_state_shows_at_once_and_a_retrain_by_the_next_read(guest, standins):
-    standins.add(InfiniBand("a0"))
+@pytest.mark.parametrize(
+    "card, failure",
+    [
+        (InfiniBand("a0"), set_off(f"state {DOWN}", "pma link_downed 1")),
+        (Roce("a0", "p0"), "echo 0 > /sys/class/net/p0/carrier"),
+        (Roce("a0", "p0"), "ip link set p0 down"),
+    ],
+    ids=["infiniband", "carrier", "set-down"],
+)
+def test_a_link_that_fails_shows_at_the_next_poll_though_packets_came(
+    guest, standins, card, failure
+):
+    carrying(standins, card)
+
+    _, polls, _ = play("poller", guest, f"sleep 4.5; {failure}; sleep 1")
+
+    assert states(polls) == [4] * 5 + [1]
+
+
+def test_a_port_that_stops_being_active_without_losing_its_link_shows_within_two(guest, standins):
+    carrying(standins, InfiniBand("a0"))
+    script = f"sleep 4.5; {set_off('state 2 5', 'rate port_rcv_packets 0')}; sleep 2"
+
+    assert states(play("poller", guest, script)[1]) == [4] * 6 + [2]
+
+
+@pytest.mark.parametrize("is_seen_down", [True, False])
+def test_the_errors_of_training_are_dated_to_the_flap(guest, standins, is_seen_down):
+    carrying(standins, InfiniBand("a0"))
     script = f"""
-        sleep 1.5; printf 'a0:1 speed {GBPS[40]}\\na0:1 pma link_downed 1\\n' > /proc/standin
-        sleep 4; echo a0:1 state {DOWN} > /proc/standin
-        sleep 1; printf 'a0:1 speed {GBPS[200]}\\na0:1 state {ACTIVE}\\n' > /proc/standin; sleep 1
+        sleep 3.5; {set_off(f"state {DOWN}", "pma link_downed 1")}; sleep {int(is_seen_down)}
+        {set_off("pma symbol_error 900", f"state {ACTIVE}")}; sleep 8
     """
 
-    _, polls, _ = play("poller", guest, script, slow_interval=5)
+    _, polls, _ = play("poller", guest, script, slow_interval=8)
 
-    assert speeds(polls)[5:] == [40 * GIGA, None, 200 * GIGA]
-    downs = [poll.get("rdma-a0-1/derive-link_downs") for poll in polls]
-    assert downs == [0, None, None, None, None, 1, 1, 1]
-
-
-def test_with_a_slow_interval_the_errors_of_training_are_no_finding(guest, standins):
-    standins.add(InfiniBand("a0"))
-    script = f"""
-        sleep 1.5; printf 'a0:1 state {DOWN}\\na0:1 pma link_downed 1\\n' > /proc/standin
-        sleep 1; printf 'a0:1 pma symbol_error 900\\na0:1 state {ACTIVE}\\n' > /proc/standin
-        sleep 4
-    """
-
-    _, polls, _ = play("poller", guest, script, slow_interval=5)
-
-    assert polls[5]["rdma-a0-1/derive-symbol_error"] == 900
-    assert [poll["rdma_port-a0-1/gauge-health"] for poll in polls] == [0, 0, 2, 1, 1, 1, 1]
+    assert polls[4 + is_seen_down]["rdma-a0-1/derive-symbol_error"] == 900
+    assert {poll["rdma_port-a0-1/gauge-health"] for poll in polls[5 + is_seen_down :]} == {1}
 
 
-@pytest.mark.parametrize("options", [{}, {"slow_interval": 60}], ids=["default", "slow"])
-def test_a_flap_on_ethernet_shows_at_the_next_poll(guest, standins, options):
-    standins.add(Roce("a0", "p0"))
+def test_a_flap_on_ethernet_shows_at_the_next_poll(guest, standins):
+    carrying(standins, Roce("a0", "p0"))
     script = """
-        sleep 1.5; echo 0 > /sys/class/net/p0/carrier
+        sleep 3.5; echo 0 > /sys/class/net/p0/carrier
         printf 'a0:1 mbps 100000\\na0:1 ethtool link_down_events_phy 1\\n' > /proc/standin
         echo 1 > /sys/class/net/p0/carrier; sleep 1
     """
 
-    _, polls, _ = play("poller", guest, script, **options)
+    _, polls, _ = play("poller", guest, script)
 
-    assert speeds(polls) == [200 * GIGA, 200 * GIGA, 100 * GIGA]
-    assert [poll["rdma-a0-1/derive-link_downs"] for poll in polls] == [0, 0, 1]
+    assert speeds(polls) == [200 * GIGA] * 4 + [100 * GIGA]
+    assert downs(polls) == [0, 0, 0, 0, 1]
 
 
 @pytest.mark.parametrize("receiver", ["plugin", "StoreRates", "influx", "graphite", "json"])
-def test_slow_counters_come_once_a_slow_interval_with_true_rates(guest, standins, receiver):
-    standins.add(Roce("a0", "p0"))
-    paces = {"port_xmit_wait": 10**6, "rx_pause_ctrl_phy": 10**5, "port_xmit_data": 10**8}
-    standins.do(*(f"a0:1 rate {name} {pace}" for name, pace in paces.items()))
+def test_counters_that_keep_moving_have_true_rates_in_each_poll(guest, standins, receiver):
+    carrying(standins, Roce("a0", "p0"), "port_xmit_wait", "rx_corrected_bits_phy")
+    script = f"sleep 3.5; {set_off('rate rx_pause_ctrl_phy 100000')}; sleep 6"
 
-    tracks = follow(receiver, Scenario(guest, "sleep 9.5"), slow_interval=3)
+    tracks = follow(receiver, Scenario(guest, script))
 
-    assert rates(tracks["a0", "port_xmit_wait"]) == pytest.approx([10**6] * 3, rel=0.03)
-    assert rates(tracks["a0", "rx_pause"]) == pytest.approx([10**5] * 3, rel=0.03)
-    assert rates(tracks["a0", "tx_bytes"]) == pytest.approx([4 * 10**8] * 9, rel=0.03)
+    for name in "port_xmit_wait", "fec_corrected_bits":
+        assert rates(tracks["a0", name]) == pytest.approx([10**5] * 9, rel=0.03)
+    assert rates(tracks["a0", "rx_pause"])[4:] == pytest.approx([10**5] * 5, rel=0.03)
+    assert rates(tracks["a0", "symbol_error"]) == [0] * 9
 
 
-def test_prometheus_gets_slow_counters_in_every_report_and_derives_their_rate(
-    guest, host, standins
-):
-    standins.add(Roce("a0", "p0"))
-    standins.do("a0:1 rate port_xmit_wait 1000000", "a0:1 rate rx_pause_ctrl_phy 1000000")
+@pytest.mark.parametrize(
+    "card, source, name",
+    [
+        (InfiniBand("a0"), "symbol_error", "symbol_error"),
+        (Roce("a0", "p0"), "rx_crc_errors_phy", "rx_errors"),
+    ],
+    ids=["infiniband", "roce"],
+)
+def test_a_quiet_counter_s_first_rise_is_a_minute_late_at_most(guest, standins, card, source, name):
+    carrying(standins, card)
+    script = f"sleep 65; {set_off(f'rate {source} 1')}; sleep 90"
 
-    tracks = follow("prometheus", Scenario(guest, "sleep 9.5"), slow_interval=3)
+    _, polls, _ = play("poller", guest, script, interval=10)
 
-    for name in "port_xmit_wait", "rx_pause":
-        totals = [point.total for point in tracks["a0", name]]
-        assert (len(totals), len(set(totals))) == (10, 4)
-        samples = " ".join(str(total + 10**9) for total in totals)
-        test = host.folder() / "test.yml"
-        test.write_text(
-            f"""
-            evaluation_interval: 1s
-            tests:
-              - interval: 1s
-                input_series: [{{series: x, values: "{samples}"}}]
-                promql_expr_test:
-                  - expr: round(rate(x[9s]) / 10000)
-                    eval_time: 9s
-                    exp_samples: [{{labels: "{{}}", value: 100}}]
-            """
-        )
-        assert "SUCCESS" in host.run(["promtool", "test", "rules", test]).stdout
+    totals = [poll[f"rdma-a0-1/derive-{name}"] for poll in polls]
+    assert totals[:12] == [0] * 12
+    assert totals[12:] == pytest.approx([55, 65, 75, 85], abs=1)
+    assert all(poll.keys() >= polls[1].keys() for poll in polls[2:])
+
+
+@pytest.mark.parametrize(
+    "card, source, sign, name",
+    [
+        (InfiniBand("a0"), "symbol_error", "add packet_seq_err 1", "symbol_error"),
+        (Roce("a0", "p0"), "rx_crc_errors_phy", "add out_of_sequence 1", "rx_errors"),
+        (Roce("a0", "p0"), "rx_crc_errors_phy", "fec uncorrectable_blocks 1", "rx_errors"),
+        (Roce("a0", "p0"), "rx_prio3_pause", "add rx_pause_ctrl_phy 7", "rx_pause_prio3"),
+    ],
+    ids=["lost-packet", "lost-frame", "lost-block", "pause"],
+)
+def test_what_is_read_anyway_wakes_a_quiet_counter(guest, standins, card, source, sign, name):
+    carrying(standins, card, *CORRECTING * isinstance(card, Roce))
+
+    _, polls, _ = play("poller", guest, f"sleep 3.5; {set_off(f'add {source} 7', sign)}; sleep 1")
+
+    assert [poll[f"rdma-a0-1/derive-{name}"] for poll in polls] == [0, 0, 0, 0, 7]
+
+
+def test_a_slow_interval_of_one_poll_reads_everything(guest, standins):
+    carrying(standins, InfiniBand("a0"))
+    script = f"sleep 3.5; {set_off('pma VL15_dropped 7', f'speed {GBPS[40]}')}; sleep 1"
+
+    last = play("poller", guest, script, slow_interval=1)[1][4]
+
+    assert (last["rdma-a0-1/derive-VL15_dropped"], speeds([last])) == (7, [40 * GIGA])
+
+
+@pytest.mark.parametrize("options", [{}, {"metric": "symbol_error"}], ids=["all", "only-quiet"])
+def test_a_total_stands_only_while_the_adapter_answers(guest, standins, options):
+    carrying(standins, InfiniBand("a0"))
+    standins.do("a0 sensors")
+    script = (
+        "sleep 3.5; echo a0 fail all > /proc/standin; sleep 5; echo a0 fail none > /proc/standin"
+    )
+
+    _, polls, _ = play("poller", guest, f"{script}; sleep 1", **options)
+
+    errors = [poll.get("rdma-a0-1/derive-symbol_error") for poll in polls]
+    assert errors == [0] * 4 + [None] * 5 + [0]
+    assert not any("rdma_device-a0/gauge-temperature_celsius" in poll for poll in polls[4:9])
 
 
 def test_no_qp_is_queried_while_only_mrs_come_and_go(guest, hook0):

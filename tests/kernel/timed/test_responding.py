@@ -54,14 +54,17 @@ def test_an_adapter_whose_counters_all_fail_is_not_responding(guest, standins, f
         "all_counters": (DRIVER | STANDARD, "hw pma pma_ext", False),
         "driver": (DRIVER, "hw", False),
         "standard_and_query": (STANDARD, "all", False),
+        "standard": (STANDARD, "pma pma_ext", False),
         # qedr offers the standard counters, and never answers them.
-        "standard": (STANDARD, "pma pma_ext", when == "at start-up"),
+        "qedr": (STANDARD, "pma pma_ext", True),
         "driver_of_both": (DRIVER | STANDARD, "hw", True),
         "standard_of_both": (DRIVER | STANDARD, "pma pma_ext", True),
         "query": (DRIVER, "query", True),
         "no_counters": ({}, "none", True),
     }
-    standins.add(*(Adapter(name, **counters) for name, (counters, _, _) in cases.items()))
+    for name, (counters, _, _) in cases.items():
+        new, *rest = Adapter(name, **counters).commands()
+        standins.do(new, *["qedr function 0000:01:00.0 qede"] * (name == "qedr"), *rest)
     begin = "; ".join(tell([name], f"fail {kinds}") for name, (_, kinds, _) in cases.items())
     if when == "later":
         begin, well = f"sleep 2.7; {begin}", 3

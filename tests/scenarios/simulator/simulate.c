@@ -72,7 +72,7 @@ static struct monitor *start(const struct observer *observer)
 		config.drains = observer == &check;
 		config.remembers = observer != &look;
 		config.deadline_ns = VERDICT_DEADLINE_NS;
-		config.slow_interval_ns = 0;
+		config.slow_interval_ns = 1;
 	}
 	if (observer == &check || observer == &look)
 		set_option(&config, "Metric", "health");

@@ -41,6 +41,7 @@
  *   DEV:PORT unplug             remove that netdev; only with a mode
  *   DEV:PORT attach NAME        any netdev, such as a bond, becomes the port's; not with a mode
  *   DEV:PORT mbps SPEED         the netdev's speed; with 0 it has none
+ *   DEV:PORT pfc MASK           the priorities with PFC, as bnxt_en gives them to DCB
  *   DEV:PORT port_name NAME     the netdev's phys_port_name; it also gets a phys_switch_id
  *   DEV:PORT rename OLD NEW     an ethtool counter changes its name
  *   DEV:PORT forget NAME        an ethtool counter goes
@@ -155,6 +156,7 @@ struct port {
 	bool has_few_hooks, has_down_reason;
 	struct ethtool_link_ext_state_info down_reason;
 	u32 mbps;
+	u8 pfc_mask;
 	char port_name[IFNAMSIZ];
 };
 

@@ -402,6 +402,12 @@ static int do_caps(struct request *r)
 	return 0;
 }
 
+static int do_pfc(struct request *r)
+{
+	WRITE_ONCE(r->port->pfc_mask, r->numbers[0]);
+	return 0;
+}
+
 static int do_mbps(struct request *r)
 {
 	WRITE_ONCE(r->port->mbps, r->numbers[0]);
@@ -500,6 +506,7 @@ static const struct verb {
 	{ "attach", 1, 0, do_attach },
 	{ "unplug", 0, 0, do_unplug },
 	{ "mbps", 0, 1, do_mbps },
+	{ "pfc", 0, 1, do_pfc },
 	{ "port_name", 1, 0, do_port_name },
 	{ "caps", 0, 1, do_caps },
 	{ "rename", 2, 0, do_rename },

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A port's netdev, and the hooks that ethtool calls. */
 #include <linux/etherdevice.h>
+#include <net/dcbnl.h>
 
 #include "standin.h"
 
@@ -202,7 +203,23 @@ static const struct net_device_ops netdev_ops = {
 	.ndo_change_carrier = change_carrier,
 };
 
+/* Without this, the kernel refuses to tell the driver unless the function has one bound. */
+static void name_driver(struct net_device *netdev, struct ethtool_drvinfo *info)
+{
+	strscpy(info->driver, KBUILD_MODNAME, sizeof(info->driver));
+}
+
+static int get_pfc(struct net_device *netdev, struct ieee_pfc *pfc)
+{
+	pfc->pfc_cap = IEEE_8021QAZ_MAX_TCS;
+	pfc->pfc_en = READ_ONCE((*netdev_port(netdev))->pfc_mask);
+	return 0;
+}
+
+static const struct dcbnl_rtnl_ops dcb_ops = { .ieee_getpfc = get_pfc };
+
 static const struct ethtool_ops ethtool_ops = {
+	.get_drvinfo = name_driver,
 	.get_link = ethtool_op_get_link,
 	.get_link_ksettings = get_speed,
 	.get_pauseparam = get_pause_setting,
@@ -246,6 +263,8 @@ int plug(struct port *port, const char *name)
 	*netdev_port(netdev) = port;
 	netdev->netdev_ops = &netdev_ops;
 	netdev->ethtool_ops = port->has_few_hooks ? &few_ethtool_ops : &ethtool_ops;
+	if (is_bnxt(port->adapter))
+		netdev->dcbnl_ops = &dcb_ops;
 	if (port->adapter->function)
 		SET_NETDEV_DEV(netdev, &port->adapter->function->dev);
 	netdev->max_mtu = MAX_MTU;
