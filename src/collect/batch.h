@@ -21,7 +21,7 @@ struct batch {
 
 	struct entities entities; /* a device's or port's lack the device's name */
 	VEC(struct note) notes;
-	VEC(struct device_id) devices; /* the subjects that it found: devices, */
+	VEC(struct device_id) devices; /* the subjects that it found: devices or functions, */
 	struct keys keys;	       /* or processes or users */
 
 	struct batch *next;    /* on its way to the caller */

@@ -11,8 +11,9 @@
 enum subject_kind {
 	PER_HOST,
 	PER_DEVICE,
-	PER_PROCESS, /* its key is an owner_id */
-	PER_USER,    /* its key is a uid */
+	PER_FUNCTION, /* on the PCI bus; it outlives its device */
+	PER_PROCESS,  /* its key is an owner_id */
+	PER_USER,     /* its key is a uid */
 	SUBJECT_KINDS
 };
 
@@ -21,7 +22,7 @@ struct input {
 	struct env *env;
 	const struct config *config;
 	uint64_t key;			    /* the subject's */
-	struct device_id device;	    /* for PER_DEVICE */
+	struct device_id device;	    /* for PER_DEVICE; a function's .name is its address */
 	struct netlink *socket;		    /* for a device with netlink; else NULL */
 	const struct batch *after;	    /* from the collector that this one runs after */
 	const struct batch *optional_after; /* that collector's last batch, or NULL */

@@ -284,7 +284,8 @@ int counters_plan(struct counters *counters)
 	vec_each(counter, &counters->all)
 		plan_counter(counters, counter);
 	for (enum metric_id id = 0; id < METRIC_COUNT; id++)
-		if (metrics[id].scope == SCOPE_COMMON && plan_common(counters, id))
+		if ((metrics[id].scope == SCOPE_COMMON || id == DEVICE_FIRMWARE_ERRORS) &&
+		    plan_common(counters, id))
 			return -ENOMEM;
 	counters->needs_driver = false;
 	vec_each(counter, &counters->all)

@@ -1,5 +1,6 @@
 #include "collect/names.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/ident.h"
@@ -21,6 +22,7 @@ static const struct metric *describe(struct arena *arena, const char *name)
 		return ours;
 
 	const struct standard_counter *standard = trait_standard(name);
+	bool is_version = fnmatch(VERSION_PREFIX "[0-9]*", name, 0) == 0;
 	char ident[IDENT_SIZE];
 
 	if (ours)
@@ -36,12 +38,13 @@ static const struct metric *describe(struct arena *arena, const char *name)
 		.unit = "",
 		.help = "",
 		.id = METRIC_COUNT,
-		.kind = has_trait(name, TRAIT_GAUGE) ? METRIC_GAUGE : METRIC_COUNTER,
+		.kind = is_version || has_trait(name, TRAIT_GAUGE) ? METRIC_GAUGE : METRIC_COUNTER,
 		.scope = SCOPE_KERNEL,
 		.link_error = link_error_find(name),
 		.flags = (standard ? standard->flags : 0) |
 			 (has_trait(name, TRAIT_LEAN) ? LEAN : 0) |
 			 (has_trait(name, TRAIT_ERRORS) ? ERRORS : 0) |
+			 (is_version ? VERSION_GAUGE : 0) |
 			 (strcmp(ident, name) != 0 ? ODD_NAME : 0),
 	};
 

@@ -16,21 +16,24 @@ struct result {
 	uint64_t next_read_ns; /* no run starts in a poll that begins earlier */
 	uint64_t took_ns;      /* by the run of .batch, without its wait for a thread */
 
-	bool is_pending; /* a run has been started, and has not ended */
-	bool is_running; /* and it has a thread */
-	bool is_overdue; /* that run has outlasted its time */
-	bool is_barred;	 /* no run starts, because an earlier process is still stuck in one */
+	bool is_pending;     /* a run has been started, and has not ended */
+	bool is_running;     /* and it has a thread */
+	bool is_overdue;     /* that run has outlasted its time */
+	bool is_barred;	     /* no run starts, because an earlier process is still stuck in one */
+	bool waits_for_rtnl; /* the run is late, or barred, only because another holds that lock */
 
 	/* For sched/ alone. */
 	struct collector_task *task;
 	uint64_t next_slow_poll_ns;
+	uint64_t rtnl_excuse_ends_ns;
+	bool sleeps_in_driver;
 	bool has_queued; /* the run under way had to wait for a thread */
 	bool had_turn;	 /* in this poll */
 };
 
 struct subject {
 	uint64_t key;
-	struct device_id device; /* for PER_DEVICE */
+	struct device_id device; /* for PER_DEVICE and PER_FUNCTION */
 	VEC(struct result) results;
 	bool is_listed, is_complete; /* for sched/ alone */
 };
@@ -59,6 +62,12 @@ struct poll_state {
 static inline uint64_t run_key(const struct subject *subject, const struct collector *collector)
 {
 	return hash_mix(subject->key, collector_key(collector));
+}
+
+/* The PCI function at @address, or NULL. Once it has been a subject it stays one. */
+static inline const struct subject *function_of(const struct poll_state *poll, const char *address)
+{
+	return table_find(&poll->subjects[PER_FUNCTION], hash_text(address));
 }
 
 /* NULL if the subject is NULL, or the collector does not run for it. */

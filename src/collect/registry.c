@@ -4,8 +4,9 @@
 /* A row's key is any number that no other row has. --since files hold it, so it never changes. */
 #define COLLECTORS(ROW)                                                                            \
 	ROW(discovery, 0x13c030462f4309cb)                                                         \
-	ROW(cpu, 0x08f817e376041eea)                                                               \
+	ROW(platform, 0x08f817e376041eea)                                                          \
 	ROW(memory, 0x4d277b33b421330f)                                                            \
+	ROW(ip_traffic, 0x5c0b7e91a4d2f638)                                                        \
 	ROW(atopgpud, 0x032b4101522e8eb3)                                                          \
 	ROW(nvml, 0x331aab196b0cc6c4)                                                              \
 	ROW(amdgpu, 0x89f5423029c76926)                                                            \
@@ -16,6 +17,9 @@
 	ROW(pcie, 0xfef58354a54f56d4)                                                              \
 	ROW(sensors, 0x945c8b80eedd8394)                                                           \
 	ROW(gids, 0xa099dad5f042e5d1)                                                              \
+	ROW(settings, 0x7a31c5e08b96d24f)                                                          \
+	ROW(subnet, 0xb2d8046f19e7a3c5)                                                            \
+	ROW(reporters, 0x3e6f9a2c71b0d584)                                                         \
 	ROW(pci_bus, 0x884c169c299d570b)                                                           \
 	ROW(uverbs, 0xc6ca32212b54e083)                                                            \
 	ROW(res_totals, 0x47f36a37afe4c0ce)                                                        \

@@ -26,7 +26,8 @@ bool config_selects(const struct config *config, const char *name, unsigned flag
 
 static bool is_switched_on(const struct config *config, const struct metric *metric)
 {
-	return (!(metric->flags & GPUS) || config->gpu == YES) &&
+	return !(metric->flags & INTERNAL) && (!(metric->flags & SINCE) || config->remembers) &&
+	       (!(metric->flags & GPUS) || config->gpu == YES) &&
 	       (!(metric->flags & PEAKS) || config->peak_interval_ns) &&
 	       (!(metric->flags & SHARES) || config->packet_shares) &&
 	       (!(metric->flags & OWNERS || metric->scope == SCOPE_GROUP) || config->groupings);
@@ -96,6 +97,9 @@ void config_finish(struct config *config, bool detailed)
 	for (enum rule_id id = 0; config->judges_health && id < RULE_COUNT; id++)
 		for (const unsigned *input = rules[id].inputs; *input != NO_INPUT; input++)
 			want_rule_input(config, *input);
+	for (enum metric_id id = 0; config->judges_health && id < METRIC_COUNT; id++)
+		if (metrics[id].flags & INTERNAL)
+			want_rule_input(config, id);
 	config->wants_qp_counters = config->groupings && may_want_qp_counters(config);
 	config->wants_owners = config->list_qps || config->wanted[DEVICE_OWNERS_AGE_SECONDS] ||
 			       config_wants_scope(config, SCOPE_GROUP) ||

@@ -25,7 +25,7 @@ static uint64_t time_of_first_counter(const struct snapshot *snapshot, uint64_t 
 }
 
 static struct entity *derive_host(struct snapshot *snapshot, const struct poll_state *poll,
-				  struct rates *rates)
+				  struct rates *rates, struct handover *handover)
 {
 	size_t first = snapshot->entities.count;
 	struct entity *host = entity_new(&snapshot->entities, &snapshot->arena, ENTITY_HOST);
@@ -33,6 +33,8 @@ static struct entity *derive_host(struct snapshot *snapshot, const struct poll_s
 				   .time_ns = snapshot->time_ns };
 
 	merge_subject(snapshot, first, poll->subjects[PER_HOST].at, rates);
+	if (poll->config->remembers && poll->subjects[PER_HOST].count)
+		since_compare(handover, poll->subjects[PER_HOST].at, host, host);
 	snapshot->arena.failed |= rates_apply(rates, 0, (struct counted_on){ 0 }, &dropped, 1) != 0;
 	entity_add_reading(host, dropped);
 	return host;
@@ -107,7 +109,7 @@ int derive(struct derive_state *state, const struct poll_state *poll, uint64_t t
 
 	snapshot->time_ns = state->time_ns = time_of_first_counter(snapshot, poll->began_ns);
 
-	struct entity *host = derive_host(snapshot, poll, &state->rates);
+	struct entity *host = derive_host(snapshot, poll, &state->rates, &state->handover);
 	struct usage usage = derive_usage(&snapshot->arena, poll, &devices);
 
 	usage.memory_total_bytes = entity_value(host, HOST_MEMORY_TOTAL_BYTES);

@@ -58,7 +58,7 @@ static struct device_view derive_device(struct snapshot *snapshot, const struct 
 	view.is_sick = is_sick(ports);
 	if (ports->is_new || view.is_sick)
 		entity_add_gauge(view.entity, DEVICE_RESPONDING, !view.is_sick);
-	merge_subject(snapshot, first, subject, rates);
+	merge_device(snapshot, first, poll, subject, rates);
 	for (size_t i = first; poll->config->remembers && i < snapshot->entities.count; i++)
 		since_compare(handover, subject, view.entity, snapshot->entities.at[i]);
 	for (size_t i = first; i < snapshot->entities.count; i++) {

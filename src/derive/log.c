@@ -57,7 +57,7 @@ static const char *name_of_run(const struct log_ctx *ctx, const struct subject *
 {
 	if (collector->per == PER_HOST)
 		return text_of(ctx, "reading %s", collector->name);
-	if (collector->per == PER_DEVICE)
+	if (*subject->device.name)
 		return text_of(ctx, "%s: reading %s", subject->device.name, collector->name);
 	return text_of(ctx, "%s %" PRIu64 ": reading %s",
 		       collector->per == PER_USER ? "uid" : "pid",
@@ -74,6 +74,8 @@ static const char *outcome_of(const struct log_ctx *ctx, const struct subject *s
 	if (result->is_new)
 		return text_of(ctx, "took %" PRIu64 " us%s", result->took_ns / 1000,
 			       result->is_fresh ? "" : ", which is too long");
+	if (result->waits_for_rtnl)
+		return "waits for the RTNL lock";
 	if (result->is_pending)
 		return result->is_running ? "has not ended" : "waits for a thread";
 	if (after && !fresh_batch(subject, after))

@@ -1,5 +1,7 @@
 #include "derive/merge.h"
 
+#include "collect/device/identity.h"
+
 #include <sys/param.h>
 
 static bool same_key(const char *a, const char *b)
@@ -109,4 +111,19 @@ void merge_subject(struct snapshot *snapshot, size_t first, const struct subject
 	vec_each(result, &subject->results)
 		for (const struct batch *batch = result->batch; batch; batch = batch->earlier)
 			merge_batch(snapshot, first, subject, result, batch, rates);
+}
+
+void merge_device(struct snapshot *snapshot, size_t first, const struct poll_state *poll,
+		  const struct subject *device, struct rates *rates)
+{
+	const struct batch *identity = latest_batch(device, &identity_collector);
+	const struct subject *function = identity && identity->devices.count
+						 ? function_of(poll, identity->devices.at[0].name)
+						 : NULL;
+
+	merge_subject(snapshot, first, device, rates);
+	for (size_t i = 0; function && i < function->results.count; i++)
+		if (function->results.at[i].batch)
+			merge_batch(snapshot, first, device, &function->results.at[i],
+				    function->results.at[i].batch, rates);
 }

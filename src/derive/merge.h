@@ -10,3 +10,6 @@
  */
 void merge_subject(struct snapshot *snapshot, size_t first, const struct subject *subject,
 		   struct rates *rates);
+/* The same for a device, and then for the PCI function that it names as its own. */
+void merge_device(struct snapshot *snapshot, size_t first, const struct poll_state *poll,
+		  const struct subject *device, struct rates *rates);

@@ -71,6 +71,8 @@ int nldev_decode_port(struct payload payload, struct nldev_port *out)
 		} else if (attrs.type == RDMA_NLDEV_ATTR_LID) {
 			out->lid = attr_u32(&attrs);
 			out->has_lid = true;
+		} else if (attrs.type == RDMA_NLDEV_ATTR_SM_LID) {
+			out->sm_lid = attr_u32(&attrs);
 		} else if (attrs.type == RDMA_NLDEV_ATTR_NDEV_NAME) {
 			text_copy(out->netdev, sizeof(out->netdev), attr_text(&attrs));
 		}

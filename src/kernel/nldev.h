@@ -29,8 +29,8 @@ struct nldev_device {
 };
 
 struct nldev_port {
-	uint32_t state, phys_state, lid;
-	bool has_lid;
+	uint32_t state, phys_state, lid, sm_lid;
+	bool has_lid;		       /* and .sm_lid, as on InfiniBand */
 	char netdev[NETDEV_NAME_SIZE]; /* empty unless it is in our network namespace */
 };
 

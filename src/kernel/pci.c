@@ -1,9 +1,9 @@
 #include "kernel/pci.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/text.h"
-#include "kernel/file.h"
 
 #define FASTEST_SPEED_MTS 1024000
 #define WIDEST_LINK 32
@@ -29,15 +29,22 @@ bool pci_parse_width(const char *text, uint32_t *width)
 	return true;
 }
 
-bool pci_parse_aer_total(const char *text, uint64_t *total)
+bool pci_parse_aer(const char *text, struct aer_counts *out)
 {
-	const char *at = text_find_field(text, "TOTAL_ERR_");
+	const char *total = text_find_field(text, "TOTAL_ERR_");
+	const char *unsupported = text_find_field(text, "UnsupReq");
+	struct aer_counts counts = { 0 };
 
-	if (!at)
+	if (!total)
 		return false;
-	at += strcspn(at, " \n");
-	text_skip_blanks(&at);
-	return text_take_u64(&at, total);
+	total += strcspn(total, " \n");
+	text_skip_blanks(&total);
+	if (!text_take_u64(&total, &counts.total) ||
+	    (unsupported && !text_take_u64(&unsupported, &counts.unsupported_requests)))
+		return false;
+	out->total = counts.total;
+	out->unsupported_requests = MIN(counts.unsupported_requests, counts.total);
+	return true;
 }
 
 uint64_t pcie_bandwidth_bps(struct pcie_link link)
@@ -48,13 +55,4 @@ uint64_t pcie_bandwidth_bps(struct pcie_link link)
 	if (link.speed_mts <= 5000)
 		return raw_bps * 8 / 10;
 	return link.speed_mts <= 32000 ? raw_bps * 128 / 130 : raw_bps;
-}
-
-int pci_is_virtual(int parent, const char *path)
-{
-	int dir = dir_open(parent, path);
-	bool is_virtual = file_exists(dir, "physfn") || file_exists(dir, "sfnum");
-
-	fd_close(dir);
-	return dir < 0 ? dir : is_virtual;
 }

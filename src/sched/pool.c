@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 
@@ -133,9 +135,10 @@ static void settle(struct pool *pool, struct task *task)
 		pthread_cond_signal(&pool->settled);
 }
 
-static void run_task(struct pool *pool, struct task *task)
+static void run_task(struct pool *pool, struct task *task, unsigned tid)
 {
 	dequeue(pool, task);
+	task->tid = tid;
 	task->state = TASK_RUNNING;
 	task->since_ns = now_ns();
 	pool->lanes[task->lane].running++;
@@ -164,6 +167,7 @@ static void run_task(struct pool *pool, struct task *task)
 static void *work(void *argument)
 {
 	struct pool *pool = argument;
+	unsigned tid = (unsigned)syscall(SYS_gettid);
 
 	pthread_setname_np(pthread_self(), "rdma worker");
 	pthread_mutex_lock(&pool->lock);
@@ -171,7 +175,7 @@ static void *work(void *argument)
 		struct task *task = next_task(pool);
 
 		if (task)
-			run_task(pool, task);
+			run_task(pool, task, tid);
 		else if (pool->workers > pool->kept)
 			break;
 		else

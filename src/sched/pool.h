@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -31,6 +32,8 @@ enum task_state {
 struct task {
 	void (*run)(struct task *task);
 	void (*free)(struct task *task); /* on any thread */
+
+	atomic_uint tid; /* of the thread that last ran it */
 
 	/* The rest is the pool's, under its lock. */
 	enum task_state state;

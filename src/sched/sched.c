@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "collect/rtnl_wait.h"
 #include "sched/subjects.h"
 
 /* While some task is slow, the others' batches are looked at this often. */
@@ -102,7 +103,8 @@ static void take_batch(struct sched *sched, struct result *result, struct batch 
 		result->took_ns = result->is_overdue ? batch->finished_ns - batch->started_ns
 						     : time_taken_ns(sched, batch->started_ns,
 								     batch->finished_ns);
-		sched->has_new_devices |= result->collector == &discovery_collector;
+		sched->has_new_devices |= result->collector == &discovery_collector ||
+					  result->collector->finds == PER_FUNCTION;
 		result->is_new = true;
 		result->is_fresh = result->collector->is_sampler ||
 				   result->took_ns <= overdue_after_ns(sched, result);
@@ -154,6 +156,10 @@ static void watch(struct sched *sched, struct result *result, uint64_t now, uint
 	if (state == TASK_RUNNING || (state == TASK_QUEUED && is_lookup(result->collector)))
 		result->is_overdue |=
 			time_taken_ns(sched, since_ns, now) >= overdue_after_ns(sched, result);
+	if (state == TASK_RUNNING && result->collector->per == PER_DEVICE &&
+	    !result->collector->is_sampler &&
+	    time_taken_ns(sched, since_ns, now) >= sched->poll.config->deadline_ns / 2)
+		rtnl_wait_watch(result, result->task->task.tid, now, sched->poll.config);
 	if (state != TASK_IDLE && result->task->poll == sched->poll.number)
 		*until_ns = MAX(*until_ns, MAX(since_ns, sched->resumed_ns) + wait_ns);
 }
@@ -165,7 +171,7 @@ static size_t lane_of(const struct sched *sched, const struct result *result)
 
 	if (result->collector->per == PER_HOST)
 		return LANE_PROMPT;
-	if (result->collector->per == PER_DEVICE)
+	if (!is_lookup(result->collector))
 		return result->batch && result->took_ns < sched->poll.config->deadline_ns / 10
 			       ? LANE_PROMPT
 			       : LANE_SLOW;
@@ -234,14 +240,16 @@ static int start(struct sched *sched, const struct subject *subject, struct resu
 		collector->after ? fresh_batch(subject, collector->after) : NULL;
 	const struct result *optional =
 		collector->optional_after ? result_of(subject, collector->optional_after) : NULL;
+	const struct stuck_run *stuck =
+		find_keyed(&sched->poll.stuck_before, run_key(subject, collector));
 
-	if (result->had_turn || (collector->after && !after) ||
+	result->is_barred = stuck;
+	if (stuck)
+		rtnl_wait_watch(result, stuck->thread, now, sched->poll.config);
+	if (stuck || result->had_turn || (collector->after && !after) ||
 	    is_worth_awaiting(sched, optional, now, 2))
 		return 0;
 	result->had_turn = true;
-	result->is_barred = find_keyed(&sched->poll.stuck_before, run_key(subject, collector));
-	if (result->is_barred)
-		return 0;
 	if (collector->is_sampler)
 		return start_sampler(sched, subject, result);
 	if (result->is_pending || (result->batch && sched->poll.began_ns < result->next_read_ns &&
@@ -276,9 +284,9 @@ static int step(struct sched *sched, uint64_t now, uint64_t *until_ns)
 	/* A task that was idle just now has published all that it had. */
 	receive(sched);
 	for (enum subject_kind kind = 0; kind < SUBJECT_KINDS; kind++) {
-		if (kind != PER_DEVICE || sched->has_new_devices)
+		if ((kind != PER_DEVICE && kind != PER_FUNCTION) || sched->has_new_devices)
 			err = subjects_follow(poll, kind, sched->pool) ? -ENOMEM : err;
-		if (kind == PER_DEVICE && !err)
+		if (kind == PER_FUNCTION && !err)
 			sched->has_new_devices = false;
 		/* A device is read under the name that this poll finds, unless the list is slow. */
 		if (kind == PER_DEVICE &&
@@ -340,6 +348,8 @@ static void end_poll(struct sched *sched, uint64_t now)
 	poll->dropped_samples = sched->shared->mailbox.dropped_samples;
 	poll->ran_out = atomic_exchange(&sched->shared->ran_out, false);
 	poll->lacked_threads = false;
+	vec_each(device, &poll->subjects[PER_DEVICE])
+		rtnl_wait_settle(device);
 	for (enum subject_kind kind = 0; kind < SUBJECT_KINDS; kind++)
 		vec_each(subject, &poll->subjects[kind])
 			vec_each(result, &subject->results)

@@ -65,6 +65,23 @@ static int list_devices(struct poll_state *poll)
 	return err;
 }
 
+/* Functions are few and stay listed, so that they are still asked once their device has gone. */
+static int list_functions(struct poll_state *poll)
+{
+	int err = 0;
+
+	for (enum subject_kind from = 0; from < PER_FUNCTION; from++)
+		vec_each(finder, &poll->subjects[from])
+			vec_each(result, &finder->results)
+				if (result->collector->finds == PER_FUNCTION && result->batch)
+					vec_each(function, &result->batch->devices)
+						if (!err && poll->subjects[PER_FUNCTION].count <
+								    LIMIT_DEVICES)
+							err = list_subject(poll, PER_FUNCTION,
+									   function->key, function);
+	return err;
+}
+
 /* Lists the processes or users that the latest batches name. */
 static int list_keys(struct poll_state *poll, enum subject_kind kind)
 {
@@ -89,6 +106,8 @@ static int list_keys(struct poll_state *poll, enum subject_kind kind)
 
 int subjects_follow(struct poll_state *poll, enum subject_kind kind, struct pool *pool)
 {
+	if (kind == PER_FUNCTION)
+		return list_functions(poll);
 	vec_each(subject, &poll->subjects[kind])
 		subject->is_listed = false;
 

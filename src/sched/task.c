@@ -1,8 +1,5 @@
 #include "sched/task.h"
 
-#include <sys/syscall.h>
-#include <unistd.h>
-
 static void release_input(struct input *input)
 {
 	batch_release(input->after);
@@ -19,8 +16,6 @@ static void run_collector(struct task *task)
 	struct batch *batch = batch_new(collector->batch_size);
 
 	self->input.socket = NULL;
-	if (shared->env.config.remembers)
-		self->tid = (unsigned)syscall(SYS_gettid);
 	if (batch) {
 		batch->collector = collector;
 		batch->subject = self->input.key;

@@ -20,7 +20,6 @@ struct collector_task {
 	struct shared *shared;
 	struct input input; /* the caller's while the task is idle; it holds both batches */
 	uint64_t poll;	    /* the caller's: in which it was last started */
-	atomic_uint tid;    /* of the thread that last ran it, if the config remembers */
 	alignas(max_align_t) char state[];
 };
 

@@ -50,7 +50,8 @@ static int list_running(const struct subject *subject, struct stuck_runs *out)
 {
 	vec_each(result, &subject->results) {
 		struct stuck_run run = { run_key(subject, result->collector),
-					 result->is_running ? thread_of(result->task->tid) : 0 };
+					 result->is_running ? thread_of(result->task->task.tid)
+							    : 0 };
 
 		if (run.thread && vec_add(out, run))
 			return -ENOMEM;

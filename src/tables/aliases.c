@@ -17,6 +17,7 @@
 const struct alias aliases[] = {
 	SUM("efa", RETRANSMITS, "retrans_pkts"),
 	SUM("efa", TIMEOUTS, "retrans_timeout_events"),
+	SUM("efa", DEVICE_FIRMWARE_ERRORS, "no_completion_cmds"),
 
 	SUM("mlx5 bnxt_re", TIMEOUTS, "local_ack_timeout_err"),
 	SUM("mlx5 bnxt_re", RNR_NAKS, "rnr_nak_retry_err"),

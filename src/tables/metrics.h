@@ -30,10 +30,13 @@ enum metric_flag {
 	SHARES = 64,   /* needs PacketShares */
 	PERIOD = 128,  /* a gauge that describes the time since its last reading, as a rate does */
 	FINDING = 256, /* health_RULE */
-	CONGESTION = 1 << 12,	/* rises on a busy fabric that is healthy */
-	TRACE_TICK = 1 << 13,	/* a trace draws it at each tick */
-	TRACE_TRACK = 1 << 14,	/* a trace draws it each second */
-	TRACE_EVENTS = 1 << 15, /* a trace reads it for the events and spans that follow from it */
+	INTERNAL = 1 << 16,	 /* only the health rules use it, and no report shows it */
+	SINCE = 1 << 17,	 /* needs --since */
+	VERSION_GAUGE = 1 << 18, /* firmware_VERSION, which formats with labels leave out */
+	CONGESTION = 1 << 12,	 /* rises on a busy fabric that is healthy */
+	TRACE_TICK = 1 << 13,	 /* a trace draws it at each tick */
+	TRACE_TRACK = 1 << 14,	 /* a trace draws it each second */
+	TRACE_EVENTS = 1 << 15,	 /* a trace reads it for the events and spans that follow from it */
 };
 
 /* The standard counters that tell of a bad link, and that the health rules watch. */
@@ -50,6 +53,9 @@ enum link_error {
 
 extern const char *const link_error_names[LINK_ERRORS];
 enum link_error link_error_find(const char *name);
+
+/* With a digit behind it, this starts the name of a VERSION_GAUGE. */
+#define VERSION_PREFIX "firmware_"
 
 #define PER_PRIORITY(id, name, ...)                                                                \
 	METRIC(id##0, name "0", __VA_ARGS__)                                                       \

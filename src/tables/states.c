@@ -18,7 +18,8 @@ const char *port_role_name(enum port_role role)
 					     [ROLE_UPLINK] = "uplink",
 					     [ROLE_REPRESENTOR] = "representor",
 					     [ROLE_PLANE] = "plane",
-					     [ROLE_VF] = "vf" };
+					     [ROLE_VF] = "vf",
+					     [ROLE_MANAGEMENT] = "management" };
 
 	return names[role];
 }

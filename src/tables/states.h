@@ -29,6 +29,7 @@ enum port_role {
 	ROLE_REPRESENTOR, /* that card's view of one of its virtual functions */
 	ROLE_PLANE,	  /* one share of a multiplane port, on a sub-device */
 	ROLE_VF,	  /* of a virtual function or a subfunction */
+	ROLE_MANAGEMENT,  /* of the NVLink switches on an HGX board */
 };
 
 static inline bool port_state_is_up(unsigned state)

@@ -23,7 +23,7 @@ static void put_field_key(struct buffer *out, const struct entity *entity,
 /* The gauges of findings give way to rdma_finding. */
 static bool is_field_at(const struct reading *reading, uint64_t time_ns)
 {
-	return reading->time_ns == time_ns && !(reading->metric->flags & FINDING);
+	return reading->time_ns == time_ns && !(reading->metric->flags & (FINDING | VERSION_GAUGE));
 }
 
 static void put_tag(struct buffer *out, const char *name, const char *value)

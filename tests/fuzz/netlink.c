@@ -1,6 +1,7 @@
 /* Netlink replies, through every decoder and on into the counts by owner. */
 #include "collect/res/res_count.h"
 #include "fuzz.h"
+#include "kernel/devlink.h"
 #include "kernel/link_reports.h"
 #include "kernel/nldev.h"
 
@@ -52,6 +53,7 @@ static int on_reply(void *context, struct payload payload)
 	require(nldev_decode_device(payload, &device) || strlen(device.name) < payload.size);
 	require(nldev_decode_port(payload, &port) || strlen(port.netdev) < sizeof(port.netdev));
 	nldev_decode_counters(payload, on_counter, NULL);
+	devlink_decode_errors(payload, &(uint64_t){ 0 });
 	for (enum link_count count = 0; count < LINK_COUNTS; count++)
 		link_report_decode(payload, count, &(struct link_report){ 0 });
 	for (enum resource_kind kind = RES_CTX; kind <= RES_COUNTER; kind++) {

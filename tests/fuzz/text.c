@@ -50,7 +50,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	require(!proc_parse_stat(text, &stat) || strlen(stat.name) < sizeof(stat.name));
 	require(!pci_parse_speed(text, &small) || small);
 	require(!pci_parse_width(text, &small) || small);
-	pci_parse_aer_total(text, &number);
+	struct aer_counts errors = { 0 };
+
+	pci_parse_aer(text, &errors);
+	require(errors.unsupported_requests <= errors.total);
 	sysfs_parse_hex(text, &small);
 	text_to_u64(text, &number);
 	proc_parse_status(text, &status);

@@ -25,7 +25,7 @@ MAY_INCLUDE = {
     "src/entity": BELOW_COLLECTORS,
     "src/snapshot": ["entity.h"],
     "src/collect": [*BELOW_COLLECTORS, "kernel/", "snapshot.h"],
-    "src/sched": ["base/", "collect/collector.h", "collect/poll_state.h"],
+    "src/sched": ["base/", "collect/collector.h", "collect/poll_state.h", "collect/rtnl_wait.h"],
     "src/derive": [*BELOW_COLLECTORS, "collect/", "snapshot.h"],
     "src/since": ["kernel/", "collect/", "sched/", "derive/"],
     "src/monitor": ["sched/", "derive/", "since/", "snapshot.h", "monitor.h"],

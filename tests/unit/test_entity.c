@@ -3,7 +3,8 @@
 
 #define MANY 3000
 
-extern const struct collector cpu_collector, identity_collector, memory_collector, netdev_collector;
+extern const struct collector platform_collector, identity_collector, memory_collector,
+	netdev_collector;
 
 static struct metric counters[MANY];
 static char names[MANY][NUMBER_SIZE];
@@ -75,7 +76,8 @@ TEST(of_two_labels_with_one_name_the_earlier_collectors_stands)
 {
 	polls_open(NO_LINES, false);
 	entity_add_text(batch_entity(poll_batch(&memory_collector, 0), ENTITY_HOST), "x", "later");
-	entity_add_text(batch_entity(poll_batch(&cpu_collector, 0), ENTITY_HOST), "x", "earlier");
+	entity_add_text(batch_entity(poll_batch(&platform_collector, 0), ENTITY_HOST), "x",
+			"earlier");
 	poll_derive();
 	assert_int_equal(derived(ENTITY_HOST, NULL, NULL)->labels.count, 1);
 	assert_string_equal(derived(ENTITY_HOST, NULL, NULL)->labels.at[0].text, "earlier");

@@ -16,6 +16,8 @@ TEST(the_metrics_page_lists_each_metric_and_no_other)
 		const char *priority = strstr(metric->name, "pause_prio");
 		char row[128];
 
+		if (metric->flags & INTERNAL)
+			continue;
 		snprintf(row, sizeof(row), "| `%.*s%s` | %s |%s|",
 			 (int)metric->name_length - !!priority, metric->name, priority ? "N" : "",
 			 metric->kind == METRIC_COUNTER ? "counter" : "gauge",

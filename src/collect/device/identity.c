@@ -1,16 +1,66 @@
 /* Labels a device with what it is and where it sits. None of these files costs a command. */
 #include "collect/device/identity.h"
 
-#include <limits.h>
+#include <ctype.h>
+#include <stdio.h>
 
+#include "collect/device/pci_kind.h"
 #include "collect/line.h"
 #include "kernel/file.h"
-#include "kernel/pci.h"
 #include "kernel/sysfs.h"
 
-static void add_labels(struct batch *out, int dir)
+/* A slot's address is that of a card's function or of the card's own switch, less the last part. */
+static const char *search_slots(const struct input *in, struct batch *out)
 {
-	struct entity *device = batch_entity(out, ENTITY_DEVICE);
+	int slots = env_open(in->env, "sys/bus/pci/slots");
+	char path[PATH_MAX]; /* of the function, through the bridges above it */
+	const char *nearest = path, *found = "";
+
+	if (batch_check(out, pci_resolve(in, path)))
+		path[0] = '\0';
+	listing_each(slot, dir_list(&out->arena, slots, ".")) {
+		const char *address = line_read(out, slots, "%s/address", slot).text;
+		const char *at =
+			*address ? strstr(path, arena_printf(&out->arena, "/%s", address)) : NULL;
+
+		if (at && at > nearest) {
+			nearest = at;
+			found = slot;
+		}
+	}
+	fd_close(slots);
+	return found;
+}
+
+static const char *find_slot(const struct input *in, struct batch *out)
+{
+	const struct identity_batch *previous = (const void *)in->previous;
+
+	/* A card cannot change its slot without registering anew. */
+	if (previous && previous->is_complete && in->device.is_live)
+		return arena_text(&out->arena, entity_text(in->previous->entities.at[0], "slot"));
+	return search_slots(in, out);
+}
+
+/* Stores that have no labels can count versions only by name, as in firmware_28_39_1002. */
+static void add_firmware_gauge(const struct input *in, struct batch *out, struct entity *device)
+{
+	const char *version = entity_text(device, "firmware");
+	char name[IDENT_SIZE];
+	const struct metric *metric;
+
+	if (!isdigit((unsigned char)*version))
+		return;
+	snprintf(name, sizeof(name), VERSION_PREFIX "%s", version);
+	for (char *at = name; *at; at++)
+		*at = isalnum((unsigned char)*at) ? *at : '_';
+	if (config_selects(in->config, name, false) &&
+	    !batch_check(out, names_find(&in->env->names, name, &metric)))
+		entity_add_reading(device, (struct reading){ metric, .value = 1 });
+}
+
+static void add_labels(struct batch *out, struct entity *device, int dir)
+{
 	char name[NAME_MAX + 1];
 	uint64_t node;
 
@@ -27,29 +77,50 @@ static void add_labels(struct batch *out, int dir)
 		entity_add_number(device, "numa_node", node);
 }
 
-static int collect_identity(void *state, const struct input *in, struct batch *out)
+static void classify(const struct input *in, struct identity_batch *identity, int dir)
 {
-	struct identity_batch *identity = (struct identity_batch *)out;
-	int dir = batch_check(out, env_open(in->env, CLASS_DIR "/%s", in->device.name));
-	int is_virtual = batch_check(out, pci_is_virtual(dir, "device"));
+	struct batch *out = &identity->batch;
+	enum pci_kind kind = pci_kind(out, dir, "device");
 
-	(void)state;
-	add_labels(out, dir);
 	/* rxe names its netdev as its parent. siw is the only iWARP device without hardware. */
 	identity->is_software = file_exists(dir, "parent") ||
 				(!file_exists(dir, "device") &&
 				 strstr(line_read(out, dir, "node_type").text, "RNIC"));
-	identity->is_virtual = identity->is_software || is_virtual > 0;
+	identity->is_virtual = identity->is_software || kind == PCI_VIRTUAL;
+	identity->is_transient =
+		!identity->is_virtual && pci_netdev_master(out, dir, "device") == MASTER_HYPER_V;
 	identity->is_complete = file_exists(dir, "ports");
+	/* Hyper-V enslaves a function's netdev a moment after its RDMA device has appeared. */
+	if (kind == PCI_VIRTUAL_IN_GUEST && !identity->is_transient)
+		out->period_ns = cadence_ns(in->config, CADENCE_BRISK);
 	if (!identity->is_complete)
 		out->period_ns = 0;
+}
+
+static int collect_identity(void *state, const struct input *in, struct batch *out)
+{
+	struct identity_batch *identity = (struct identity_batch *)out;
+	struct entity *device = batch_entity(out, ENTITY_DEVICE);
+	int dir = batch_check(out, env_open(in->env, CLASS_DIR "/%s", in->device.name));
+
+	(void)state;
+	add_labels(out, device, dir);
+	add_firmware_gauge(in, out, device);
+	if (*entity_text(device, "pci"))
+		entity_add_text(device, "slot", find_slot(in, out));
+	classify(in, identity, dir);
 	fd_close(dir);
+	/* A sub-device shares its parent's function, and must not repeat the function's counts. */
+	if (in->device.is_live && *entity_text(device, "pci") && !identity->is_virtual &&
+	    !in->device.parent[0])
+		pci_list_function(out, entity_text(device, "pci"));
 	return 0;
 }
 
 const struct collector identity_collector = {
 	.name = "its identity",
 	.per = PER_DEVICE,
+	.finds = PER_FUNCTION,
 	.cadence = CADENCE_SLOW,
 	.batch_size = sizeof(struct identity_batch),
 	.collect = collect_identity,

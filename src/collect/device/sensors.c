@@ -10,6 +10,8 @@
 /* Sensors without a value or a limit give 0, or all ones. */
 #define HOTTEST_CELSIUS 200
 #define LOWEST_LIMIT_CELSIUS 40
+/* mlx5 labels a sensor that has no name with its number, and numbers the modules from here. */
+#define FIRST_MODULE_SENSOR 64
 
 struct sensor_reader {
 	const struct input *in;
@@ -56,15 +58,23 @@ static double read_limit(const struct sensor_reader *reader, const struct sensor
 	return limit >= LOWEST_LIMIT_CELSIUS ? limit : NAN;
 }
 
+static bool is_module(const char *label)
+{
+	uint64_t number;
+
+	if (text_take(&label, "sensor"))
+		return text_to_u64(label, &number) && number >= FIRST_MODULE_SENSOR;
+	return strncasecmp(label, "module", strlen("module")) == 0;
+}
+
 static void read_sensor(struct sensor_reader *reader, const char *file)
 {
 	if (!text_take(&file, "temp") || !text_take_u64(&file, &reader->channel) ||
 	    strcmp(file, "_input") != 0)
 		return;
 
-	const char *label = read_file(reader, "label").text;
 	struct sensor sensor = { hash_mix(hash_text(reader->name), reader->channel),
-				 .is_module = strncasecmp(label, "module", strlen("module")) == 0 };
+				 .is_module = is_module(read_file(reader, "label").text) };
 
 	reader->metric =
 		sensor.is_module ? DEVICE_MODULE_TEMPERATURE_CELSIUS : DEVICE_TEMPERATURE_CELSIUS;

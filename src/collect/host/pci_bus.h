@@ -6,9 +6,14 @@
 
 struct pci_function {
 	char address[PCI_ADDRESS_SIZE];
+	uint32_t id; /* a PCI_ID() */
 	bool is_infiniband;
+	bool has_driver;
 	bool has_rdma_device;
-	bool is_elsewhere; /* bound to a driver such as vfio, or in another network namespace */
+	bool is_bonded; /* its netdev is; a card may then keep one RDMA device for two functions */
+	/* Has no RDMA device here by design: under vfio, in another namespace, or ice's in a bond.
+	 */
+	bool is_elsewhere;
 };
 
 struct pci_bus_batch {

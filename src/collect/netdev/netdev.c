@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #include "base/hash.h"
+#include "collect/device/pci_kind.h"
 #include "collect/line.h"
 #include "collect/netdev/bond_members.h"
 #include "collect/netdev/rate_gauges.h"
@@ -16,7 +17,6 @@
 #include "collect/port/ports.h"
 #include "kernel/link_reports.h"
 #include "kernel/netns.h"
-#include "kernel/pci.h"
 #include "kernel/sysfs.h"
 
 /* What a port's next run may take over. */
@@ -175,7 +175,7 @@ static bool may_ask_ethtool(const struct netdev_reader *self, const char *netdev
 		return false;
 
 	int dir = env_open_netdev(self->in->env, netdev);
-	bool may = batch_check(&self->out->batch, pci_is_virtual(dir, "device")) <= 0 &&
+	bool may = pci_kind(&self->out->batch, dir, "device") == PCI_PHYSICAL &&
 		   batch_check(&self->out->batch, netns_has_netdev(dir, netdev)) > 0;
 
 	fd_close(dir);

@@ -3,9 +3,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "collect/device/pci_kind.h"
 #include "collect/line.h"
 #include "kernel/nldev.h"
-#include "kernel/pci.h"
+#include "tables/boards.h"
 #include "tables/traits.h"
 
 /* The device that has the sum of these planes, or NULL if this device has no planes. */
@@ -50,7 +51,7 @@ static bool is_switchdev(struct dev_reader *reader, uint32_t port)
 void function_read(struct function *out, struct dev_reader *reader, uint32_t port)
 {
 	int dir = dev_dir(reader);
-	bool is_virtual = batch_check(reader->out, pci_is_virtual(dir, "device")) > 0;
+	bool is_virtual = pci_kind(reader->out, dir, "device") == PCI_VIRTUAL;
 	const char *parent =
 		is_virtual ? *dev_list(reader, WHOLE_DEVICE, "device/physfn/infiniband").names
 			   : find_parent_of_planes(reader, port);
@@ -63,5 +64,7 @@ void function_read(struct function *out, struct dev_reader *reader, uint32_t por
 		.shares_counters = dev_has(reader, port, "hw_counters", PROOF_OF_FUNCTION_COUNTERS),
 		.is_iwarp = strcmp(line_read(reader->out, dir, "node_type").text, "1: CA") != 0,
 	};
+	if (!out->role && board_is_management(line_read(reader->out, dir, "board_id").text))
+		out->role = ROLE_MANAGEMENT;
 	text_copy(out->parent, sizeof(out->parent), parent ? parent : "");
 }

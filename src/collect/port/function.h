@@ -5,7 +5,7 @@
 #include "tables/states.h"
 
 struct function {
-	enum port_role role;	       /* of all its ports: ROLE_VF, ROLE_PLANE or ROLE_NONE */
+	enum port_role role;	       /* of all its ports: any but switchdev's */
 	char parent[DEVICE_NAME_SIZE]; /* the device of which those are a part, if it is known */
 	bool is_switchdev;
 	bool shares_counters; /* a port without a function of its own gives those of the first */

@@ -17,6 +17,7 @@ static bool ask_netlink(struct link *link, struct dev_reader *reader)
 	link->state = answer.state;
 	link->phys_state = answer.phys_state;
 	link->lid = answer.has_lid ? answer.lid : LINK_UNKNOWN;
+	link->sm_lid = answer.has_lid ? answer.sm_lid : LINK_UNKNOWN;
 	if (answer.netdev[0] || link->netdev_is_ours)
 		memcpy(link->netdev, answer.netdev, sizeof(link->netdev));
 	link->netdev_is_ours = answer.netdev[0];
@@ -48,13 +49,14 @@ void link_read(struct link_reader *self, struct dev_reader *reader, bool is_new,
 	if (is_new)
 		dev_read(reader, link->port, ".", "link_layer", NULL, link->layer,
 			 sizeof(link->layer));
-	link->state = link->phys_state = link->lid = LINK_UNKNOWN;
+	link->state = link->phys_state = link->lid = link->sm_lid = LINK_UNKNOWN;
 	link->state_error = 0;
 
 	bool needs_state = self->needs_state || link_wants_speed(config) ||
-			   config_wants(config, PORT_STATE, PORT_PHYS_STATE);
+			   config_wants(config, PORT_STATE, PORT_PHYS_STATE, PORT_MTU);
 	bool needs_netdev =
-		link_is_ethernet(link) && (self->needs_state || link_wants_netdev(config));
+		link_is_ethernet(link) &&
+		(self->needs_state || link_wants_netdev(config) || config->wanted[PORT_MTU]);
 
 	if (!needs_state && !needs_netdev)
 		return;

@@ -10,7 +10,7 @@ struct link {
 	uint32_t port;
 	enum port_role role;
 	bool has_news; /* something has changed in this poll, so that nothing may stand */
-	uint32_t state, phys_state, lid; /* or LINK_UNKNOWN */
+	uint32_t state, phys_state, lid, sm_lid; /* or LINK_UNKNOWN */
 	uint64_t speed_bps;	   /* 0 unless the port is active, or if its netdev is to tell */
 	char mode[LINK_MODE_SIZE]; /* width and lane speed, such as "4X NDR"; or empty */
 	char layer[16];

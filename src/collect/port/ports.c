@@ -53,6 +53,8 @@ static void describe_link(struct entity *port, const struct link *link)
 	entity_add_text(port, "netdev", arena_text(port->arena, link->netdev));
 	if (link->lid != LINK_UNKNOWN)
 		entity_add_number(port, "lid", link->lid);
+	if (link->sm_lid != LINK_UNKNOWN && port_state_is_up(link->state))
+		entity_add_number(port, "sm_lid", link->sm_lid);
 	if (link->phys_state != LINK_UNKNOWN) {
 		entity_add_text(port, "phys_state", phys_state_name(link->phys_state));
 		entity_add_gauge(port, PORT_PHYS_STATE, link->phys_state);

@@ -186,8 +186,9 @@ static int query_port(struct ib_device *ib, u32 number, struct ib_port_attr *att
 	attr->pkey_tbl_len = count_pkeys(port->adapter);
 	/* bnxt_re has the speed from ib_get_eth_speed(). */
 	if (is_bnxt(port->adapter)) {
-		rtnl_lock();
-		rtnl_unlock();
+		struct ib_port_attr unused;
+
+		ib_get_eth_speed(ib, number, &unused.active_speed, &unused.active_width);
 	}
 	if (port->adapter->mode != PLAIN)
 		follow_netdev(port, attr);
