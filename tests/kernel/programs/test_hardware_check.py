@@ -9,7 +9,7 @@ import pytest
 from support.owners import Verbs
 from support.product import RDMASTAT, report
 from support.shipped import CONTRIB
-from support.standin import Adapter, Multiplane, Roce, Switchdev
+from support.standin import NO_CABLE, Adapter, InfiniBand, Multiplane, Roce, Switchdev
 
 # The script's own reads do not depend on the kernel's version, and Python is slow in the guest.
 pytestmark = pytest.mark.kernel("6.12")
@@ -107,6 +107,33 @@ def test_each_wrong_figure_is_named(guest, standins):
         "symbol_error",
         "tx_bytes",
     ]
+
+
+def test_each_wrong_setting_label_and_sign_of_wear_is_named(guest, standins):
+    ethtool = {"rx_pcs_symbol_err_phy": 4, "outbound_pci_stalled_rd_events": 6}
+    standins.add(
+        InfiniBand("ib"), Roce("a0", "p0", ethtool=ethtool), Roce("dark", "p1", "0000:03:00.1")
+    )
+    # rdmastat does not look as far as this P_Key.
+    standins.do("ib:1 lid 17 3", "ib:1 pkey 100 0x8002", "0000:03:00.0 report fw")
+    standins.do("a0:1 rate rx_corrected_bits_phy 2000000", f"dark:1 down_reason {NO_CABLE}")
+    standins.ip("link set p1 carrier off")
+    wrapper = editing(
+        r's/("(firmware_errors|pcie_stalled_seconds|fec_uncorrected|sm_lid)":)([1-9])/\19\3/g',
+        r's/("(mtu|pfc_priorities|ip_tx_bytes)":)/\19/g',
+        r's/("(mac|port_guid|down_reason|kernel)":")/\1x/g',
+        r's/"raw_ber":[^,}]*/"raw_ber":1/',
+    )
+
+    honest = Check(guest, "ib", "a0", "dark")
+    check = Check(guest, "ib", "a0", "dark", wrapper=wrapper)
+
+    assert honest.differences == ["pkeys is 0xffff, but sysfs gives 0xffff,0x8002"], honest.text
+    wanted = """
+        down_reason fec_uncorrected firmware_errors ip_tx_bytes kernel mac mtu pcie_stalled_seconds
+        pfc_priorities pkeys port_guid raw_ber sm_lid
+    """
+    assert {difference.split()[0] for difference in check.differences} == set(wanted.split())
 
 
 def test_a_bond_is_judged_as_a_whole(guest, standins):
