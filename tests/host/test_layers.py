@@ -153,7 +153,7 @@ def test_each_folder_includes_only_what_it_may():
     [
         ("src/base/text.c", '"tables/metrics.h"', "src/tables/metrics.h"),
         ("src/kernel/file.c", '"config/config.h"', "src/config/config.h"),
-        ("src/collect/batch.c", '"../sched/ring.h"', "src/sched/ring.h"),
+        ("src/collect/batch.c", '"../sched/pool.h"', "src/sched/pool.h"),
         ("src/sched/sched.c", '"collect/port/ports.h"', "src/collect/port/ports.h"),
         ("src/derive/rates.c", '"kernel/file.h"', "src/kernel/file.h"),
         ("src/snapshot.h", '"collect/batch.h"', "src/collect/batch.h"),
