@@ -74,8 +74,11 @@ def firmware(
 
 def peers(bench: Bench) -> Figures:
     """the floor and the other collectors on 8 ports, with their firmware commands a port"""
-    for layer, arrange in ("InfiniBand", bench.with_ports), ("RoCE", bench.with_roce_ports):
-        arrange(PORTS)
+    for layer in "InfiniBand", "RoCE":
+        if layer == "RoCE":
+            bench.with_roce_ports(PORTS)
+        else:
+            bench.with_ports(PORTS)
         costs = {
             "floor": floor(bench, "ports", **MINUTE),
             "collectd's infiniband plugin": stock_plugin(bench),

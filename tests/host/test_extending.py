@@ -39,7 +39,7 @@ def poller_with(host, sources):
 def poller_with_a_source(host):
     section, code = recipe("Adding a source")
     (row,) = re.findall(r"`(ROW\(.*?\))`", section)
-    (table,) = (CHECKOUT / "src/collect").glob("collector*.c")
+    table = CHECKOUT / "src/collect/registry.c"
     rows, count = re.subn(r"(ROW\(.*\))\n\n", rf"\1 {row}\n\n", table.read_text(), count=1)
     assert count == 1
     return poller_with(host, {"source.c": code, "table.c": rows})
@@ -56,7 +56,8 @@ def test_a_new_source_s_label_stands_in_every_report_and_format(host, tree, poll
     ports = [json.loads(line)["ports"][0] for line in result.stdout.splitlines()]
     assert len(ports) >= 4 and {port.get("lmc") for port in ports} == {"2"}
     assert len(re.findall("LID mask counts took", result.stderr)) == 1
-    assert len(re.findall('^rdma_port_info.*lmc="2"', reports("prometheus").stdout, re.M)) >= 4
+    for format, label in ("prometheus", 'lmc="2"'), ("influx", "lmc=2"):
+        assert len(re.findall(f"^rdma_port_info.*{label}", reports(format).stdout, re.M)) >= 4
 
 
 @pytest.fixture

@@ -222,7 +222,49 @@ TEST(a_read_that_was_held_up_invents_no_burst)
 	assert_true(isnan(peak_bps(&later, &(struct stamped){ 1, 20 * MS_NS, 20 * MS_NS }, 0)));
 }
 
-GROUP(CASE(every_row_of_the_table_gives_its_sum), CASE(sources_are_preferred_in_order),
+/* Plays a poll in which the port's one file holds @value. Returns true if it was read. */
+static bool is_read(const char *name, uint64_t value, bool is_slow_poll)
+{
+	struct counter *counter = counters_find(&counters, name);
+
+	counters_begin_poll(&counters, is_slow_poll);
+	if (counter->stands)
+		return false;
+	counter_set(&counters, counter, value);
+	counter->time_ns = 1;
+	return true;
+}
+
+TEST(a_counter_is_read_while_it_moves_and_stands_while_it_does_not)
+{
+	open_port(NO_LINES);
+	have("port_xmit_data", FROM_STANDARD, 0);
+	have("symbol_error", FROM_STANDARD, 5)->time_ns = 1;
+	assert_int_equal(counters_plan(&counters), 0);
+	assert_true(is_read("symbol_error", 5, false));
+	assert_false(is_read("symbol_error", 9, false));
+	assert_int_equal(sampled("symbol_error")->total, 5);
+	assert_true(is_read("symbol_error", 9, true));
+	assert_true(counters.has_news);
+	for (int second = 0; second < 60; second++)
+		assert_true(is_read("symbol_error", 9, false));
+	assert_false(is_read("symbol_error", 9, false));
+	close_port();
+}
+
+TEST(one_counter_is_always_read_to_show_that_the_adapter_answers)
+{
+	open_port(NO_LINES);
+	have("symbol_error", FROM_STANDARD, 5)->time_ns = 1;
+	assert_int_equal(counters_plan(&counters), 0);
+	for (int poll = 0; poll < 5; poll++)
+		assert_true(is_read("symbol_error", 5, false));
+	close_port();
+}
+
+GROUP(CASE(a_counter_is_read_while_it_moves_and_stands_while_it_does_not),
+      CASE(one_counter_is_always_read_to_show_that_the_adapter_answers),
+      CASE(every_row_of_the_table_gives_its_sum), CASE(sources_are_preferred_in_order),
       CASE(a_source_stays_once_chosen),
       CASE(a_wide_counter_that_is_dead_loses_at_the_first_traffic),
       CASE(one_failed_read_does_not_choose_the_source),

@@ -139,7 +139,8 @@ def test_a_port_that_stops_being_active_without_losing_its_link_shows_within_two
 def test_the_errors_of_training_are_dated_to_the_flap(guest, standins, is_seen_down):
     carrying(standins, InfiniBand("a0"))
     script = f"""
-        sleep 3.5; {set_off(f"state {DOWN}", "pma link_downed 1")}; sleep {int(is_seen_down)}
+        sleep 2.5; {set_off("pma link_downed 1")}
+        sleep 1; {set_off(f"state {DOWN}", "pma link_downed 2")}; sleep {int(is_seen_down)}
         {set_off("pma symbol_error 900", f"state {ACTIVE}")}; sleep 8
     """
 
