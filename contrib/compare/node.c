@@ -19,9 +19,9 @@ const struct metric *const fact_keys[FACTS] = {
 	[FACT_LINK_LAYER] = KEY("link_layer"),
 	[FACT_PORT_GUID] = KEY("port_guid"),
 	[FACT_SPEED] = &metrics[PORT_LINK_SPEED_BPS],
-	[FACT_MTU] = KEY("mtu"),
+	[FACT_MTU] = &metrics[PORT_MTU],
 	[FACT_PKEYS] = KEY("pkeys"),
-	[FACT_PFC_PRIORITIES] = KEY("pfc_priorities"),
+	[FACT_PFC_PRIORITIES] = &metrics[PORT_PFC_PRIORITIES],
 	[FACT_GID_INDEX] = &metrics[PORT_GID_INDEX],
 	[FACT_SM_LID] = KEY("sm_lid"),
 	[FACT_DRIVER] = KEY("driver"),
@@ -47,14 +47,14 @@ const struct metric *const tally_keys[TALLIES] = {
 	[TALLY_LINK_DOWNS] = &metrics[LINK_DOWNS],
 	[TALLY_SYMBOL_ERRORS] = KEY("symbol_error"),
 	[TALLY_RECOVERIES] = KEY("link_error_recovery"),
-	[TALLY_FEC_UNCORRECTED] = KEY("fec_uncorrected"),
+	[TALLY_FEC_UNCORRECTED] = &metrics[FEC_UNCORRECTED],
 	[TALLY_RX_ERRORS] = &metrics[RX_ERRORS],
 	[TALLY_PCIE_UNCORRECTABLE] = &metrics[DEVICE_PCIE_UNCORRECTABLE_ERRORS],
 	[TALLY_PCIE_CORRECTABLE] = &metrics[DEVICE_PCIE_CORRECTABLE_ERRORS],
 	[TALLY_TX_PAUSE] = &metrics[TX_PAUSE],
 	[TALLY_ECN_MARKED] = &metrics[ECN_MARKED],
 	[TALLY_XMIT_WAIT] = KEY("port_xmit_wait"),
-	[TALLY_IP_TX_BYTES] = KEY("ip_tx_bytes"),
+	[TALLY_IP_TX_BYTES] = &metrics[HOST_IP_TX_BYTES],
 };
 
 struct part part_empty(void)

@@ -35,6 +35,8 @@ def test_a_cluster_of_every_machine_has_no_odd_node(report_of):
     [
         ("dgx-h100", lambda rail: events.firmware(rail, "28.36.1010"), "firmware"),
         ("roce-node", lambda rail: events.addresses(rail, "ipv6", "ipv4"), "gid_index"),
+        ("roce-node", lambda rail: events.mtu(rail, "1500"), "mtu"),
+        ("hgx-b200", lambda rail: events.pkeys(rail, "0xffff", "0x8002"), "pkeys"),
         ("mi300x", lambda rail: events.pcie(rail, "16", "16"), "pcie_bandwidth_bps"),
     ],
 )
