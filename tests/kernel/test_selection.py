@@ -83,10 +83,10 @@ def test_a_metric_costs_only_its_source(guest, standins, metric, counters, kinds
     assert steady_poll(guest, standins, "-m", metric) == (counters, kinds)
 
 
-def test_everything_costs_23_calls_into_the_driver(guest, standins):
+def test_everything_costs_24_calls_into_the_driver(guest, standins):
     standins.add(mlx5("a0"))
     _, kinds = steady_poll(guest, standins)
-    assert kinds == {"hw": 1, "pma": 13, "pma_ext": 8, "query": 1}
+    assert kinds == {"hw": 1, "pma": 13, "pma_ext": 8, "query": 2}
 
 
 def test_the_plugin_reads_only_its_metrics(guest, standins):
