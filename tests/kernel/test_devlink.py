@@ -47,7 +47,7 @@ def test_each_driver_gives_what_it_has_and_at_no_command(guest, standins):
     assert counters["vf"] == counters["rxe0"] == {}
     assert standins.firmware("pf") == commands
     assert "fatal_errors" not in report(guest).device("pf")["counters"]
-    assert not report(guest, "--source", "sysfs").device("pf").get("counters")
+    assert "firmware_errors" not in report(guest, "--source", "sysfs").device("pf")["counters"]
 
 
 def test_a_recovery_stalls_no_other_adapter_and_none_of_its_own_counters(guest, standins):

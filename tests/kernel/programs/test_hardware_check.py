@@ -167,12 +167,12 @@ def test_few_ports_of_a_large_device_are_read(guest, standins):
 
 
 def counters(result):
-    """Those that cannot come from ethtool, which a saved tree does not answer."""
+    """Those that cannot come from ethtool or devlink, which a saved tree does not answer."""
     return {
         (entry["device"], entry.get("port"), name): value
         for entry in result["ports"] + result["devices"]
         for name, value in entry["counters"].items()
-        if not re.search("pause|_drops|rx_errors|fec_|link_downs", name)
+        if not re.search("pause|_drops|rx_errors|fec_|link_downs|firmware_|stalled", name)
     }
 
 
