@@ -104,3 +104,15 @@ def test_roles(host, tree, board, files, role):
     write(Card(tree, "mlx5_0", 1, board=board).function, files)
 
     assert report(host, "--root", tree.root).port("mlx5_0").get("role") == role
+
+
+@pytest.mark.parametrize("folders", [["."], ["ports/1"], [".", "ports/1"]], ids=" ".join)
+def test_efa_s_unanswered_commands_are_the_device_s_wherever_they_are_listed(host, tree, folders):
+    tree.add_port("efa_0")
+    for folder in folders:
+        write(tree.devices / "efa_0" / folder, {"hw_counters/no_completion_cmds": 3})
+
+    result = report(host, "--root", tree.root)
+
+    assert result.device("efa_0")["counters"]["firmware_errors"] == 3
+    assert "firmware_errors" not in result.port("efa_0").get("counters", {})

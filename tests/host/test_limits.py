@@ -67,6 +67,7 @@ def test_past_the_limit_of_counters_the_common_names_stay_right(host, tree):
 def test_past_the_limit_of_names_those_that_are_known_go_on(host, tree):
     for device in range(9):
         folder = tree.add_port(f"d{device}", hw_counters={"tx_bytes": 5}) / "hw_counters"
+        (tree.devices / f"d{device}/fw_ver").unlink()  # firmware_VERSION would be one more name
         for n in range(4000):
             os.link(folder / "tx_bytes", folder / f"c{device}_{n}")
 

@@ -118,6 +118,17 @@ static bool read_sources(struct port_set *set, struct port *port, bool is_slow_p
 	return has_plan;
 }
 
+/* An older efa lists the adapter's unanswered commands among its port's counters. */
+static void move_firmware_errors(struct entity *port, struct entity *device)
+{
+	struct reading *errors = entity_reading(port, DEVICE_FIRMWARE_ERRORS);
+
+	if (!errors || entity_reading(device, DEVICE_FIRMWARE_ERRORS))
+		return;
+	entity_add_reading(device, *errors);
+	errors->is_hidden = true;
+}
+
 static void read_port(struct port_set *set, struct port *port, bool is_slow_poll,
 		      struct ports_batch *batch)
 {
@@ -133,6 +144,8 @@ static void read_port(struct port_set *set, struct port *port, bool is_slow_poll
 
 	vec_each(reading, &entity->readings)
 		saturated += reading->is_saturated && !reading->is_alias;
+	if (port->counters.has_source[DEVICE_FIRMWARE_ERRORS] && !batch->batch.arena.failed)
+		move_firmware_errors(entity, batch->batch.entities.at[0]);
 	describe_link(entity, link);
 	entity_add_gauge(entity, PORT_COUNTERS_AT_CEILING, has_counters ? (double)saturated : NAN);
 	memcpy(link->has_source, port->counters.has_source, sizeof(port->counters.has_source));
