@@ -57,6 +57,8 @@ int monitor_inherit(struct monitor *monitor, const char *text)
 	int err = monitor_recall(monitor, text);
 
 	since_free(&monitor->derived.handover.from);
+	monitor->derived.records.period_began_ns = 0;
+	monitor->derived.records.is_inherited = true;
 	return err;
 }
 

@@ -24,8 +24,8 @@ int monitor_poll(struct monitor *monitor, bool is_one_shot, const struct snapsho
 
 /*
  * For a config that remembers, whose monitor polls once. Before that, it takes the text that an
- * earlier run handed on; one from another boot is no past. Returns 0, -ENOMEM, -EBADMSG for a
- * damaged text, or -EPROTONOSUPPORT for one of a later version.
+ * earlier run handed on. Returns 0, -ENOMEM, -ESTALE for a text from another boot, -EBADMSG for a
+ * damaged one, or -EPROTONOSUPPORT for one of a later version.
  */
 int monitor_recall(struct monitor *monitor, const char *text);
 /*

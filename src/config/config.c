@@ -92,14 +92,20 @@ void config_finish(struct config *config, bool detailed)
 				     config_selects(config, metrics[id].name, metrics[id].flags);
 		config->wanted_scopes |= (unsigned)config->wanted[id] << metrics[id].scope;
 	}
+	/* Asking for each health_RULE also marks the patterns that name one as matched. */
+	bool names_a_finding = false;
+
+	for (enum rule_id id = 0; id < RULE_COUNT; id++)
+		names_a_finding |=
+			config_selects(config, rules[id].gauge.name, rules[id].gauge.flags) &&
+			config->metrics.count;
 	config->judges_health |=
-		!config->check && (config->wanted[HOST_HEALTH] || config->expected.count);
+		!config->check &&
+		(config->wanted[HOST_HEALTH] || config->expected.count ||
+		 (names_a_finding && !patterns_match(&config->excluded_metrics, "health")));
 	for (enum rule_id id = 0; config->judges_health && id < RULE_COUNT; id++)
 		for (const unsigned *input = rules[id].inputs; *input != NO_INPUT; input++)
 			want_rule_input(config, *input);
-	for (enum metric_id id = 0; config->judges_health && id < METRIC_COUNT; id++)
-		if (metrics[id].flags & INTERNAL)
-			want_rule_input(config, id);
 	config->wants_qp_counters = config->groupings && may_want_qp_counters(config);
 	config->wants_owners = config->list_qps || config->wanted[DEVICE_OWNERS_AGE_SECONDS] ||
 			       config_wants_scope(config, SCOPE_GROUP) ||

@@ -122,7 +122,8 @@ int derive(struct derive_state *state, const struct poll_state *poll, uint64_t t
 		      &state->records, &state->alerts);
 	derive_retries(snapshot, &usage, &state->retries, &state->alerts);
 	if (state->handover.from.time_ns)
-		derive_blame(snapshot, config);
+		derive_blame(snapshot, config, &state->records);
+	derive_finding_gauges(snapshot, config, &state->shown_findings);
 	rates_end_poll(&state->rates);
 
 	vec_each(entity, &snapshot->entities)
@@ -142,6 +143,7 @@ void derive_free(struct derive_state *state)
 		groups_free(&state->groups[grouping]);
 	retry_watches_free(&state->retries);
 	records_free(&state->records);
+	vec_free(&state->shown_findings);
 	alerts_free(&state->alerts);
 	since_free(&state->handover.from);
 	since_free(&state->handover.to);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "derive/alerts/retries.h"
+#include "derive/health/finding_gauges.h"
 #include "derive/health/verdict.h"
 #include "derive/owners/groups.h"
 
@@ -14,6 +15,7 @@ struct derive_state {
 	struct groups groups[GROUPING_COUNT];
 	struct retry_watches retries;
 	struct records records;
+	struct shown_findings shown_findings;
 	int64_t utc_offset_s; /* of the local time in findings; the owner sets it */
 	struct alerts alerts;
 	struct handover handover; /* for --since */

@@ -10,6 +10,9 @@ static bool is_sick(const struct result *ports)
 {
 	const struct ports_batch *last = (const void *)ports->batch;
 
+	/* Whoever holds the lock, this device may be well. */
+	if (ports->waits_for_rtnl)
+		return false;
 	return ports->is_barred || (ports->is_running && ports->is_overdue) || ports->was_late ||
 	       (last && last->is_failing);
 }
@@ -56,7 +59,7 @@ static struct device_view derive_device(struct snapshot *snapshot, const struct 
 	view.entity->keys[0] = subject->device.name;
 	entity_add_text(view.entity, "device", subject->device.name);
 	view.is_sick = is_sick(ports);
-	if (ports->is_new || view.is_sick)
+	if (ports->is_fresh || view.is_sick)
 		entity_add_gauge(view.entity, DEVICE_RESPONDING, !view.is_sick);
 	merge_device(snapshot, first, poll, subject, rates);
 	for (size_t i = first; poll->config->remembers && i < snapshot->entities.count; i++)

@@ -35,15 +35,16 @@ int handover_take(const char *text, struct sched *sched, struct derive_state *de
 
 	read_boot_id(sched, boot_id);
 	/* Where the boot's id cannot be read, a clock that has gone back still shows a reboot. */
-	if (strcmp(from->boot_id, boot_id) != 0 || from->time_ns >= now_ns()) {
+	if (!err && (strcmp(from->boot_id, boot_id) != 0 || from->time_ns >= now_ns())) {
 		since_free(from);
 		records_free(&derived->records);
+		return -ESTALE;
 	}
 	vec_each(run, &from->stuck)
 		if (!err && run->thread && thread_of(owner_pid(run->thread)) == run->thread)
 			err = vec_add(stuck, *run);
 	vec_sort(stuck, compare_keys);
-	return err;
+	return err ? err : finding_gauges_recall(&derived->shown_findings, &derived->records);
 }
 
 static int list_running(const struct subject *subject, struct stuck_runs *out)
@@ -65,6 +66,7 @@ char *handover_give(const struct sched *sched, struct derive_state *derived)
 	int err = 0;
 
 	read_boot_id(sched, to->boot_id);
+	to->judged_ns = derived->records.judged_ns;
 	vec_each(run, &sched->poll.stuck_before)
 		err |= vec_add(&to->stuck, *run);
 	for (enum subject_kind kind = 0; kind < SUBJECT_KINDS; kind++)

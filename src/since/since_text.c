@@ -30,6 +30,7 @@ static const struct field run_fields[] = {
 	FIELD("boot", TEXT, boot_id),
 	FIELD("time", U64, time_ns),
 	FIELD("epoch", U64, epoch_ns),
+	FIELD("judged", U64, judged_ns),
 	{ 0 },
 };
 #undef OF
@@ -43,6 +44,14 @@ static const struct field adapter_fields[] = {
 	FIELD("virtual", BOOL, is_virtual),
 	FIELD("software", BOOL, is_software),
 	FIELD("registration", U64, registration),
+	FIELD("key_source", U32, key_source),
+	FIELD("registered", U64, registered_ns),
+	FIELD("registrations", U64, registrations),
+	FIELD("fatal", U64, fatal_errors),
+	FIELD("transient", BOOL, is_transient),
+	FIELD("uverbs", BOOL, had_uverbs),
+	FIELD("guid", TEXT, guid),
+	FIELD("slot", TEXT, slot),
 	FIELD("model", U64, model),
 	FIELD("seen", U64, seen_ns),
 	FIELD("gone", U64, gone_ns),
@@ -57,6 +66,9 @@ static const struct field port_fields[] = {
 	FIELD("number", U64, number),
 	FIELD("ethernet", BOOL, is_ethernet),
 	FIELD("bond", BOOL, is_bond),
+	FIELD("bond_links", U32, bond_links),
+	FIELD("bond_links_up", U32, bond_links_up),
+	FIELD("backup_links", BOOL, has_backup_links),
 	FIELD("netdev_speed", BOOL, has_netdev_speed),
 	FIELD("was_up", BOOL, was_up),
 	FIELD("was_down", BOOL, was_down),
@@ -64,6 +76,12 @@ static const struct field port_fields[] = {
 	FIELD("has_gid", BOOL, has_first_gid),
 	FIELD("gid_is_ipv4", BOOL, first_gid_is_ipv4),
 	FIELD("gid_index", U32, first_gid_index),
+	FIELD("best_mtu", U32, best_mtu),
+	FIELD("management", BOOL, is_management),
+	FIELD("guid", TEXT, guid),
+	FIELD("lid", U32, lid),
+	FIELD("netdev", TEXT, netdev),
+	FIELD("mac", TEXT, mac),
 	{ 0 },
 };
 #undef OF
@@ -83,10 +101,11 @@ static const struct field history_fields[] = {
 
 #define OF struct finding_record
 static const struct field finding_fields[] = {
-	FIELD("severity", U32, severity), FIELD("began", U64, began_ns),
-	FIELD("seen", U64, seen_ns),	  FIELD("due", U64, due_ns),
-	FIELD("summary", TEXT, summary),  FIELD("problem", TEXT, problem),
-	FIELD("advice", TEXT, advice),	  { 0 },
+	FIELD("severity", U32, severity),    FIELD("began", U64, began_ns),
+	FIELD("seen", U64, seen_ns),	     FIELD("due", U64, due_ns),
+	FIELD("critical", U64, critical_ns), FIELD("held", BOOL, is_held),
+	FIELD("summary", TEXT, summary),     FIELD("problem", TEXT, problem),
+	FIELD("advice", TEXT, advice),	     { 0 },
 };
 #undef OF
 
@@ -436,7 +455,7 @@ int since_parse(const char *text, struct since *since, struct records *records)
 		return -EBADMSG;
 	for (; !err && at < end; at = strchr(at, '\n') + 1)
 		err = take_line(at, since, records);
-	records->judged_ns = since->time_ns;
+	records->period_began_ns = records->judged_ns = MAX(since->judged_ns, since->time_ns);
 	if (!err && since->time_ns && since->epoch_ns)
 		return 0;
 	since_free(since);

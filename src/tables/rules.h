@@ -18,12 +18,17 @@ enum rule_flag {
 	WHEN_GONE = 8,	 /* it also judges an adapter that has left */
 	MAY_WAVER = 16,	 /* see struct condition */
 	BY_COUNTER = 32, /* it is notified under the name of each counter at its ceiling */
+	DAMAGE = 64 |
+		 LASTS, /* a critical finding is remembered for a day, or until it is forgiven */
 };
 
 /* An input is a metric's id, or one of the standard counters of link errors. */
 #define LINK_INPUT(error) (METRIC_COUNT + (unsigned)(error))
 #define NO_INPUT LINK_INPUT(NO_LINK_ERROR)
 #define INPUT_COUNT LINK_INPUT(LINK_ERRORS)
+
+/* Symbol errors or damaged packets, an hour, that are no fault. */
+#define TOLERATED_LINK_ERRORS 10
 
 /* A rule is notified under health_NAME, or under the metric whose change it reports. */
 #define OWN_GAUGE METRIC_COUNT

@@ -48,10 +48,10 @@ void put_verdict_line(struct buffer *out, const struct snapshot *snapshot)
 	put(&line, "RDMA ");
 	put(&line, words[snapshot->health]);
 	put(&line, ": ");
-	if (snapshot->findings.count) {
-		put_summaries(&line, snapshot);
-	} else if (snapshot->doubt) {
+	if (snapshot->health == HEALTH_UNKNOWN && snapshot->doubt) {
 		put(&line, snapshot->doubt);
+	} else if (snapshot->findings.count) {
+		put_summaries(&line, snapshot);
 	} else {
 		put_u64(&line, snapshot->ports_active);
 		put(&line, snapshot->ports_active == 1 ? " port active" : " ports active");
@@ -90,4 +90,9 @@ void write_verdict(struct buffer *out, const struct page *page)
 			rule_columns = strlen(finding->rule);
 	vec_each(finding, &snapshot->findings)
 		put_row(out, finding->severity, finding->rule, rule_columns, finding->text);
+	if (snapshot->doubt && snapshot->findings.count)
+		put_row(out, HEALTH_UNKNOWN, "", rule_columns, snapshot->doubt);
+	if (!snapshot->has_record && snapshot->device_count)
+		put(out,
+		    "There is no record yet, so errors and flaps were not judged: see --since\n");
 }

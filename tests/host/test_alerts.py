@@ -37,7 +37,7 @@ def test_a_healthy_node_is_silent_and_each_fault_comes_and_goes_once(host, tree,
     cards[2].unregister()
     aggregator.expect("FAILURE mlx5_4 health_missing")
     cards[2].register()
-    aggregator.expect("OKAY mlx5_4 health_missing")
+    aggregator.expect("OKAY mlx5_4 health_missing", "WARNING mlx5_4 health_reset")
 
     # These two stand for ten minutes, whose end the unit tests show.
     cards[3].count(link_downed=2)

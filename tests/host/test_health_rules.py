@@ -55,7 +55,11 @@ def test_a_healthy_node_and_its_readings(tree, judge):
     port, device = judge.report.port("mlx5_0"), judge.report.device("mlx5_0")
     assert (port["phys_state"], port["gauges"]["gid_index"]) == ("LinkUp", 3)
     assert port["gauges"]["health"] == 0
-    assert device["counters"] == {"pcie_correctable_errors": 7, "pcie_uncorrectable_errors": 1}
+    assert device["counters"] == {
+        "pcie_correctable_errors": 7,
+        "pcie_uncorrectable_errors": 1,
+        "resets": 0,
+    }
     del device["gauges"]["poll_seconds"]
     assert device["gauges"] == {
         "responding": 1,
@@ -77,6 +81,7 @@ def test_a_host_without_the_sources_loses_only_their_readings(tree, judge):
         "responding",
         "poll_seconds",
         "health",
+        "firmware_1_2_3",
     }
     assert "gid_index" not in judge.report.port("mlx4_0")["gauges"]
 
@@ -107,7 +112,7 @@ def test_missing_clears_when_it_returns_under_any_name(cards, judge):
     cards[3].register("mlx5_2")
     assert judge() == {"critical missing mlx5_2"} and cards[2].address in judge.text
     cards[2].register("ibp35s0")
-    assert judge() == FINE
+    assert judge() == {"warning reset ibp35s0"}
 
 
 def test_missing_a_function_without_a_device(tree, card, judge):
@@ -164,7 +169,8 @@ def test_a_passing_read_error_is_no_lost_device(card, judge):
 )
 def test_down_and_init(card, judge, state, rule, words):
     card.set(state)
-    assert judge() == judge("--expect", 3) == {f"warning {rule} mlx5_2:1"}
+    assert judge("--expect", 3) == ({"warning init mlx5_2:1"} if rule == "init" else FINE)
+    assert judge() == {f"warning {rule} mlx5_2:1"}
     assert all(word in judge.text for word in words)
     assert judge("--expect", 4) == {f"critical {rule} mlx5_2:1"}
     card.set(ACTIVE)
@@ -173,11 +179,18 @@ def test_down_and_init(card, judge, state, rule, words):
     assert judge() == judge("--expect", "4x400G") == {f"critical {rule} mlx5_2:1"}
 
 
-@pytest.mark.parametrize("count, down", [(2, 1), (4, 2), (3, 2)])
-def test_too_few_like_ports_say_nothing(tree, judge, count, down):
+@pytest.mark.parametrize("count, down, warned", [(2, 1, 0), (4, 2, 2), (3, 2, 2)])
+def test_any_of_three_like_ports_is_evidence(tree, judge, count, down, warned):
     for card in add_cards(tree, count)[:down]:
         card.set(POLLING)
-    assert judge() == FINE
+    assert judge() == {f"warning down mlx5_{slot}:1" for slot in range(warned)}
+
+
+def test_a_host_without_an_active_port_is_a_warning_unless_that_is_expected(cards, judge):
+    for card in cards:
+        card.set(POLLING)
+    assert judge() == {"warning down host"}
+    assert judge("--expect", 0) == FINE
 
 
 def test_init_needs_no_like_ports(tree, judge):
@@ -218,7 +231,8 @@ def test_a_virtual_function_does_not_stand_in_for_an_expected_adapter(tree, judg
 
 def test_slow(card, judge):
     card.set(rate(200))
-    assert judge() == judge("--expect", "4x200G") == {"warning slow mlx5_2:1"}
+    assert judge() == {"warning slow mlx5_2:1"}
+    assert judge("--expect", "4x200G") == FINE
     assert judge("--expect", "4x201G") == {"critical slow mlx5_2:1"}
     card.set(rate(400))
     assert judge() == FINE
@@ -230,7 +244,8 @@ def test_slow(card, judge):
 def test_the_rate_that_mlx5_gives_for_an_unknown_ethernet_mode_is_not_slow(tree, judge):
     card = add_cards(tree, ethernet=True)[2]
     card.set(rate(40))
-    assert judge() == judge("--expect", "4x400G") == FINE
+    assert judge() == FINE
+    assert judge.run("--expect", "4x400G").stdout.startswith("RDMA UNKNOWN: the speed of mlx5_2:1")
     card.set(rate(100))
     assert judge() == {"warning slow mlx5_2:1"}
 
@@ -259,10 +274,10 @@ def test_a_running_poller_keeps_no_lanes_from_an_earlier_rate(host, tree, card):
     assert finding["text"].startswith("mlx5_2:1 runs at 100G, expected 400G. ")
 
 
-def test_like_ports_that_disagree_on_their_speed_say_nothing(cards, judge):
+def test_like_ports_need_no_majority_to_show_a_slow_one(cards, judge):
     cards[0].set(rate(200))
     cards[1].set(rate(100))
-    assert judge() == FINE
+    assert judge() == {"warning slow mlx5_0:1", "warning slow mlx5_1:1"}
 
 
 def test_flapping(card, judge):
@@ -343,15 +358,15 @@ def test_pcie_link(cards, card, judge, hop, speed, width, gbps, severity):
     assert f"{speed} GT/s x{width} at {ends[0].name}, expected 32 GT/s x16" in judge.text
 
 
-def test_a_degraded_link_is_critical_if_another_makes_the_path_too_narrow(cards, card, judge):
+def test_a_degraded_link_is_a_warning_if_another_was_narrower_anyway(cards, card, judge):
     for each in cards:
         each.set(rate(200))
     for end in card.function, card.downstream:
         write(end, pcie("current", 32, 8))
     for end in card.upstream, card.root_port:
         write(end, pcie("current", 8, 16) | pcie("max", 8, 16))
-    assert judge() == {"critical pcie_link mlx5_2"}
-    assert "32 GT/s x8" in judge.text and "on a path too narrow for 200G" in judge.text
+    assert judge() == {"warning pcie_link mlx5_2"}
+    assert "32 GT/s x8" in judge.text and "too narrow" not in judge.text
 
 
 @pytest.mark.parametrize(
@@ -425,7 +440,10 @@ def test_pcie_errors(card, judge, kind, total, severity):
         ({"temp1_input": 100000}, "warning"),
         ({"temp1_input": 104999}, "warning"),
         ({"temp1_input": 105000}, "critical"),
-        ({"temp2_input": 80000}, "critical"),
+        ({"temp2_input": 79999}, None),
+        ({"temp2_input": 80000}, "warning"),
+        ({"temp2_input": 99000}, "warning"),
+        ({"temp2_input": 99000, "temp1_input": 105000}, "critical"),
         ({"temp2_crit": 0}, None),
         ({"temp2_crit": None}, None),
         ({"temp1_input": 65535000}, None),
@@ -443,7 +461,7 @@ def test_gid_none_where_like_ports_have_one(tree, judge):
     assert judge() == {"warning gid mlx5_2:1"}
     assert "gid_index" not in judge.report.port("mlx5_2")["gauges"]
     cards[1].set_gids(LINK_LOCAL)
-    assert judge() == FINE
+    assert judge() == {"warning gid mlx5_1:1", "warning gid mlx5_2:1"}
 
 
 def test_gid_index_moves(tree, judge):
@@ -462,7 +480,7 @@ def test_uverbs(cards, judge):
     cards[2].remove_uverbs()
     assert judge() == {"warning uverbs mlx5_2"}
     cards[1].remove_uverbs()
-    assert judge() == FINE
+    assert judge() == {"warning uverbs mlx5_1", "warning uverbs mlx5_2"}
 
 
 def test_saturated(card, judge):

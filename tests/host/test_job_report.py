@@ -58,7 +58,7 @@ def test_only_ports_that_were_used_or_have_something_to_say_are_shown(tree, card
     assert (row["port_xmit_wait"], row["cnp_sent"]) == ("123k", "77")
     assert damaged.startswith("mlx5_3:1 ") and remarks[-1] == "  symbol_error +2044"
     assert all(line.startswith("  ") for line in remarks)
-    assert blame.startswith("This node saw a fault of its own: mlx5_3:1")
+    assert blame == NEITHER
 
 
 def congested(cards):
@@ -88,17 +88,18 @@ def reloaded(cards):
     "happening, verdict, evidence",
     [
         (congested, "neither", None),
-        (lambda c: count_hw(c[0], local_ack_timeout_err=101), "victim", "mlx5_0:1 timeouts +1"),
+        (lambda c: count_hw(c[0], local_ack_timeout_err=150), "neither", None),
+        (lambda c: count_hw(c[0], local_ack_timeout_err=300), "victim", "mlx5_0:1 timeouts +200"),
         (hurt, "victim", "mlx5_1:1 retries_exceeded +2"),
         (hurt_by_its_own_cable, "own_fault", "mlx5_0:1 50 symbol errors"),
         (lambda cards: cards[1].count(link_downed=1), "own_fault", "mlx5_1:1 flapped once"),
         (lambda cards: cards[1].set(POLLING), "own_fault", "mlx5_1:1 down (Polling)"),
         (lambda cards: cards[1].set(rate(200)), "own_fault", "mlx5_1:1 200G, was 400G"),
         (lambda cards: cards[1].unplug(), "own_fault", "mlx5_1 missing"),
-        (lambda c: c[1].count(local_link_integrity_errors=15), "neither", None),
-        (lambda c: c[0].count(link_downed=4), "unknown", "mlx5_0:1 link_downs has been reset"),
+        (lambda c: c[0].count(link_downed=2), "own_fault", "mlx5_0:1 flapped 2 times"),
+        (lambda c: c[0].count(link_downed=0), "unknown", "mlx5_0:1 link_downs has been reset"),
         (lambda c: c[0].count(symbol_error=9), "unknown", "mlx5_0:1 symbol_error has been reset"),
-        (reloaded, "unknown", "mlx5_0:1 is new, or has been reset"),
+        (reloaded, "unknown", "mlx5_1:1 is new, or has been reset"),
     ],
 )
 @pytest.mark.parametrize("format", ["table", "json"])
@@ -166,14 +167,14 @@ def scripts(host, tree, cards):
 
 def test_overlapping_and_requeued_jobs_each_get_their_own_period(cards, scripts):
     scripts.run("prolog", "1")
-    count_hw(cards[0], local_ack_timeout_err=3)
+    count_hw(cards[0], req_transport_retries_exceeded=3)
     scripts.run("prolog", "2")
     for job in "2", "1":
         scripts.run("epilog", job)
     for hook in "prolog", "epilog":
         scripts.run(hook, "1")
 
-    victim = "This node was a victim: mlx5_0:1 timeouts +3."
+    victim = "This node was a victim: mlx5_0:1 retries_exceeded +3."
     assert (scripts.closing_lines(1), scripts.closing_lines(2)) == ([victim, NEITHER], [NEITHER])
     assert (scripts.folder / "log").read_text().splitlines()[1] == f"-t rdma-job-1 {victim}"
 

@@ -256,7 +256,7 @@ def without_times(value):
         return {
             key: key.endswith("_seconds") or without_times(item)
             for key, item in value.items()
-            if key != "time"
+            if key not in ("time", "began")
         }
     return value
 

@@ -42,7 +42,7 @@ def on_terminal(host, *args, columns=100, **env):
 
 def test_a_wide_terminal_gets_the_text_of_a_log(host, tree):
     tree.add_port("a0", hw_counters={"tx_bytes": 1}, state="1: DOWN")
-    args = "--root", tree.root, 0.05, 1
+    args = "--root", tree.root, "--expect", 0, 0.05, 1
     log = rdmastat(host, *PATIENT, *args).stdout
     # The first line has the time.
     assert "DOWN" in log and on_terminal(host, *args).splitlines()[1:] == log.splitlines()[1:]

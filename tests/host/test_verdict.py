@@ -10,6 +10,8 @@ from support.product import PATIENT, Collectd, Poller, rdmastat, report
 from support.tree import write
 from support.verdicts import Judge, findings
 
+NO_RECORD = "There is no record yet, so errors and flaps were not judged: see --since\n"
+
 
 @pytest.fixture
 def cards(tree):
@@ -23,6 +25,7 @@ def health(host, tree):
 
 def test_the_verdict_in_words(host, tree, cards):
     judge = Judge(host, "--root", tree.root, "--expect", "8x400G")
+    assert judge.run().stdout == f"RDMA OK: 8 ports active\n{NO_RECORD}"
     assert judge.run().stdout == "RDMA OK: 8 ports active\n"
     cards[5].unplug()
     cards[2].set(rate(200))
@@ -30,11 +33,12 @@ def test_the_verdict_in_words(host, tree, cards):
 
     result = judge.run("--ignore-finding", "uverbs")
 
-    assert re.sub(r"at [\d:]{8}", "at 03:12:07", result.stdout).splitlines() == [
+    assert re.sub(r" \d\d:\d\d:\d\d", " 03:12:07", result.stdout).splitlines() == [
         "RDMA CRITICAL: mlx5_5 missing; mlx5_2:1 200G, expected 400G",
-        "critical  missing  mlx5_5 (0000:53:00.0) left at 03:12:07. See the kernel's log",
+        "critical  missing  mlx5_5 (0000:53:00.0) left at 03:12:07. See the kernel's log; "
+        "seen since 03:12:07",
         "critical  slow     mlx5_2:1 runs at 200G (2X NDR), expected 400G. "
-        "Reseat or replace the cable",
+        "Reseat or replace the cable; seen since 03:12:07",
     ]
     assert result.stderr == ""
     assert judge.run().stdout.splitlines()[-1].startswith("warning   uverbs   mlx5_0 has no ")
@@ -57,7 +61,7 @@ def test_the_first_line_is_80_plain_characters_at_most(tree, cards, health, name
     for card in cards:
         card.set(INIT)
     cards[0].set(POLLING)
-    first, *rest = health("--health", "--expect", 8).stdout.splitlines()
+    first, *rest, _ = health("--health", "--expect", 8).stdout.splitlines()
     assert len(first) <= 80 and re.fullmatch(r"RDMA CRITICAL: [ -{]*; \d more", first)
     assert first.count(";") + int(first.split()[-2]) == len(rest) == 8
 
@@ -94,7 +98,8 @@ def test_a_host_without_rdma(health):
 def test_a_port_without_a_state_is_unknown(cards, health):
     cards[0].set({"state": None})
     result = health("--health", "--expect", 8)
-    assert (result.status, result.stdout) == (3, "RDMA UNKNOWN: the state of mlx5_0:1 is unknown\n")
+    assert result.status == 3
+    assert result.stdout == f"RDMA UNKNOWN: the state of mlx5_0:1 is unknown\n{NO_RECORD}"
 
 
 @pytest.mark.parametrize(
@@ -167,10 +172,10 @@ def test_the_readings_and_findings_of_slow_sources_stand(host, tree, cards):
     assert {(each["temperature_celsius"], each["pcie_width"]) for each in gauges} == {(105, 16)}
 
 
-def test_a_sensor_that_hangs_costs_only_its_readings(host, tree, cards):
+def test_a_sensor_that_hangs_costs_its_readings_and_leaves_the_verdict_unknown(host, tree, cards):
     (cards[0].sensors / "temp1_input").unlink()
     os.mkfifo(cards[0].sensors / "temp1_input")
-    result = report(host, "--root", tree.root, "--health", "--deadline", 2)
+    result = report(host, "--root", tree.root, "--deadline", 2)
     gauges = result.device("mlx5_0")["gauges"]
-    assert (gauges["responding"], gauges["health"], gauges["pcie_width"]) == (1, 0, 16)
+    assert (gauges["responding"], gauges["health"], gauges["pcie_width"]) == (1, 3, 16)
     assert "temperature_celsius" not in gauges and "tx_bytes" in result.port("mlx5_0")["counters"]

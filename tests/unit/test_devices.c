@@ -41,7 +41,8 @@ TEST(a_link_that_goes_down_and_up_is_told_once_each_way)
 	assert_int_equal(link_is(PORT_STATE_ACTIVE_DEFER, 400), '.');
 	assert_int_equal(link_is(STATE_DOWN, NAN), 'F');
 	assert_string_equal(last->events.at[0].text,
-			    "a:1 is down, though it was up. Check the cable and the switch port");
+			    "a:1 is down, though it was up. Check the cable and the switch port; "
+			    "seen since 00:16:42");
 	assert_int_equal(link_is(STATE_INIT, NAN), '.');
 	assert_int_equal(link_is(PORT_STATE_ACTIVE, 400), 'O');
 	assert_int_equal(link_is(PORT_STATE_ACTIVE, 400), '.');
@@ -66,7 +67,8 @@ TEST(a_speed_is_compared_with_the_best_that_the_link_had)
 	link_is(PORT_STATE_ACTIVE, NAN);
 	assert_int_equal(link_is(PORT_STATE_ACTIVE, 2.5), 'F');
 	assert_string_equal(last->events.at[0].text,
-			    "a:1 runs at 2.5G, was 400G. Reseat or replace the cable");
+			    "a:1 runs at 2.5G, was 400G. Reseat or replace the cable; "
+			    "seen since 00:16:42");
 	assert_int_equal(link_is(PORT_STATE_ACTIVE, 2.5), '.');
 	assert_int_equal(link_is(PORT_STATE_ACTIVE, 400), 'O');
 	polls_close();

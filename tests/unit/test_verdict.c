@@ -159,16 +159,61 @@ TEST(three_link_downs_are_critical_only_within_an_hour)
 	}
 }
 
-TEST(a_finding_on_a_counter_stands_ten_minutes_and_can_come_again)
+TEST(critical_damage_is_a_warning_for_a_day_and_can_come_again)
 {
 	open_healthy_node();
 	for (int round = 0; round < 3; round++) {
 		cards[2].link_downs += 3;
 		assert_notified("FAILURE a2-1 health_flapping");
 		assert_after(MINUTES(10) - 2, "critical flapping a2");
+		assert_after(1, "warning flapping a2");
+		assert_after(MINUTES(24 * 60 - 10) - 1, "warning flapping a2");
+		assert_true(snapshot->keeps_drained);
 		assert_notified("OKAY a2-1 health_flapping");
-		after(MINUTES(70));
+		assert_false(snapshot->keeps_drained);
 	}
+	polls_close();
+}
+
+TEST(a_check_that_drains_holds_damage_beyond_the_day)
+{
+	open_healthy_node();
+	((struct config *)this_poll.config)->drains = true;
+	cards[1].damaged += 50;
+	cards[2].damaged += 500;
+	assert_after(1, "critical link_errors a2, warning link_errors a1");
+	assert_after(MINUTES(7 * 24 * 60), "warning link_errors a2");
+	assert_true(snapshot->keeps_drained);
+	assert_non_null(strstr(snapshot->findings.at[0].text, "until its record is removed"));
+	polls_close();
+}
+
+/* The gauge health_RULE of the last snapshot, or NAN. */
+static double finding_gauge(enum entity_kind kind, const char *device, enum rule_id id)
+{
+	const struct entity *entity = derived(kind, device, kind == ENTITY_PORT ? "1" : NULL);
+
+	for (size_t i = 0; entity && i < entity->readings.count; i++)
+		if (entity->readings.at[i].metric == &rules[id].gauge)
+			return entity->readings.at[i].value;
+	return NAN;
+}
+
+TEST(a_rule_has_a_gauge_while_its_finding_stands_and_one_zero_after_it)
+{
+	open_healthy_node();
+	assert_value(finding_gauge(ENTITY_PORT, "a2", RULE_down), NAN);
+	cards[2].state = DOWN;
+	unplug(&cards[1]);
+	after(1);
+	assert_value(finding_gauge(ENTITY_PORT, "a2", RULE_down), 2);
+	assert_value(finding_gauge(ENTITY_DEVICE, "a1", RULE_missing), 2);
+	text_copy(cards[2].name, sizeof(cards[2].name), "b");
+	after(1);
+	assert_value(finding_gauge(ENTITY_PORT, "a2", RULE_down), 0);
+	assert_value(finding_gauge(ENTITY_PORT, "b", RULE_down), 2);
+	after(1);
+	assert_null(derived(ENTITY_PORT, "a2", "1"));
 	polls_close();
 }
 
@@ -193,16 +238,13 @@ TEST(a_rise_over_many_hours_counts_by_its_share)
 	cards[2].damaged += 2881;
 	cards[3].link_downs += 48;
 	assert_after(MINUTES(24 * 60),
-		     "critical link_errors a2, warning flapping a3, warning link_errors a1");
+		     "critical flapping a3, critical link_errors a2, warning link_errors a1");
 	assert_string_equal(snapshot->findings.at[0].summary,
+			    "a3:1 flapped 48 times within 24 hours");
+	assert_string_equal(snapshot->findings.at[1].summary,
 			    "a2:1 2881 damaged packets within 24 hours");
 	assert_non_null(
-		strstr(snapshot->findings.at[0].text, "24 hours, expected 10 an hour at most"));
-	assert_string_equal(snapshot->findings.at[1].summary,
-			    "a3:1 flapped 48 times within 24 hours");
-	cards[3].link_downs++;
-	after(1);
-	assert_string_equal(snapshot->findings.at[1].summary, "a3:1 flapped once");
+		strstr(snapshot->findings.at[1].text, "24 hours, expected 10 an hour at most"));
 	polls_close();
 }
 
@@ -302,7 +344,7 @@ TEST(alerts_outlast_a_reload_and_close_when_it_cures_them)
 	plug(&cards[2]);
 	cards[2].state = PORT_STATE_ACTIVE;
 	assert_notified("OKAY a1 responding, OKAY a2-1 state, OKAY a1 health_missing, "
-			"OKAY a2 health_missing");
+			"OKAY a2 health_missing, WARNING a1 health_reset, WARNING a2 health_reset");
 	polls_close();
 }
 
@@ -473,12 +515,12 @@ TEST(a_finding_names_each_job_once_even_after_the_adapter_has_left)
 	after(1);
 	assert_string_equal(snapshot->events.at[0].text,
 			    "a2:1 is down, though it was up. Check the cable and the switch "
-			    "port; jobs on it: 4711, 47");
+			    "port; seen since 00:16:42; jobs on it: 4711, 47");
 	unplug(&cards[2]);
 	after(1);
 	assert_string_equal(snapshot->findings.at[0].text,
 			    "a2 (0000:02:00.0) left at 00:16:42. See the kernel's log; "
-			    "jobs on it: 4711, 47");
+			    "seen since 00:16:43; jobs on it: 4711, 47");
 	polls_close();
 }
 
@@ -527,7 +569,9 @@ TEST(the_records_come_back_whole_from_their_text)
 }
 
 GROUP(CASE(three_link_downs_are_critical_only_within_an_hour),
-      CASE(a_finding_on_a_counter_stands_ten_minutes_and_can_come_again),
+      CASE(critical_damage_is_a_warning_for_a_day_and_can_come_again),
+      CASE(a_check_that_drains_holds_damage_beyond_the_day),
+      CASE(a_rule_has_a_gauge_while_its_finding_stands_and_one_zero_after_it),
       CASE(a_steady_trickle_of_errors_is_judged_by_the_hour),
       CASE(a_rise_over_many_hours_counts_by_its_share),
       CASE(errors_while_a_link_fails_and_trains_do_not_count),

@@ -1,41 +1,168 @@
 #include "derive/health/blame.h"
 
-#include <inttypes.h>
+#include "collect/res/retry_storm.h"
 
-/* These rise on healthy nodes when a peer or the fabric fails. The gravest come first. */
-static const enum metric_id signs_of_a_victim[] = { RETRIES_EXCEEDED, TIMEOUTS, RETRANSMITS,
-						    OUT_OF_SEQUENCE, RX_PAUSE };
+/* An idle port still carries management packets. */
+#define LEAST_SHARE_OF_BUSIEST 0.001
 
-static const char *own_fault(const struct snapshot *snapshot)
+/* NAN where it is unknown. */
+static double rise_of(const struct entity *port, unsigned input)
+{
+	if (port)
+		vec_each(reading, &port->readings)
+			if (input_of(reading->metric) == input && reading_has_rise(reading))
+				return (double)reading->rise;
+	return NAN;
+}
+
+static double traffic_of(const struct entity *port)
+{
+	double packets = rise_of(port, TX_PKTS) + rise_of(port, RX_PKTS);
+
+	return isnan(packets) ? rise_of(port, TX_BYTES) / 4096 : packets;
+}
+
+/* Where only timeouts are counted, a day's stray ones add up, so a request must have failed too. */
+static bool gave_up(const struct entity *port)
+{
+	const struct reading *retries = port ? retries_counter(port) : NULL;
+	struct retry_storm storm = { 0 };
+
+	if (!retries)
+		return false;
+	retry_storm_follow(&storm, retries, retries->rise, 1);
+	if (retries->metric->id == RETRIES_EXCEEDED)
+		return storm.failed_ns;
+	vec_each(reading, &port->readings)
+		if (strcmp(reading->metric->name, "req_cqe_error") == 0)
+			return storm.failed_ns && reading->rise;
+	return false;
+}
+
+/* The counter that shows the port to be a victim, or METRIC_COUNT. */
+static enum metric_id sign_of_a_victim(const struct entity *port)
+{
+	static const enum metric_id losses[] = { TIMEOUTS, RETRANSMITS, OUT_OF_SEQUENCE };
+
+	if (gave_up(port))
+		return retries_counter(port)->metric->id;
+	for (size_t i = 0; i < LENGTH(losses); i++)
+		if (blame_lost_a_share(
+			    rise_of(port, losses[i]),
+			    rise_of(port, losses[i] == OUT_OF_SEQUENCE ? RX_PKTS : TX_PKTS)))
+			return losses[i];
+	return METRIC_COUNT;
+}
+
+/* One period on one node. */
+struct job_view {
+	const struct records *records;
+	double busiest; /* the packets of the port that moved the most */
+};
+
+static bool is_idle(const struct job_view *job, const struct port_record *port)
+{
+	return traffic_of(port->entity) < job->busiest * LEAST_SHARE_OF_BUSIEST &&
+	       sign_of_a_victim(port->entity) == METRIC_COUNT;
+}
+
+/* A job that used all other ports of a kind would also have used one that was not there for it. */
+static bool used_all_like(const struct job_view *job, const struct adapter_record *lacking)
+{
+	size_t used = 0, idle = 0;
+
+	vec_each(adapter, &job->records->adapters) {
+		vec_each(port, &adapter->ports) {
+			if (adapter == lacking || !port_is_up(port) || port->is_management ||
+			    adapter->is_virtual ||
+			    (lacking->model && adapter->model != lacking->model))
+				continue;
+			used += !is_idle(job, port);
+			idle += is_idle(job, port) && !port->past.findings.count &&
+				!adapter->past.findings.count;
+		}
+	}
+	return used && !idle;
+}
+
+static bool keeps_jobs_off(const struct finding *finding)
+{
+	enum rule_id id = (enum rule_id)(rule_find(finding->rule) - rules);
+
+	return id == RULE_missing || id == RULE_unresponsive || id == RULE_down ||
+	       id == RULE_init || id == RULE_gid || id == RULE_uverbs;
+}
+
+static bool concerns_job(const struct job_view *job, const struct finding *finding)
+{
+	if (!finding->device || !(job->busiest > 0))
+		return true;
+	vec_each(adapter, &job->records->adapters) {
+		if (strcmp(adapter->name, finding->device) != 0)
+			continue;
+		/* What an adapter moved before it left or hung is unknown. */
+		vec_each(port, &adapter->ports)
+			if ((!finding->port || port->number == finding->port) &&
+			    (port->entity ? !is_idle(job, port) : !finding->is_older))
+				return true;
+		if ((keeps_jobs_off(finding) || !adapter->device) && used_all_like(job, adapter))
+			return true;
+	}
+	return false;
+}
+
+static const char *harmful_finding(struct snapshot *snapshot, bool is_older)
 {
 	vec_each(finding, &snapshot->findings)
-		if (finding->harms_jobs)
-			return finding->summary;
+		if (finding->harms_jobs && finding->is_older == is_older)
+			return arena_printf(&snapshot->arena, "%s%s", finding->summary,
+					    is_older ? ", which was there before" : "");
+	return NULL;
+}
+
+/* The rules judge errors by the hour, but a job's may all have come in its last minute. */
+static const char *errors_where_it_gave_up(struct arena *arena, const struct port_record *port)
+{
+	const unsigned inputs[] = { port->is_ethernet ? FEC_UNCORRECTED
+						      : LINK_INPUT(LINK_SYMBOL_ERROR),
+				    RX_ERRORS };
+	enum metric_id sign = sign_of_a_victim(port->entity);
+
+	if (sign == METRIC_COUNT)
+		return NULL;
+	/* On Ethernet, damaged packets may have been forwarded. */
+	for (size_t i = 0; i < (port->is_ethernet ? 1 : LENGTH(inputs)); i++)
+		if (rise_of(port->entity, inputs[i]) > TOLERATED_LINK_ERRORS)
+			return arena_printf(arena, "%s %s +%.0f, and %s +%.0f",
+					    entity_name(arena, port->entity), input_name(inputs[i]),
+					    rise_of(port->entity, inputs[i]), metrics[sign].name,
+					    rise_of(port->entity, sign));
 	return NULL;
 }
 
 /* The gravest sign, where it rose the most. */
-static const char *sign_of_a_victim(struct snapshot *snapshot)
+static const char *worst_victim(struct snapshot *snapshot)
 {
-	for (size_t i = 0; i < LENGTH(signs_of_a_victim); i++) {
-		const struct entity *worst = NULL;
-		uint64_t most = 0;
+	const struct entity *worst = NULL;
+	enum metric_id worst_sign = METRIC_COUNT;
 
-		vec_each(entity, &snapshot->entities) {
-			const struct reading *sign = entity_reading(*entity, signs_of_a_victim[i]);
+	vec_each(each, &snapshot->entities) {
+		enum metric_id sign = (*each)->kind == ENTITY_PORT || (*each)->kind == ENTITY_DEVICE
+					      ? sign_of_a_victim(*each)
+					      : METRIC_COUNT;
+		int graver = ORDER(sign == RETRIES_EXCEEDED, worst_sign == RETRIES_EXCEEDED);
 
-			if (((*entity)->kind == ENTITY_PORT || (*entity)->kind == ENTITY_DEVICE) &&
-			    sign && sign->rise > most) {
-				most = sign->rise;
-				worst = *entity;
-			}
+		if (sign != METRIC_COUNT &&
+		    (!worst || graver > 0 ||
+		     (!graver && rise_of(*each, sign) > rise_of(worst, worst_sign)))) {
+			worst = *each;
+			worst_sign = sign;
 		}
-		if (worst)
-			return arena_printf(&snapshot->arena, "%s %s +%" PRIu64,
-					    entity_name(&snapshot->arena, worst),
-					    metrics[signs_of_a_victim[i]].name, most);
 	}
-	return NULL;
+	return worst ? arena_printf(&snapshot->arena, "%s %s +%.0f",
+				    entity_name(&snapshot->arena, worst), metrics[worst_sign].name,
+				    rise_of(worst, worst_sign))
+		     : NULL;
 }
 
 /* Could this counter's rise have shown a fault of the link? */
@@ -68,14 +195,30 @@ static const char *gap_in_counters(struct arena *arena, const struct entity *por
 			    blind->is_saturated ? "is at its ceiling" : "has been reset");
 }
 
-void derive_blame(struct snapshot *snapshot, const struct config *config)
+void derive_blame(struct snapshot *snapshot, const struct config *config,
+		  const struct records *records)
 {
-	const char *fault = own_fault(snapshot), *sign = sign_of_a_victim(snapshot);
 	const char *doubt = config->judges_health ? snapshot->doubt : "health is not selected";
+	struct job_view job = { records, 0 };
 
-	vec_each(port, &snapshot->entities)
-		if (!doubt && (*port)->kind == ENTITY_PORT)
-			doubt = gap_in_counters(&snapshot->arena, *port);
+	vec_each(adapter, &records->adapters)
+		vec_each(port, &adapter->ports)
+			job.busiest = traffic_of(port->entity) > job.busiest
+					      ? traffic_of(port->entity)
+					      : job.busiest;
+	vec_each(finding, &snapshot->findings)
+		finding->harms_jobs &= concerns_job(&job, finding);
+
+	const char *fault = harmful_finding(snapshot, false), *sign = worst_victim(snapshot);
+
+	vec_each(adapter, &records->adapters) {
+		vec_each(port, &adapter->ports) {
+			fault = fault ? fault : errors_where_it_gave_up(&snapshot->arena, port);
+			if (!doubt && port->entity && !is_idle(&job, port))
+				doubt = gap_in_counters(&snapshot->arena, port->entity);
+		}
+	}
+	fault = fault ? fault : harmful_finding(snapshot, true);
 	if (fault)
 		snapshot->blame = (struct blame){ BLAME_OWN_FAULT, fault };
 	else if (doubt)

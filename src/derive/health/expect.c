@@ -17,15 +17,25 @@ enum suspicion {
 	UNSUSPECTED, /* such as a management adapter */
 };
 
-/* An active port of unknown speed is no evidence of a shortfall. */
+/* A port whose state could not be read. That of an adapter that is gone or hangs is of no use. */
+static bool is_unknown(const struct candidate *candidate)
+{
+	const struct adapter_record *adapter = candidate->adapter;
+
+	return !candidate->port->has_state &&
+	       (adapter->presence == IN_DOUBT || (adapter->device && !adapter->is_unresponsive));
+}
+
+/* What is unknown is no evidence of a shortfall, so these two assume the best. */
 static uint64_t speed_of(const struct candidate *candidate)
 {
-	return candidate->port->speed_bps ? candidate->port->speed_bps : UINT64_MAX;
+	return candidate->port->has_state && candidate->port->speed_bps ? candidate->port->speed_bps
+									: UINT64_MAX;
 }
 
 static bool is_active(const struct candidate *candidate)
 {
-	return port_is_up(candidate->port);
+	return port_is_up(candidate->port) || is_unknown(candidate);
 }
 
 static int by_speed(const void *a, const void *b)
@@ -34,7 +44,8 @@ static int by_speed(const void *a, const void *b)
 }
 
 /* A virtual function must not make up for a lost adapter, but a container may have nothing else. */
-static struct candidates list_candidates(struct records *records, struct arena *arena)
+static struct candidates list_candidates(struct records *records, bool has_expect,
+					 struct arena *arena)
 {
 	struct candidates all = { 0 };
 	bool has_physical = false;
@@ -47,7 +58,8 @@ static struct candidates list_candidates(struct records *records, struct arena *
 
 		vec_each(port, &adapter->ports) {
 			port->is_needed = false;
-			if (counts)
+			port->matters = !has_expect && port->was_up;
+			if (counts && !port->is_management)
 				arena_add(arena, &all, (struct candidate){ adapter, port, NULL });
 		}
 	}
@@ -112,49 +124,97 @@ static size_t blame(struct candidates *all, const struct expectation *expected,
 			    suspicion_of(all, suspect, expected) != suspicion)
 				continue;
 			count += !pass;
-			port->is_needed = pass;
+			port->matters = port->is_needed = pass;
 			port->needed_bps = expected->speed_bps;
 		}
 	}
 	return MIN(count, lacking);
 }
 
+/* Where no more ports reach a speed than are expected at it or above, each of them matters. */
+static void mark_essential(struct candidates *all, const struct expectations *expected)
+{
+	size_t wanted = 0;
+
+	for (const struct expectation *each = expected->at; each < expected->at + expected->count;
+	     each++) {
+		size_t able = 0;
+
+		wanted += each->ports;
+		vec_each(candidate, all)
+			able += is_active(candidate) && speed_of(candidate) >= each->speed_bps;
+		vec_each(candidate, all)
+			candidate->port->matters |= able <= wanted && is_active(candidate) &&
+						    speed_of(candidate) >= each->speed_bps;
+	}
+}
+
+static const char *doubt_of(const struct candidates *all, struct arena *arena)
+{
+	vec_each(candidate, all)
+		if (candidate->meets && (is_unknown(candidate) || (candidate->meets->speed_bps &&
+								   !candidate->port->speed_bps)))
+			return arena_printf(arena, "the %s of %s:%u is unknown",
+					    is_unknown(candidate) ? "state" : "speed",
+					    candidate->adapter->name,
+					    (unsigned)candidate->port->number);
+	return NULL;
+}
+
+/* @silent devices have never answered. Each has a finding, and at least one port. */
+static void find_shortfall(struct shortfall *result, struct candidates *all,
+			   const struct expectations *expected, size_t silent)
+{
+	/* While ports may be hidden, only one that has fallen is known to be lacking. */
+	enum suspicion too_weak = result->is_uncertain ? LIKE_GOOD : UNSUSPECTED;
+	size_t meeting[LIMIT_EXPECTATIONS];
+
+	vec_sort(all, by_speed);
+	mark_essential(all, expected);
+	for (size_t i = 0; i < expected->count; i++)
+		meeting[i] = assign(all, &expected->at[i]);
+	result->is_met = true;
+	for (size_t i = 0; i < expected->count; i++) {
+		size_t lacking = expected->at[i].ports - meeting[i], hidden = MIN(lacking, silent);
+
+		result->is_met &= !lacking;
+		silent -= hidden;
+		lacking -= hidden;
+		for (enum suspicion suspicion = 0; suspicion < too_weak; suspicion++)
+			for (int with_link = 1; with_link >= 0 && lacking; with_link--)
+				lacking -=
+					blame(all, &expected->at[i], suspicion, with_link, lacking);
+		if (lacking && !result->unexplained && !result->is_uncertain) {
+			result->unexplained = &expected->at[i];
+			result->meeting = meeting[i];
+		}
+	}
+}
+
 struct shortfall expect_ports(struct records *records, const struct config *config,
 			      struct arena *arena)
 {
-	struct candidates all = list_candidates(records, arena);
+	bool has_expect = config->expected.count && !expectations_allow_none(&config->expected);
+	struct candidates all = list_candidates(records, has_expect, arena);
 	struct shortfall result = { .is_uncertain = records->list_is_partial };
-	size_t meeting[LIMIT_EXPECTATIONS], silent = 0;
+	size_t silent = 0;
 
 	vec_each(candidate, &all) {
-		result.active += is_active(candidate);
-		result.is_uncertain |= candidate->adapter->device && !candidate->port->has_state &&
-				       !candidate->adapter->is_unresponsive;
+		result.active += port_is_up(candidate->port);
+		result.is_uncertain |= is_unknown(candidate);
 	}
 	vec_each(adapter, &records->adapters) {
-		result.is_uncertain |= adapter->presence == IN_DOUBT ||
-				       (adapter->device && !adapter->has_answered);
-		silent += adapter->device && adapter->is_unresponsive && !adapter->ports.count;
+		result.is_uncertain |= adapter->device && !adapter->has_answered;
+		silent += adapter->is_unresponsive && !adapter->ports.count;
 	}
-	if (!config->expected.count || result.is_uncertain)
-		return result;
-	vec_sort(&all, by_speed);
-	for (size_t i = 0; i < config->expected.count; i++)
-		meeting[i] = assign(&all, &config->expected.at[i]);
-	for (size_t i = 0; i < config->expected.count; i++) {
-		const struct expectation *expected = &config->expected.at[i];
-		size_t lacking = expected->ports - meeting[i], hidden = MIN(lacking, silent);
-
-		/* A device that has never answered has a finding, and at least one port. */
-		silent -= hidden;
-		lacking -= hidden;
-		for (enum suspicion suspicion = 0; suspicion < UNSUSPECTED; suspicion++)
-			for (int with_link = 1; with_link >= 0 && lacking; with_link--)
-				lacking -= blame(&all, expected, suspicion, with_link, lacking);
-		if (lacking && !result.unexplained) {
-			result.unexplained = expected;
-			result.meeting = meeting[i];
-		}
+	if (has_expect) {
+		find_shortfall(&result, &all, &config->expected, silent);
+		result.doubt = doubt_of(&all, arena);
+	}
+	vec_each(adapter, &records->adapters) {
+		adapter->matters = !adapter->ports.count && !result.is_met;
+		vec_each(port, &adapter->ports)
+			adapter->matters |= port->matters;
 	}
 	return result;
 }

@@ -3,9 +3,12 @@
 static bool has_ended(const struct finding_record *finding, const struct health_ctx *ctx,
 		      const struct rule_result *result)
 {
-	if (ctx->rule->flags & LASTS && finding->severity)
-		return ctx->now_ns - finding->seen_ns >= FINDING_STANDS_NS;
-	return result->health == HEALTH_FINE;
+	if (!(ctx->rule->flags & LASTS) || !finding->severity)
+		return result->health == HEALTH_FINE;
+	if (finding->is_held ||
+	    (finding->critical_ns && ctx->now_ns - finding->critical_ns < DAY_NS))
+		return false;
+	return ctx->now_ns - finding->seen_ns >= FINDING_STANDS_NS;
 }
 
 static void renew(struct finding_record *finding, const struct health_ctx *ctx,
@@ -13,7 +16,7 @@ static void renew(struct finding_record *finding, const struct health_ctx *ctx,
 {
 	uint64_t judged_ns = ctx->records->judged_ns;
 
-	finding->seen_ns = result->seen_ns ? result->seen_ns : ctx->now_ns;
+	finding->seen_ns = MAX(finding->seen_ns, result->seen_ns ? result->seen_ns : ctx->now_ns);
 	/* A gauge that must hold for a while is a mean over the time since the poll before. */
 	if (!finding->due_ns)
 		finding->due_ns = (judged_ns ? judged_ns : ctx->now_ns) + result->hold_ns;
@@ -21,6 +24,12 @@ static void renew(struct finding_record *finding, const struct health_ctx *ctx,
 		return;
 	if (!finding->severity)
 		finding->began_ns = finding->seen_ns;
+	/* The text of remembered damage stays that of what drained the node. */
+	if (finding->critical_ns && result->health != HEALTH_CRITICAL)
+		return;
+	if ((ctx->rule->flags & DAMAGE) == DAMAGE && result->health == HEALTH_CRITICAL)
+		finding->critical_ns =
+			MAX(finding->critical_ns, result->seen_ns ? result->seen_ns : ctx->now_ns);
 	finding->severity = result->health;
 	finding->is_change = result->is_change;
 	finding->is_quiet = result->is_quiet;
@@ -29,21 +38,29 @@ static void renew(struct finding_record *finding, const struct health_ctx *ctx,
 	text_copy(finding->advice, sizeof(finding->advice), result->advice);
 }
 
-const struct finding_record *finding_update(struct past *past, const struct health_ctx *ctx,
-					    const struct rule_result *result)
+struct finding_record *finding_update(struct past *past, const struct health_ctx *ctx,
+				      struct rule_result result)
 {
 	uint64_t id = (uint64_t)(ctx->rule - rules);
 	struct finding_record *finding = table_find(&past->findings, id);
+	bool matters = ctx->port ? ctx->port->matters : !ctx->adapter || ctx->adapter->matters;
 
-	if (finding && has_ended(finding, ctx, result)) {
+	if (finding && has_ended(finding, ctx, &result)) {
 		table_drop(&past->findings, old, old->rule == id);
 		finding = NULL;
 	}
-	if (result->health == HEALTH_WARNING || result->health == HEALTH_CRITICAL) {
+	if (result.health == HEALTH_CRITICAL && !matters)
+		result.health = HEALTH_WARNING;
+	if (result.health == HEALTH_WARNING || result.health == HEALTH_CRITICAL) {
 		finding = table_get(&past->findings, id);
 		ctx->arena->failed |= !finding;
 		if (finding)
-			renew(finding, ctx, result);
+			renew(finding, ctx, &result);
 	}
-	return finding && finding->severity ? finding : NULL;
+	if (!finding || !finding->severity)
+		return NULL;
+	if (finding->critical_ns ? ctx->now_ns - finding->critical_ns >= FINDING_STANDS_NS
+				 : !matters)
+		finding->severity = HEALTH_WARNING;
+	return finding;
 }

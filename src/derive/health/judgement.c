@@ -1,5 +1,6 @@
 #include "derive/health/judgement.h"
 
+#include "derive/health/finding_text.h"
 #include "derive/health/findings.h"
 
 static struct rule_result (*const judges[RULE_COUNT])(const struct health_ctx *ctx) = {
@@ -8,11 +9,11 @@ static struct rule_result (*const judges[RULE_COUNT])(const struct health_ctx *c
 #undef RULE
 };
 
-/* A known fault matters more than a doubt. */
+/* What could not be read may hide something critical. */
 enum health health_worse(enum health a, enum health b)
 {
 	static const int ranks[] = {
-		[HEALTH_UNKNOWN] = 1, [HEALTH_WARNING] = 2, [HEALTH_CRITICAL] = 3
+		[HEALTH_WARNING] = 1, [HEALTH_UNKNOWN] = 2, [HEALTH_CRITICAL] = 3
 	};
 
 	return ranks[a] > ranks[b] ? a : b;
@@ -29,6 +30,16 @@ static bool applies(const struct health_ctx *ctx)
 {
 	return ctx->poll->config->judges_health &&
 	       (!ctx->adapter || !ctx->adapter->is_virtual || ctx->rule->flags & FOR_VIRTUAL);
+}
+
+/* Has ExcludeMetric hidden all that the rule could judge? */
+static bool is_excluded(const struct health_ctx *ctx)
+{
+	const unsigned *input = ctx->rule->inputs;
+
+	while (*input < METRIC_COUNT && !ctx->poll->config->wanted[*input])
+		input++;
+	return *input == NO_INPUT && input != ctx->rule->inputs;
 }
 
 static bool is_ignored(const struct health_ctx *ctx)
@@ -57,36 +68,14 @@ static const struct metric *unreadable_input(const struct health_ctx *ctx)
 	return NULL;
 }
 
-static struct finding describe(const struct health_ctx *ctx, const struct alert_target *target,
-			       const struct finding_record *record)
-{
-	const char *name = alert_target_name(ctx->arena, target);
-	const char *jobs = ctx->adapter ? ctx->adapter->jobs : "";
-
-	return (struct finding){
-		.rule = ctx->rule->name,
-		.severity = record->severity,
-		.kind = target->kind,
-		.device = ctx->adapter ? arena_text(ctx->arena, ctx->adapter->name) : NULL,
-		.port = ctx->port ? (uint32_t)ctx->port->number : 0,
-		.summary = ctx->adapter ? say("%s %s", name, record->summary)
-					: say("%s", record->summary),
-		.text = say("%s %s. %s%s%s", name, record->problem, record->advice,
-			    *jobs ? "; jobs on it: " : "", jobs),
-		.pci = "",
-		.slot = "",
-		.port_guid = "",
-		.harms_jobs = record->severity == HEALTH_CRITICAL || ctx->rule->flags & HARMS_JOBS,
-	};
-}
-
 static void raise_alert(const struct judgement *judgement, const struct health_ctx *ctx,
 			const struct alert_target *target, const struct finding *finding)
 {
 	const struct rule *rule = ctx->rule;
 	struct condition condition = {
 		finding->severity == HEALTH_CRITICAL ? SEVERITY_FAILURE : SEVERITY_WARNING,
-		rule->notified_as == OWN_GAUGE ? &rule->gauge : &metrics[rule->notified_as],
+		rule->notified_as == OWN_GAUGE || !ctx->adapter ? &rule->gauge
+								: &metrics[rule->notified_as],
 		rule->name, finding->text, .may_waver = rule->flags & MAY_WAVER
 	};
 
@@ -106,25 +95,30 @@ static enum health ask_rule(const struct judgement *judgement, const struct heal
 	if (unreadable && result.health == HEALTH_FINE)
 		result = CANNOT_TELL;
 
-	const struct finding_record *record = finding_update(past, ctx, &result);
+	struct finding_record *record = finding_update(past, ctx, result);
 
 	if (result.is_quiet || result.health == HEALTH_UNKNOWN || (record && record->is_quiet))
 		alert_keep(judgement->alerts, target, ctx->rule->name);
 	if (!record && !unreadable)
 		return HEALTH_FINE;
 
-	bool counts = applies(ctx) && !is_ignored(ctx);
+	bool counts = applies(ctx) && !is_excluded(ctx) && !is_ignored(ctx);
 	enum health health = HEALTH_FINE;
 
-	if (counts && unreadable)
+	if (counts && unreadable && !ctx->adapter->is_unresponsive &&
+	    (!ctx->adapter->is_virtual || unreadable->id == PORT_MTU))
 		health = judgement_doubt(judgement, say("%s %s cannot be read",
 							alert_target_name(ctx->arena, target),
 							unreadable->name));
 	if (!record)
 		return health;
+	record->is_held |= counts && record->critical_ns && ctx->poll->config->drains;
+	judgement->snapshot->keeps_drained |= counts && record->critical_ns;
 
-	struct finding finding = describe(ctx, target, record);
+	struct finding finding = finding_describe(ctx, target, record);
 
+	/* Only the record of the check that drains goes on holding the node. */
+	record->is_held &= !ctx->records->is_inherited || ctx->poll->config->drains;
 	if ((counts || record->is_change) && !record->is_quiet)
 		raise_alert(judgement, ctx, target, &finding);
 	if (!counts)
@@ -165,6 +159,8 @@ enum health judge_subject(const struct judgement *judgement, struct past *past,
 	enum health worst = HEALTH_FINE;
 	char number[NUMBER_SIZE];
 
+	if (adapter && adapter->is_transient)
+		return HEALTH_FINE;
 	ctx.adapter = adapter;
 	ctx.port = port;
 	ctx.past = past;

@@ -1,8 +1,10 @@
 #include "derive/health/matching.h"
 
 #include "collect/device/identity.h"
+#include "collect/device/reporters.h"
 #include "collect/host/discovery.h"
 #include "collect/host/pci_bus.h"
+#include "derive/health/peers.h"
 #include "derive/health/readings.h"
 
 /* One poll. */
@@ -18,6 +20,7 @@ struct update {
 enum likeness {
 	SAME_ID_AND_NAME,
 	SAME_ID,
+	SAME_GUID_AND_NAME,
 	SAME_REGISTRATION,
 	SAME_NAME,
 	LIKENESSES
@@ -27,8 +30,13 @@ static bool is_like(const struct adapter_record *adapter, const struct device_vi
 		    enum likeness likeness)
 {
 	const struct device_id *device = &view->subject->device;
-	const char *id = adapter_id(view->entity);
+	const char *id = adapter_id(view->entity), *guid = adapter->guid;
 
+	/* A card may come back at another PCI address. One that was never set up has a GUID of 0.
+	 */
+	if (likeness == SAME_GUID_AND_NAME)
+		return guid[strspn(guid, "0:")] && strcmp(adapter->name, device->name) == 0 &&
+		       strcmp(guid, entity_text(view->entity, "node_guid")) == 0;
 	if (likeness <= SAME_ID)
 		return *id && strncmp(adapter->id, id, sizeof(adapter->id) - 1) == 0 &&
 		       (likeness == SAME_ID || strcmp(adapter->name, device->name) == 0);
@@ -66,7 +74,14 @@ static void identify(struct adapter_record *adapter, const struct result *result
 	if (!identity || !identity->is_complete || (adapter->is_identified && !result->is_new))
 		return;
 	adapter->is_identified = true;
-	adapter->is_virtual |= identity->is_virtual;
+	adapter->is_transient |= identity->is_transient;
+	adapter->is_virtual |= identity->is_virtual || identity->is_transient;
+	/* PCIe errors are counted at an address. */
+	if (strncmp(adapter->id, adapter_id(device), sizeof(adapter->id) - 1) != 0)
+		vec_each(history, &adapter->past.histories)
+			history->read_ns = history->input == DEVICE_RESETS ? history->read_ns : 0;
+	text_copy(adapter->guid, sizeof(adapter->guid), entity_text(device, "node_guid"));
+	text_copy(adapter->slot, sizeof(adapter->slot), entity_text(device, "slot"));
 	adapter->is_software = identity->is_software;
 	adapter->has_pci = *entity_text(device, "pci");
 	text_copy(adapter->id, sizeof(adapter->id), adapter_id(device));
@@ -91,17 +106,28 @@ static void claim(const struct update *update, struct adapter_record *adapter,
 		  const struct device_usage *device)
 {
 	const struct subject *subject = device->view->subject;
+	enum key_source source = subject->device.has_netlink ? KEY_FROM_NETLINK
+				 : subject->device.is_live   ? KEY_FROM_SYSFS
+							     : KEY_FROM_SAVED_TREE;
+	/* A saved tree's key is the device's name, so there only an absence shows a reset. */
+	bool has_new_key = source == KEY_FROM_SAVED_TREE ? adapter->gone_ns
+							 : adapter->registration != subject->key;
+	struct visit visit = { update->poll, subject, adapter->seen_ns,
+			       has_new_key && source == adapter->key_source };
 
+	if (adapter->registration != subject->key || adapter->gone_ns) {
+		restart(adapter);
+		adapter->registered_ns = update->poll->ended_ns;
+	}
 	adapter->device = device;
 	adapter->presence = PRESENT;
 	adapter->seen_ns = update->poll->ended_ns;
 	adapter->gone_ns = 0;
-	text_copy(adapter->name, sizeof(adapter->name), subject->device.name);
-	if (adapter->registration != subject->key)
-		restart(adapter);
 	adapter->registration = subject->key;
+	adapter->key_source = source;
+	text_copy(adapter->name, sizeof(adapter->name), subject->device.name);
 	identify(adapter, result_of(subject, &identity_collector));
-	record_readings(adapter, update->poll);
+	record_readings(adapter, &visit);
 }
 
 static void claim_all(const struct update *update, const struct usage *usage)
@@ -136,11 +162,12 @@ static const struct pci_function *find_function(const struct update *update, con
 	return NULL;
 }
 
-/* A card's functions become one device when their ports form a bond, or share a switch. */
+/* A card's functions register anew as one device when their ports form a bond or share a switch. */
 static bool has_merged(const struct records *records, const struct adapter_record *gone)
 {
 	vec_each(other, &records->adapters)
 		if (other->device && other->spanning_ns > gone->seen_ns &&
+		    other->registered_ns > gone->seen_ns &&
 		    strncmp(other->id, gone->id, strlen(gone->id) - 1) == 0)
 			return true;
 	return false;
@@ -154,11 +181,39 @@ static bool is_selected(const struct config *config, const struct adapter_record
 	return !adapter->ports.count && config_wants_port(config, adapter->name, 1);
 }
 
+/* An Ethernet function need not have RDMA, unless one of three or more like it has. */
+static bool like_functions_have_rdma(const struct update *update,
+				     const struct pci_function *function)
+{
+	struct peers like = { 0 };
+
+	vec_each(other, &update->functions->functions) {
+		if (other->id != function->id || other->is_infiniband ||
+		    strcmp(strchr(other->address, '.'), strchr(function->address, '.')) != 0)
+			continue;
+		like.count++;
+		like.highest |= other->has_rdma_device;
+	}
+	return peers_are_enough(&like) && like.highest;
+}
+
 static bool is_bare(const struct update *update, const struct pci_function *function)
 {
-	return function && function->is_infiniband && !function->has_rdma_device &&
-	       !function->is_elsewhere &&
+	return function && !function->has_rdma_device && !function->is_elsewhere &&
+	       (function->is_infiniband ||
+		(!function->is_bonded && like_functions_have_rdma(update, function))) &&
 	       config_wants_port(update->poll->config, function->address, 1);
+}
+
+/* A function that is being removed may be listed once more, without a port that is up. */
+static bool was_only_glimpsed(const struct adapter_record *adapter)
+{
+	bool has_past = adapter->registered_ns != adapter->seen_ns || adapter->registrations ||
+			adapter->past.findings.count;
+
+	vec_each(port, &adapter->ports)
+		has_past |= port->was_up || port->past.findings.count;
+	return !has_past;
 }
 
 static enum presence presence_of(const struct update *update, const struct adapter_record *adapter)
@@ -175,7 +230,7 @@ static enum presence presence_of(const struct update *update, const struct adapt
 		return adapter->is_virtual ? FORGOTTEN : UNSELECTED;
 	if (!adapter->gone_ns && update->records->list_is_partial)
 		return IN_DOUBT;
-	if (!adapter->is_identified || adapter->is_virtual ||
+	if (!adapter->is_identified || adapter->is_virtual || was_only_glimpsed(adapter) ||
 	    (update->list && find_keyed(&update->list->unselected, adapter->registration)))
 		return FORGOTTEN;
 	if (adapter->has_pci &&
@@ -203,13 +258,26 @@ static void add_bare_functions(const struct update *update)
 	}
 }
 
+static void follow_absent(const struct update *update, struct adapter_record *adapter)
+{
+	const struct batch *reporters =
+		latest_batch(function_of(update->poll, adapter->id), &reporters_collector);
+
+	adapter->is_unresponsive = false;
+	vec_each(port, &adapter->ports)
+		port->has_state = false;
+	if (reporters && reporters->entities.count)
+		record_device_counters(adapter, reporters->entities.at[0], update->arena,
+				       update->poll);
+}
+
 void records_match(struct records *records, struct arena *arena, const struct poll_state *poll,
 		   const struct usage *usage)
 {
 	const struct subject *host = poll->subjects[PER_HOST].at;
 	struct update update = { records, arena, poll, latest_batch(host, &discovery_collector),
 				 latest_batch(host, &pci_bus_collector) };
-	size_t gone = 0;
+	size_t absent = 0;
 
 	/* A device that is renamed while it is read is listed, but has no readings in that poll. */
 	records->list_is_partial = !update.list || update.list->is_partial ||
@@ -232,11 +300,11 @@ void records_match(struct records *records, struct arena *arena, const struct po
 		if (adapter->device)
 			continue;
 		adapter->presence = presence_of(&update, adapter);
-		vec_each(port, &adapter->ports)
-			port->has_state = false;
+		follow_absent(&update, adapter);
 		if (adapter->presence == GONE && !adapter->gone_ns)
 			adapter->gone_ns = poll->ended_ns;
-		if (adapter->gone_ns && ++gone > LIMIT_ABSENT_ADAPTERS)
+		if (adapter->seen_ns && adapter->presence != FORGOTTEN &&
+		    ++absent > LIMIT_ABSENT_ADAPTERS)
 			adapter->presence = FORGOTTEN;
 	}
 	table_drop(&records->adapters, adapter, adapter->presence == FORGOTTEN,

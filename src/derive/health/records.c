@@ -7,7 +7,8 @@ uint64_t like_key(const struct adapter_record *adapter, const struct port_record
 	uint64_t key = hash_mix(adapter->model + adapter->is_virtual,
 				function ? (unsigned char)function[1] : 0);
 
-	return port ? hash_mix(key, 2 * port->number + port->is_ethernet) : key;
+	return port ? hash_mix(key, 4 * port->number + (port->is_bond ? 2U : 0) + port->is_ethernet)
+		    : key;
 }
 
 void past_free(struct past *past)

@@ -1,13 +1,66 @@
 #include "derive/health/verdict.h"
 
+#include "collect/device/reporters.h"
 #include "collect/host/discovery.h"
+#include "collect/host/pci_bus.h"
+#include "collect/host/uverbs.h"
 #include "derive/health/matching.h"
 
-static enum health judge_port(const struct judgement *judgement, struct adapter_record *adapter,
-			      struct port_record *port)
+/* Returns HEALTH_UNKNOWN, having said why, for a source that is there and has not answered. */
+static enum health await_source(const struct judgement *judgement, const char *name,
+				const struct result *result)
 {
 	const struct health_ctx *ctx = &judgement->ctx;
-	enum health health = judge_subject(judgement, &port->past, adapter, port);
+
+	/* The lists of owners and the peaks say nothing about health. */
+	if (!result || result->collector->needs_netlink || result->collector->is_sampler)
+		return HEALTH_FINE;
+
+	bool is_late = result->is_barred || (result->is_running && result->is_overdue) ||
+		       (result->is_new && !result->is_fresh);
+
+	if (!is_late && (result->batch || !(result->is_pending || ctx->poll->ran_out)))
+		return HEALTH_FINE;
+	if (result->waits_for_rtnl)
+		return judgement_doubt(
+			judgement,
+			say("%s waits for the RTNL lock, which another program holds", name));
+	return judgement_doubt(judgement,
+			       say("%s: reading %s did not end", name, result->collector->name));
+}
+
+/* What keeps an adapter and all its ports from being called fine. */
+static enum health doubt_adapter(const struct judgement *judgement,
+				 const struct adapter_record *adapter)
+{
+	const struct health_ctx *ctx = &judgement->ctx;
+
+	if (adapter->presence == IN_DOUBT && !adapter->is_virtual)
+		return judgement_doubt(judgement, say("%s could not be looked for", adapter->name));
+	if (!adapter->device || adapter->is_unresponsive || adapter->is_virtual)
+		return HEALTH_FINE;
+
+	const struct device_view *view = adapter->device->view;
+	enum health health =
+		await_source(judgement, adapter->name,
+			     result_of(function_of(ctx->poll, adapter->id), &reporters_collector));
+
+	vec_each(result, &view->subject->results)
+		health = health_worse(health, await_source(judgement, adapter->name, result));
+	if (!adapter->has_answered)
+		return judgement_doubt(judgement, say("%s was not read in time", adapter->name));
+	if (!view->is_awaited && !view->ports.count)
+		return judgement_doubt(judgement,
+				       say("the ports of %s cannot be listed", adapter->name));
+	return health;
+}
+
+static enum health judge_port(const struct judgement *judgement, struct adapter_record *adapter,
+			      struct port_record *port, enum health doubt)
+{
+	const struct health_ctx *ctx = &judgement->ctx;
+	enum health health =
+		health_worse(doubt, judge_subject(judgement, &port->past, adapter, port));
 
 	if (adapter->device && !port->has_state && !adapter->is_virtual &&
 	    !adapter->is_unresponsive)
@@ -22,24 +75,16 @@ static enum health judge_port(const struct judgement *judgement, struct adapter_
 
 static enum health judge_adapter(const struct judgement *judgement, struct adapter_record *adapter)
 {
-	const struct health_ctx *ctx = &judgement->ctx;
-
 	if (adapter->presence == UNSELECTED)
 		return HEALTH_FINE;
 
-	enum health health = judge_subject(judgement, &adapter->past, adapter, NULL);
+	enum health doubt = doubt_adapter(judgement, adapter);
+	enum health health =
+		health_worse(doubt, judge_subject(judgement, &adapter->past, adapter, NULL));
 
-	if (adapter->presence == IN_DOUBT)
-		health = health_worse(
-			health, judgement_doubt(judgement,
-						say("%s could not be looked for", adapter->name)));
-	if (adapter->device && !adapter->has_answered)
-		health = health_worse(
-			health,
-			judgement_doubt(judgement, say("%s was not read in time", adapter->name)));
 	vec_each(port, &adapter->ports)
-		health = health_worse(health, judge_port(judgement, adapter, port));
-	if (!adapter->device || !ctx->poll->config->judges_health)
+		health = health_worse(health, judge_port(judgement, adapter, port, doubt));
+	if (!adapter->device || !judgement->ctx.poll->config->judges_health)
 		return health;
 
 	const struct device_view *view = adapter->device->view;
@@ -52,17 +97,21 @@ static enum health judge_adapter(const struct judgement *judgement, struct adapt
 	return health;
 }
 
-static enum health judge_host(const struct judgement *judgement, struct records *records)
+static enum health doubt_host(const struct judgement *judgement)
 {
-	enum health health = judge_subject(judgement, &records->host, NULL, NULL);
+	const struct health_ctx *ctx = &judgement->ctx;
+	const struct subject *host = ctx->poll->subjects[PER_HOST].at;
 
-	if (records->list_is_partial)
-		return health_worse(health,
-				    judgement_doubt(judgement, "the devices cannot all be listed"));
-	if (!judgement->snapshot->device_count && !judgement->ctx.poll->config->expected.count)
+	if (ctx->records->list_is_partial)
+		return judgement_doubt(judgement, "the devices cannot all be listed");
+	if (!judgement->snapshot->device_count && !ctx->poll->config->expected.count)
 		return judgement_doubt(judgement,
 				       "no RDMA device found; where that is fine, give --expect 0");
-	return health;
+	if (ctx->shortfall->doubt)
+		return judgement_doubt(judgement, ctx->shortfall->doubt);
+	return health_worse(
+		await_source(judgement, "this host", result_of(host, &pci_bus_collector)),
+		await_source(judgement, "this host", result_of(host, &uverbs_collector)));
 }
 
 /* The worst come first, then the rules in their order, then the devices and their ports. */
@@ -95,7 +144,8 @@ void derive_health(struct snapshot *snapshot, const struct poll_state *poll,
 					 &shortfall,
 					 &(struct comparisons){ 0 },
 					 poll->ended_ns,
-					 to_epoch_ns + (uint64_t)utc_offset_s * SECOND_NS,
+					 to_epoch_ns,
+					 utc_offset_s,
 					 arena },
 				       snapshot,
 				       alerts };
@@ -105,10 +155,12 @@ void derive_health(struct snapshot *snapshot, const struct poll_state *poll,
 	snapshot->ports_active = shortfall.active;
 	if (!shortfall.is_uncertain)
 		entity_add_gauge(host, HOST_PORTS_ACTIVE, (double)shortfall.active);
-	snapshot->health = judge_host(&judgement, records);
+	snapshot->has_record = records->judged_ns;
+	snapshot->health = judge_subject(&judgement, &records->host, NULL, NULL);
 	vec_each(adapter, &records->adapters)
 		snapshot->health =
 			health_worse(snapshot->health, judge_adapter(&judgement, adapter));
+	snapshot->health = health_worse(snapshot->health, doubt_host(&judgement));
 	vec_sort(&snapshot->findings, by_gravity);
 	if (poll->config->judges_health)
 		entity_add_gauge(host, HOST_HEALTH, snapshot->health);

@@ -118,10 +118,11 @@ static void print_snapshot(const struct observer *observer, const struct snapsho
 static int run_once(struct observer *observer, struct monitor *monitor)
 {
 	const struct snapshot *snapshot;
-	int err = observer->record			? monitor_recall(monitor, observer->record)
-		  : observer != &plugin && check.record ? monitor_inherit(monitor, check.record)
-							: 0;
+	int err = observer->record ? monitor_recall(monitor, observer->record) : -ESTALE;
 
+	if (err == -ESTALE && observer != &plugin && check.record)
+		err = monitor_inherit(monitor, check.record);
+	err = err == -ESTALE ? 0 : err;
 	if (err || (err = monitor_poll(monitor, observer == &job, &snapshot)))
 		return err;
 	print_snapshot(observer, snapshot);

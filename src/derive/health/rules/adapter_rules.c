@@ -1,16 +1,7 @@
-/* The rules on whether an adapter is there and answers. */
-#include <inttypes.h>
-
+/* The rules on whether an adapter is there, answers, and keeps running. */
 #include "derive/health/rules/health_ctx.h"
 
-static const char *time_of_day(const struct health_ctx *ctx, uint64_t ns)
-{
-	unsigned seconds = (unsigned)((ns + ctx->to_local_ns) / SECOND_NS % 86400);
-	uint64_t days = (ctx->now_ns - ns) / DAY_NS;
-
-	return say("%02u:%02u:%02u%s", seconds / 3600, seconds / 60 % 60, seconds % 60,
-		   days ? say(", over %" PRIu64 " hours ago", 24 * days) : "");
-}
+#define CRITICAL_RESETS 3 /* an hour */
 
 static struct rule_result too_few_ports(const struct health_ctx *ctx)
 {
@@ -40,7 +31,7 @@ struct rule_result judge_missing(const struct health_ctx *ctx)
 	if (adapter->presence == NEVER_SEEN)
 		return (struct rule_result){
 			HEALTH_WARNING, "has no RDMA device",
-			"is an InfiniBand PCI function, but has no RDMA device",
+			"is a PCI function that should have an RDMA device, but has none",
 			.advice = "Load its driver, and see the kernel's log"
 		};
 	if (adapter->presence != GONE)
@@ -64,4 +55,28 @@ struct rule_result judge_unresponsive(const struct health_ctx *ctx)
 		"is not responding: its commands fail, or outlast the deadline",
 		"See the kernel's log, then reset the adapter or reboot", .is_change = true
 	};
+}
+
+struct rule_result judge_reset(const struct health_ctx *ctx)
+{
+	static const char advice[] = "See the kernel's log, and `devlink health`";
+	struct rise fatal = ctx_rise(ctx, DEVICE_FATAL_ERRORS, HOUR_NS);
+	struct rise resets = ctx_rise(ctx, DEVICE_RESETS, HOUR_NS);
+
+	if (fatal.count)
+		return too_many(ctx, HEALTH_CRITICAL, "fatal firmware error", fatal, 0, advice);
+	if (resets.count)
+		return too_many(ctx, critical_if(resets.in_window >= CRITICAL_RESETS), "reset",
+				resets, 0, advice);
+	return FINE;
+}
+
+struct rule_result judge_firmware(const struct health_ctx *ctx)
+{
+	struct rise errors = ctx_rise(ctx, DEVICE_FIRMWARE_ERRORS, HOUR_NS);
+
+	if (!errors.count)
+		return FINE;
+	return too_many(ctx, HEALTH_WARNING, "firmware error", errors, 0,
+			"See the kernel's log for the cause, and consider newer firmware");
 }

@@ -17,30 +17,59 @@ struct rise ctx_rise(const struct health_ctx *ctx, unsigned input, uint64_t wind
 	return history_within(history, window_ns);
 }
 
-struct peers ctx_peers(const struct health_ctx *ctx, peer_value *value_of)
+/* The like port or device on @adapter has no value if there is none. */
+static uint64_t like_value(const struct health_ctx *ctx, const struct adapter_record *adapter,
+			   peer_value *value_of, const struct entity **entity)
 {
-	uint64_t like = like_key(ctx->adapter, ctx->port);
-	uint64_t key = hash_mix(like, (uintptr_t)value_of);
+	const struct port_record *port =
+		ctx->port ? table_find(&adapter->ports, ctx->port->number) : NULL;
+
+	if (!adapter->is_identified || adapter->presence == UNSELECTED || !port != !ctx->port ||
+	    like_key(adapter, port) != like_key(ctx->adapter, ctx->port))
+		return NO_VALUE;
+	*entity = port ? port->entity : adapter->device ? adapter->device->view->entity : NULL;
+	return value_of(adapter, port);
+}
+
+struct comparison ctx_compare(const struct health_ctx *ctx, peer_value *value_of)
+{
+	struct comparison made = { .key = hash_mix(like_key(ctx->adapter, ctx->port),
+						   (uintptr_t)value_of) };
+	const struct entity *entity = NULL;
 	VEC(uint64_t) values = { 0 };
 
-	vec_each(made, ctx->comparisons)
-		if (made->key == key)
-			return made->peers;
+	vec_each(earlier, ctx->comparisons)
+		if (earlier->key == made.key)
+			return *earlier;
 	vec_each(adapter, &ctx->records->adapters) {
-		const struct port_record *port =
-			ctx->port ? table_find(&adapter->ports, ctx->port->number) : NULL;
-		bool is_like = adapter->device && adapter->is_identified && !port == !ctx->port &&
-			       like_key(adapter, port) == like;
-		uint64_t value = is_like ? value_of(ctx, adapter, port) : NO_VALUE;
+		uint64_t value = like_value(ctx, adapter, value_of, &entity);
 
 		if (value != NO_VALUE)
 			arena_add(ctx->arena, &values, value);
 	}
+	made.peers = peers_compare(values.at, values.count);
+	vec_each(adapter, &ctx->records->adapters)
+		if (!made.usual && like_value(ctx, adapter, value_of, &entity) == made.peers.usual)
+			made.usual = entity;
+	arena_add(ctx->arena, ctx->comparisons, made);
+	return made;
+}
 
-	struct peers peers = peers_compare(values.at, values.count);
+uint64_t ctx_best_of_like(const struct health_ctx *ctx, peer_value *value_of)
+{
+	struct peers peers = ctx_compare(ctx, value_of).peers;
 
-	arena_add(ctx->arena, ctx->comparisons, (struct comparison){ key, peers });
-	return peers;
+	return peers_are_enough(&peers) ? peers.highest : 0;
+}
+
+const char *time_of_day(const struct health_ctx *ctx, uint64_t ns)
+{
+	uint64_t local_s = (ns + ctx->to_epoch_ns) / SECOND_NS + (uint64_t)ctx->utc_offset_s;
+	unsigned seconds = (unsigned)(local_s % 86400);
+	uint64_t days = (ctx->now_ns - ns) / DAY_NS;
+
+	return say("%02u:%02u:%02u%s", seconds / 3600, seconds / 60 % 60, seconds % 60,
+		   days ? say(", over %" PRIu64 " hours ago", 24 * days) : "");
 }
 
 const char *speed_text(const struct health_ctx *ctx, uint64_t bps)

@@ -10,6 +10,7 @@
 struct comparison {
 	uint64_t key;
 	struct peers peers;
+	const struct entity *usual; /* one that has the usual value; may be NULL */
 };
 
 NAMED_VEC(comparisons, struct comparison);
@@ -26,7 +27,8 @@ struct health_ctx {
 	const struct shortfall *shortfall;
 	struct comparisons *comparisons; /* of this poll, so that like ports share each */
 	uint64_t now_ns;
-	uint64_t to_local_ns; /* turns a monotonic time into the local time since the epoch */
+	uint64_t to_epoch_ns; /* turns a monotonic time into one since the epoch */
+	int64_t utc_offset_s;
 	struct arena *arena;
 };
 
@@ -71,12 +73,15 @@ static inline const void *ctx_batch(const struct health_ctx *ctx, const struct c
 }
 
 /* A value of a port, or with a NULL @port of a device. */
-typedef uint64_t peer_value(const struct health_ctx *ctx, const struct adapter_record *adapter,
-			    const struct port_record *port);
+typedef uint64_t peer_value(const struct adapter_record *adapter, const struct port_record *port);
 #define NO_VALUE UINT64_MAX
 /* Compares the values of the subject and of its like ports or devices. */
-struct peers ctx_peers(const struct health_ctx *ctx, peer_value *value_of);
+struct comparison ctx_compare(const struct health_ctx *ctx, peer_value *value_of);
+/* The highest of those values, or 0 if they are too few to say anything. */
+uint64_t ctx_best_of_like(const struct health_ctx *ctx, peer_value *value_of);
 
+/* The local time, such as "03:12:07", and its age if that is over a day. */
+const char *time_of_day(const struct health_ctx *ctx, uint64_t ns);
 /* Such as "400G". */
 const char *speed_text(const struct health_ctx *ctx, uint64_t bps);
 /* " within 5 hours" for a rise that was measured over more than the rules' hour; else "". */

@@ -6,29 +6,41 @@
 /* A sensor that hovers around the limit is notified once. */
 #define HYSTERESIS_CELSIUS 2
 
+/* A transceiver's limit is its own high warning, not a point of failure. */
+static double celsius_past_warning(const struct sensor *sensor)
+{
+	return sensor->celsius - sensor->critical_celsius +
+	       (sensor->is_module ? 0 : WARNING_MARGIN_CELSIUS);
+}
+
+static bool is_critical(const struct sensor *sensor)
+{
+	return !sensor->is_module && sensor->celsius >= sensor->critical_celsius;
+}
+
 struct rule_result judge_temperature(const struct health_ctx *ctx)
 {
 	const struct sensors_batch *all = ctx_batch(ctx, &sensors_collector);
 	const struct sensor *worst = NULL;
-	double least_margin = WARNING_MARGIN_CELSIUS + HYSTERESIS_CELSIUS;
 
-	if (!all)
+	if (!all || !all->sensors.count)
 		return CANNOT_TELL;
-	vec_each(sensor, &all->sensors) {
-		if (sensor->critical_celsius - sensor->celsius <= least_margin) {
-			least_margin = sensor->critical_celsius - sensor->celsius;
+	vec_each(sensor, &all->sensors)
+		if (!(worst && is_critical(worst)) &&
+		    (is_critical(sensor) ||
+		     celsius_past_warning(sensor) >=
+			     (worst ? celsius_past_warning(worst) : -HYSTERESIS_CELSIUS)))
 			worst = sensor;
-		}
-	}
-	if (!worst || least_margin > WARNING_MARGIN_CELSIUS)
+	if (!worst || celsius_past_warning(worst) < 0)
 		return worst ? NOT_YET_CLEAR : FINE;
 
 	const char *what =
 		say("%sat %.0f C", worst->is_module ? "transceiver " : "", worst->celsius);
 
-	return (struct rule_result){ critical_if(least_margin <= 0), what,
-				     say("%s %s, and %.0f C is critical",
-					 worst->is_module ? "has a" : "is", what,
-					 worst->critical_celsius),
-				     .advice = "Check the fans and the airflow" };
+	return (struct rule_result){
+		critical_if(is_critical(worst)), what,
+		say("%s %s, and %.0f C is %s", worst->is_module ? "has a" : "is", what,
+		    worst->critical_celsius, worst->is_module ? "its limit" : "critical"),
+		.advice = "Check the fans and the airflow"
+	};
 }
