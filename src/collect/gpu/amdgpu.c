@@ -171,8 +171,8 @@ static int collect_amdgpu(void *state, const struct input *in, struct batch *out
 
 	vec_sort(&self.gpus, by_address);
 	self.gpus.count = gpus_within_limit(self.batch, found);
-	for (uint32_t index = 0; index < self.gpus.count; index++)
-		read_gpu(&self, driver, index);
+	vec_each(address, &self.gpus)
+		read_gpu(&self, driver, (uint32_t)(address - self.gpus.at));
 	fd_close(driver);
 	if (!found)
 		batch_note(out, NOTE_FAULT, "no AMD GPU found (%s/" DRIVER_DIR ": %s)",
