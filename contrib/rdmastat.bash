@@ -30,7 +30,7 @@ _rdmastat() {
 
 	case $prev in
 	-f | --format) words='table json putval graphite influx prometheus trace' ;;
-	-g | --group-by) words='pid name user job pod cgroup none' ;;
+	-g | --group-by) words='pid name user job pod namespace cgroup none' ;;
 	--health) words='nagios drain' ;;
 	--preset) words='all lean' ;;
 	--source) words='auto sysfs' ;;

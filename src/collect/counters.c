@@ -125,14 +125,14 @@ static bool feeds_others(const struct counters *counters, enum metric_id id)
 			return wanted[way->peak_bps];
 		if (id == way->bytes && counters->purpose == FOR_REPORT)
 			return wanted[way->percent] || wanted[way->exclusive_bytes] ||
-			       wanted[way->shared_bytes];
+			       wanted[way->shared_bytes] || wanted[GROUP_IDLE_DEVICES];
 		if (id == way->pkts && counters->purpose == FOR_REPORT)
 			return wanted[GROUP_IDLE_SECONDS] ||
 			       config_wants_packet_shares(&counters->env->config);
 		if (id == way->pkts && counters->purpose == FOR_PACKET_SHARES)
 			return true;
 	}
-	return counters->purpose == FOR_REPORT && counters->env->config.only_for_health[id];
+	return counters->purpose == FOR_REPORT && counters->env->config.is_only_input[id];
 }
 
 /* Traffic, and the driver's counters, which one command gives together. */
@@ -165,6 +165,7 @@ static void plan_counter(const struct counters *counters, struct counter *counte
 	/* The lean preset counts the ceilings only of what it reads anyway. */
 	bool is_watched =
 		(counter->maximum && config->wanted[PORT_COUNTERS_AT_CEILING] && !config->preset) ||
+		(config->wanted[GROUP_DEVICE_XMIT_WAIT] && strcmp(name, "port_xmit_wait") == 0) ||
 		(counter->metric->link_error && config->judges_health);
 
 	counter->needed = counter->shown || (counters->purpose == FOR_REPORT && is_watched &&

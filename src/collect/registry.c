@@ -7,6 +7,7 @@
 	ROW(platform, 0x08f817e376041eea)                                                          \
 	ROW(memory, 0x4d277b33b421330f)                                                            \
 	ROW(ip_traffic, 0x5c0b7e91a4d2f638)                                                        \
+	ROW(pods, 0x7a4be2c19d03f658)                                                              \
 	ROW(atopgpud, 0x032b4101522e8eb3)                                                          \
 	ROW(nvml, 0x331aab196b0cc6c4)                                                              \
 	ROW(amdgpu, 0x89f5423029c76926)                                                            \

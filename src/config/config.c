@@ -12,8 +12,8 @@
 #define LONGEST_DEFAULT_DEADLINE_NS (2 * SECOND_NS)
 
 const char *const grouping_names[GROUPING_COUNT] = {
-	[BY_PID] = "pid", [BY_NAME] = "name", [BY_USER] = "user",
-	[BY_JOB] = "job", [BY_POD] = "pod",   [BY_CGROUP] = "cgroup"
+	[BY_PID] = "pid", [BY_NAME] = "name",	  [BY_USER] = "user",	       [BY_JOB] = "job",
+	[BY_POD] = "pod", [BY_CGROUP] = "cgroup", [BY_NAMESPACE] = "namespace"
 };
 
 bool config_selects(const struct config *config, const char *name, unsigned flags)
@@ -44,14 +44,13 @@ static bool may_want_qp_counters(const struct config *config)
 	return !config->metrics.count && !config->preset;
 }
 
-/* A verdict needs its rules' inputs, whatever is selected. Only an exclusion leaves one unread. */
-static void want_rule_input(struct config *config, unsigned input)
+/* Has a metric read that others are made from, selected or not. Only an exclusion prevents that. */
+static void want_input(struct config *config, unsigned input)
 {
-	config->is_rule_input[input] = true;
 	if (input >= METRIC_COUNT || config->wanted[input] ||
 	    patterns_match(&config->excluded_metrics, metrics[input].name))
 		return;
-	config->wanted[input] = config->only_for_health[input] = true;
+	config->wanted[input] = config->is_only_input[input] = true;
 	config->wanted_scopes |= 1U << metrics[input].scope;
 }
 
@@ -105,7 +104,13 @@ void config_finish(struct config *config, bool detailed)
 		 (names_a_finding && !patterns_match(&config->excluded_metrics, "health")));
 	for (enum rule_id id = 0; config->judges_health && id < RULE_COUNT; id++)
 		for (const unsigned *input = rules[id].inputs; *input != NO_INPUT; input++)
-			want_rule_input(config, *input);
+			config->is_rule_input[*input] = true;
+	for (unsigned input = 0; input < INPUT_COUNT; input++)
+		if (config->is_rule_input[input])
+			want_input(config, input);
+	for (size_t i = 0; i < DISTRESS_SIGNS; i++)
+		if (config->wanted[distress_signs[i].of_group])
+			want_input(config, distress_signs[i].source);
 	config->wants_qp_counters = config->groupings && may_want_qp_counters(config);
 	config->wants_owners = config->list_qps || config->wanted[DEVICE_OWNERS_AGE_SECONDS] ||
 			       config_wants_scope(config, SCOPE_GROUP) ||

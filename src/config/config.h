@@ -18,6 +18,7 @@ enum grouping {
 	BY_JOB,
 	BY_POD,
 	BY_CGROUP,
+	BY_NAMESPACE,
 	GROUPING_COUNT
 };
 
@@ -87,8 +88,8 @@ struct config {
 	bool wants_qp_counters; /* the selection may match a counter of a QP counter set */
 	bool wanted[METRIC_COUNT];
 	bool is_rule_input[INPUT_COUNT];
-	bool only_for_health[METRIC_COUNT]; /* wanted by the rules, and left out of reports */
-	unsigned wanted_scopes;		    /* a bit for each scope that has a wanted metric */
+	bool is_only_input[METRIC_COUNT]; /* of a rule or a group, and left out of reports */
+	unsigned wanted_scopes;		  /* a bit for each scope that has a wanted metric */
 };
 
 /*
@@ -115,7 +116,7 @@ bool config_wants_port(const struct config *config, const char *device, unsigned
 
 static inline bool config_reports(const struct config *config, enum metric_id id)
 {
-	return config->wanted[id] && !config->only_for_health[id];
+	return config->wanted[id] && !config->is_only_input[id];
 }
 
 static inline bool config_groups_by(const struct config *config, enum grouping grouping)

@@ -23,7 +23,7 @@ const struct option_row options[] = {
 	{ "preset", "Preset", 0, FORM_SINGLE, "NAME", FIELD(preset, preset),
 	  "all (default), or lean for large fleets" },
 	{ "group-by", "GroupBy", 'g', FORM_LIST, "KEY", FIELD(groupings, groupings),
-	  "pid, name, user, job, pod, cgroup or none" },
+	  "pid, name, user, job, pod, namespace, cgroup or none" },
 	{ "group-devices", "GroupDevices", 0, FORM_SINGLE, "BOOL", FIELD(choice, group_devices),
 	  "also give each group's readings on each device" },
 	{ "max-groups", "MaxGroups", 0, FORM_SINGLE, "N", FIELD(count, max_groups),

@@ -222,5 +222,5 @@ const struct value_type value_processes = { "a process's name, as a glob or a /r
 					    parse_pattern };
 const struct value_type value_preset = { "all or lean", parse_preset };
 const struct value_type value_source = { "auto or sysfs", parse_source };
-const struct value_type value_groupings = { "pid, name, user, job, pod, cgroup or none",
+const struct value_type value_groupings = { "pid, name, user, job, pod, namespace, cgroup or none",
 					    parse_groupings };

@@ -113,13 +113,13 @@ int derive(struct derive_state *state, const struct poll_state *poll, uint64_t t
 	struct usage usage = derive_usage(&snapshot->arena, poll, &devices);
 
 	usage.memory_total_bytes = entity_value(host, HOST_MEMORY_TOTAL_BYTES);
+	derive_health(snapshot, poll, &usage, host, to_epoch_ns, state->utc_offset_s,
+		      &state->records, &state->alerts);
 	for (enum grouping grouping = 0; grouping < GROUPING_COUNT; grouping++)
 		if (config_groups_by(config, grouping))
 			derive_groups(snapshot, config, &usage, grouping, &state->groups[grouping]);
 	derive_memlock(snapshot, config, &state->alerts);
 	derive_qps(snapshot, &usage);
-	derive_health(snapshot, poll, &usage, host, to_epoch_ns, state->utc_offset_s,
-		      &state->records, &state->alerts);
 	derive_retries(snapshot, &usage, &state->retries, &state->alerts);
 	if (state->handover.from.time_ns)
 		derive_blame(snapshot, config, &state->records);

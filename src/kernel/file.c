@@ -148,18 +148,20 @@ int file_read_line(int dir, const char *path, char *text, size_t size)
 	return length < 0 ? length : 0;
 }
 
+int file_read_link(int dir, const char *path, char *target, size_t size)
+{
+	ssize_t length = readlinkat(dir, path, target, size - 1);
+
+	target[length < 0 ? 0 : length] = '\0';
+	return length < 0 ? -errno : 0;
+}
+
 int file_link_name(int dir, const char *path, char *name, size_t size)
 {
 	char target[PATH_MAX];
-	ssize_t length = readlinkat(dir, path, target, sizeof(target) - 1);
-
-	name[0] = '\0';
-	if (length < 0)
-		return -errno;
-	target[length] = '\0';
-
+	int err = file_read_link(dir, path, target, sizeof(target));
 	const char *slash = strrchr(target, '/');
 
 	text_copy(name, size, slash ? slash + 1 : target);
-	return 0;
+	return err;
 }

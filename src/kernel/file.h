@@ -38,7 +38,8 @@ int file_read(int dir, const char *path, char *text, size_t size);
 int file_read_line_starts(int dir, const char *path, size_t line_size, char *text, size_t size);
 /* Reads the first line, without its end. Returns 0, or a negative errno with @text empty. */
 int file_read_line(int dir, const char *path, char *text, size_t size);
-/* The last part of a symbolic link's target. Returns as file_read_line(). */
+/* A symbolic link's target, and its last part. Both return as file_read_line(). */
+int file_read_link(int dir, const char *path, char *target, size_t size);
 int file_link_name(int dir, const char *path, char *name, size_t size);
 
 /* A file read on every poll. Opening costs more than reading, so it stays open while it may. */

@@ -17,6 +17,13 @@ const struct direction directions[DIRECTIONS] = {
 	  GROUP_SHARED_RX_BYTES },
 };
 
+const struct distress_sign distress_signs[DISTRESS_SIGNS] = {
+	{ "timeouts", TIMEOUTS, GROUP_DEVICE_TIMEOUTS },
+	{ "tx_pause", TX_PAUSE, GROUP_DEVICE_TX_PAUSE },
+	{ "ecn_marked", ECN_MARKED, GROUP_DEVICE_ECN_MARKED },
+	{ "port_xmit_wait", METRIC_COUNT, GROUP_DEVICE_XMIT_WAIT },
+};
+
 const struct metric *metric_find(const char *name)
 {
 	for (size_t id = 0; id < METRIC_COUNT; id++)

@@ -96,5 +96,13 @@ extern const struct direction {
 	enum metric_id bytes, pkts, percent, peak_bps, exclusive_bytes, shared_bytes;
 } directions[DIRECTIONS];
 
+/* The counters of distress, whose rises every group on a device gets. */
+#define DISTRESS_SIGNS 4
+extern const struct distress_sign {
+	const char *name;
+	enum metric_id source; /* METRIC_COUNT for a counter under the kernel's name */
+	enum metric_id of_group;
+} distress_signs[DISTRESS_SIGNS];
+
 /* A metric of that name in any scope, or NULL. */
 const struct metric *metric_find(const char *name);

@@ -21,7 +21,7 @@ def ports(tree):
         ("-Z", "Z --help"),
         ("--format", "--format"),
         ("--format xml", "--format xml table json putval graphite influx prometheus"),
-        ("--group-by team", "--group-by team pid name user job pod cgroup none"),
+        ("--group-by team", "--group-by team pid name user job pod namespace cgroup none"),
         ("--preset thin", "--preset thin all lean"),
         ("--source ioctl", "--source ioctl auto sysfs"),
         ("--group-devices=maybe", "--group-devices maybe true false"),
@@ -88,7 +88,7 @@ def test_a_count_gives_that_many_reports_and_rates_from_the_second(host, tree):
     "line, words",
     [
         ('Devise "a0"', "Devise Device"),
-        ('GroupBy "team"', "GroupBy team pid name user job pod cgroup none"),
+        ('GroupBy "team"', "GroupBy team pid name user job pod namespace cgroup none"),
         ('Preset "thin"', "Preset thin all lean"),
         ('Preset "all" "lean"', "Preset"),
         ('GroupDevices "maybe"', "GroupDevices maybe true false"),

@@ -29,6 +29,16 @@ static void look_up(uint32_t pid)
 			names[3 + pid % 5];
 }
 
+/* Pods 4 and 5 have no name. */
+static void name_pods(void)
+{
+	struct pods_batch *batch = poll_batch(&pods_collector, 0);
+
+	arena_add(&batch->batch.arena, &batch->pods, (struct pod){ "1", "a", "team" });
+	arena_add(&batch->batch.arena, &batch->pods, (struct pod){ "2", "b", "team" });
+	arena_add(&batch->batch.arena, &batch->pods, (struct pod){ "3", "c", "other" });
+}
+
 /* Fills a device at random, and marks the processes that are on it. */
 static uint64_t stir_device(uint64_t device, uint64_t *seed, bool holds[PROCESSES + 1])
 {
@@ -138,6 +148,8 @@ TEST(every_grouping_adds_up_and_ends_its_series_with_a_zero)
 		uint64_t seed = grouping;
 
 		polls_open(LINES("MaxGroups", "4", "GroupBy", grouping_names[grouping]), false);
+		if (grouping == BY_NAMESPACE)
+			name_pods();
 		for (int poll = 0; poll < 300; poll++) {
 			struct host host = stir(&seed);
 			const struct snapshot *report = poll_derive();

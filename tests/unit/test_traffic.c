@@ -193,7 +193,62 @@ TEST(a_job_is_idle_only_while_all_its_devices_are)
 	polls_close();
 }
 
-GROUP(CASE(bytes_from_across_a_failed_read_are_shared_and_a_saturated_counter_gives_none),
+/* Ends a poll in which the port has these totals, and a representor beside it has more. */
+static void count_distress(uint64_t timeouts, uint64_t waits, bool is_saturated)
+{
+	static const struct metric xmit_wait = { "port_xmit_wait", .id = METRIC_COUNT,
+						 .kind = METRIC_COUNTER };
+	struct entity *port = poll_port(1);
+	struct batch *batch = poll_result(&ports_collector, 1)->batch;
+	struct entity *representor = batch_numbered(batch, ENTITY_PORT, "port", 2);
+
+	poll_count(port, TIMEOUTS, timeouts);
+	poll_count(port, TX_PAUSE, 2 * timeouts);
+	poll_count(batch_entity(batch, ENTITY_DEVICE), ECN_MARKED, 3 * timeouts);
+	entity_add_reading(
+		port, (struct reading){ &xmit_wait, NAN, waits, .is_saturated = is_saturated });
+	entity_add_text(representor, "role", "representor");
+	poll_count(representor, TIMEOUTS, 1000 * timeouts);
+	poll_derive();
+}
+
+static double total_of(const char *job, enum metric_id id)
+{
+	const struct reading *reading = derived_reading(job, NULL, id);
+
+	return reading ? (double)reading->total : NAN;
+}
+
+TEST(each_job_gets_the_distress_that_its_device_counted_while_it_was_there)
+{
+	open_with_jobs();
+	poll_device(1, "a");
+	poll_pds(1, OWNER_KERNEL, PROCESS(10), PROCESS(11));
+	count_distress(500, 9000, false);
+	assert_value(total_of("1", GROUP_DEVICE_TIMEOUTS), 0);
+	poll_pds(1, OWNER_KERNEL, PROCESS(10), PROCESS(11));
+	count_distress(501, 9100, false);
+	poll_pds(1, OWNER_KERNEL, PROCESS(10), PROCESS(11), PROCESS(20));
+	count_distress(505, 9150, false);
+
+	assert_value(total_of("1", GROUP_DEVICE_TIMEOUTS), 5);
+	assert_value(total_of("1", GROUP_DEVICE_TX_PAUSE), 10);
+	assert_value(total_of("1", GROUP_DEVICE_ECN_MARKED), 15);
+	assert_value(total_of("1", GROUP_DEVICE_XMIT_WAIT), 150);
+	assert_value(total_of("2", GROUP_DEVICE_TIMEOUTS), 4);
+	assert_value(total_of("_kernel", GROUP_DEVICE_TIMEOUTS), NAN);
+	assert_null(derived_reading("1", "a", GROUP_DEVICE_TIMEOUTS));
+
+	/* A total that stood still would hide the most congested node. */
+	poll_pds(1, OWNER_KERNEL, PROCESS(10));
+	count_distress(506, UINT32_MAX, true);
+	assert_value(total_of("1", GROUP_DEVICE_XMIT_WAIT), NAN);
+	assert_value(total_of("1", GROUP_DEVICE_TIMEOUTS), 6);
+	polls_close();
+}
+
+GROUP(CASE(each_job_gets_the_distress_that_its_device_counted_while_it_was_there),
+      CASE(bytes_from_across_a_failed_read_are_shared_and_a_saturated_counter_gives_none),
       CASE(a_job_is_idle_only_while_all_its_devices_are),
       CASE(a_job_alone_gets_all_while_its_helpers_come_and_go_and_no_dump_ends),
       CASE(nobody_gets_the_bytes_of_a_shared_device),

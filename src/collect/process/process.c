@@ -63,7 +63,8 @@ static int read_cgroup(int proc, uint32_t tid, struct process_batch *out)
 static bool follows_cgroups(const struct config *config)
 {
 	return config->detailed || config_groups_by(config, BY_JOB) ||
-	       config_groups_by(config, BY_POD) || config_groups_by(config, BY_CGROUP);
+	       config_groups_by(config, BY_POD) || config_groups_by(config, BY_NAMESPACE) ||
+	       config_groups_by(config, BY_CGROUP);
 }
 
 static int read_details(const struct config *config, int proc, uint32_t tid,

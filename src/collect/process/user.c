@@ -34,7 +34,7 @@ static bool wants_users(const struct config *config)
 {
 	/* The notification of exceeded retries names users. */
 	return describes_processes(config) || config_groups_by(config, BY_USER) ||
-	       config_wants(config, RETRIES_EXCEEDED, TIMEOUTS);
+	       config_groups_by(config, BY_JOB) || config_wants(config, RETRIES_EXCEEDED, TIMEOUTS);
 }
 
 const struct collector user_collector = {

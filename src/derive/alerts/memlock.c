@@ -10,7 +10,8 @@
 /* A process is in a group of each grouping, so only the one that says most about it is told. */
 static enum grouping grouping_to_tell(const struct config *config)
 {
-	static const enum grouping ranked[] = { BY_JOB, BY_POD, BY_USER, BY_CGROUP, BY_NAME };
+	static const enum grouping ranked[] = { BY_JOB,	 BY_POD,    BY_NAMESPACE,
+						BY_USER, BY_CGROUP, BY_NAME };
 
 	for (size_t i = 0; i < LENGTH(ranked); i++)
 		if (config_groups_by(config, ranked[i]))

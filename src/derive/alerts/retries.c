@@ -90,9 +90,8 @@ static void see_suspects(const struct watcher *self)
 
 	/* The kernel and the daemons are always there, so they are named only for QPs in error. */
 	vec_each(res, &self->device->resources)
-		if (res->owner->id == OWNER_KERNEL || res->owner->is_ignored
-			    ? res->count->qps_error != 0
-			    : res_can_move_packets(res))
+		if (owner_gets_traffic(res->owner) ? res_can_move_packets(res)
+						   : res->count->qps_error != 0)
 			see_occupant(self, res);
 	for (size_t i = 0; dump && i < dump->connections.count; i++) {
 		const struct connection *connection = &dump->connections.at[i];

@@ -11,6 +11,7 @@ struct row_counter {
 	uint64_t total;
 	uint64_t reported_total, reported_ns; /* 0 until it has been reported */
 	double rates, weighted_ns;	      /* this poll's sums of rate, and of rate times time */
+	bool is_saturated;		      /* one of its sources is, in this poll */
 	bool must_restart;
 };
 
@@ -21,8 +22,10 @@ void row_begin(struct group_row *row, struct arena *arena)
 	row->bytes_lag = row->qp_counters_lag = false;
 	row->activity = ACTIVITY_NONE;
 	row->packet_rate = row->device_packet_rate = 0;
-	vec_each(counter, &row->counters)
+	vec_each(counter, &row->counters) {
 		counter->rates = counter->weighted_ns = 0;
+		counter->is_saturated = false;
+	}
 }
 
 struct row_counter *row_counter(struct group_row *row, const struct metric *metric)
@@ -40,6 +43,7 @@ void row_credit(struct row_counter *counter, const struct delta *delta)
 	double rate = delta->rate > 0 ? delta->rate : IDLE_RATE;
 
 	counter->total += delta->amount + (counter->reported_ns ? 0 : delta->initial);
+	counter->is_saturated |= delta->is_saturated;
 	counter->rates += rate;
 	counter->weighted_ns += rate * (double)delta->time_ns;
 }
@@ -89,7 +93,7 @@ static void report_counters(struct group_row *row, struct entity *entity, uint64
 			counter->total = 0;
 			counter->must_restart = counter->reported_ns;
 		}
-		if (is_reportable(row, counter->metric))
+		if (is_reportable(row, counter->metric) && !counter->is_saturated)
 			report_counter(entity, counter, time_ns);
 	}
 }

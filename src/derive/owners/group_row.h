@@ -7,9 +7,10 @@
 struct delta {
 	const struct metric *metric;
 	uint64_t amount;
-	uint64_t initial; /* counted before our first read: it can start a total, but is no rise */
-	uint64_t time_ns; /* when it was read */
-	double rate;	  /* since the read before; 0 or NAN if there is none */
+	uint64_t initial;  /* counted before our first read: it can start a total, but is no rise */
+	uint64_t time_ns;  /* when it was read */
+	double rate;	   /* since the read before; 0 or NAN if there is none */
+	bool is_saturated; /* the source is at its ceiling, so the amount is too low */
 };
 
 /* Has a group moved packets in this poll? Where its devices differ, the highest value counts. */

@@ -17,7 +17,11 @@ struct group {
 	/* In this poll. */
 	bool has_members, has_stale_member;
 	uint64_t qps, gpus;
-	const struct device_usage *last_opened, *last_credited; /* so that neither is done twice */
+	double busiest_rate;	    /* of its devices, in bytes a second */
+	const struct owner *member; /* its first process */
+	bool has_several_users;
+	/* The device for which each step last dealt with the group, so that none does so twice. */
+	const struct device_usage *last_opened, *last_credited, *last_visited;
 };
 
 /* How much of one of an owner's totals from QP counter sets has been credited to its group. */

@@ -2,6 +2,7 @@
 
 #include "derive/owners/members.h"
 #include "derive/owners/packets.h"
+#include "derive/owners/rails.h"
 #include "derive/owners/traffic.h"
 
 /* A device may sit out a poll while it is renamed, and its totals must not then count twice. */
@@ -156,9 +157,9 @@ static void credit_qp_counters(const struct grouper *self, const struct device_u
 		double rate = amount ? (double)amount / ns_to_seconds(time_ns - given->time_ns) : 0;
 
 		given->poll = self->groups->poll;
-		if (group &&
-		    grouper_credit(self, group, device,
-				   (struct delta){ total->metric, amount, initial, time_ns, rate }))
+		if (group && grouper_credit(self, group, device,
+					    (struct delta){ total->metric, amount, initial, time_ns,
+							    .rate = rate }))
 			*given = (struct qp_counter_credit){ given->key, total->total, time_ns,
 							     given->poll };
 	}
@@ -205,6 +206,9 @@ static void add_processes(const struct grouper *self)
 		if (group) {
 			entity_sum_gauge(&group->total.entity, GROUP_PROCESSES, 1);
 			group->has_stale_member |= !owner->is_fresh;
+			group->member = group->member ? group->member : owner;
+			group->has_several_users |=
+				owner->process->status.uid != group->member->process->status.uid;
 		}
 	}
 	vec_each(owner, &self->usage->owners) {
@@ -224,6 +228,7 @@ static int by_device(const void *a, const void *b)
 static void report_group(struct snapshot *snapshot, const struct grouper *self, struct group *group)
 {
 	const struct owner *owner = find_keyed(&self->usage->owners, group->process);
+	const struct owner *member = group->is_special ? NULL : group->member;
 	const char *key = arena_text(self->arena, group->key);
 	struct entity *entity = row_report(&group->total, snapshot, ENTITY_GROUP);
 
@@ -232,6 +237,10 @@ static void report_group(struct snapshot *snapshot, const struct grouper *self, 
 	if (self->grouping != BY_PID) {
 		entity_add_text(entity, "group_by", grouping_names[self->grouping]);
 		entity_add_label(entity, (struct label){ .name = "key", .text = key });
+		if (member && self->grouping == BY_JOB && !group->has_several_users)
+			entity_add_text(entity, "user", member->user);
+		if (member && self->grouping == BY_POD)
+			member_name_pod(entity, member);
 	} else if (owner) {
 		member_describe(entity, owner, group->gpus);
 	} else if (group->process) {
@@ -295,7 +304,9 @@ void derive_groups(struct snapshot *snapshot, const struct config *config,
 	groups->poll++;
 	table_drop(&groups->all, group, !group->key);
 	vec_each(group, &groups->all) {
-		group->has_members = group->has_stale_member = false;
+		group->has_members = group->has_stale_member = group->has_several_users = false;
+		group->member = NULL;
+		group->busiest_rate = 0;
 		group->qps = group->gpus = 0;
 		group->last_opened = group->last_credited = NULL;
 		row_begin(&group->total, arena);
@@ -308,6 +319,7 @@ void derive_groups(struct snapshot *snapshot, const struct config *config,
 		return;
 	vec_each(device, &usage->devices)
 		add_device(&self, device);
+	add_rails(&self);
 	add_processes(&self);
 	vec_each(group, &groups->all)
 		if (group->is_shown && row_is_due(&group->total) && !arena->failed)

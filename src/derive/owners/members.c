@@ -29,6 +29,10 @@ const char *member_key(const struct owner *owner, enum grouping grouping, struct
 		return owner->user		? name_key(owner->user, arena)
 		       : owner->user_is_awaited ? NULL
 						: KEY_UNKNOWN;
+	if (grouping == BY_NAMESPACE && owner->pod)
+		return name_key(owner->pod->namespace_name, arena);
+	if (grouping == BY_NAMESPACE)
+		return !*process->pod ? KEY_NONE : owner->pod_is_awaited ? NULL : KEY_UNKNOWN;
 
 	const char *id = grouping == BY_JOB   ? process->job
 			 : grouping == BY_POD ? process->pod
@@ -107,6 +111,14 @@ void member_add_process(struct entity *group, const struct usage *usage, const s
 		add_gpu_use(group, usage->gpus, owner, gpus);
 }
 
+void member_name_pod(struct entity *group, const struct owner *owner)
+{
+	if (!owner->pod)
+		return;
+	entity_add_text(group, "pod_name", owner->pod->name);
+	entity_add_text(group, "namespace", owner->pod->namespace_name);
+}
+
 void member_describe(struct entity *group, const struct owner *owner, uint64_t gpus)
 {
 	const struct process_batch *process = owner->process;
@@ -118,6 +130,7 @@ void member_describe(struct entity *group, const struct owner *owner, uint64_t g
 	entity_add_text(group, "user", owner->user);
 	entity_add_text(group, "job", process->job);
 	entity_add_text(group, "pod", process->pod);
+	member_name_pod(group, owner);
 	entity_add_text(group, "cgroup", process->cgroup);
 	if (owner->is_fresh) {
 		entity_add_text(group, "state",

@@ -9,7 +9,13 @@ enum credit_kind {
 	CREDIT_SHARED
 };
 
-/* A counter of one of the device's ports, and the group metrics that its rise can go to. */
+/* A device's or port's counter among distress_signs[]. */
+struct distress {
+	const struct reading *reading;
+	enum metric_id of_group;
+};
+
+/* A byte counter of one of the device's ports, and the group metrics that its rise can go to. */
 struct port_counter {
 	const struct reading *reading;
 	enum metric_id exclusive, shared;
@@ -19,6 +25,7 @@ struct port_counter {
 struct traffic {
 	const struct device_usage *device;
 	VEC(struct port_counter) counters;
+	VEC(struct distress) distress;
 	bool is_saturated; /* a byte counter is, so flat series would pass for those of an idle job
 			    */
 	enum activity activity;
@@ -33,12 +40,26 @@ static enum activity activity_of_counter(const struct reading *counter)
 	return counter->rise ? ACTIVITY_MOVED : ACTIVITY_STILL;
 }
 
+static void read_distress(struct arena *arena, const struct entity *entity, struct traffic *out)
+{
+	/* A representor counts for a virtual function, whose owners are not this device's. */
+	if (entity_has_role(entity, ROLE_REPRESENTOR))
+		return;
+	vec_each(reading, &entity->readings)
+		for (size_t i = 0; i < DISTRESS_SIGNS; i++)
+			if (strcmp(reading->metric->name, distress_signs[i].name) == 0)
+				arena_add(arena, &out->distress,
+					  (struct distress){ reading, distress_signs[i].of_group });
+}
+
 static struct traffic read_traffic(struct arena *arena, const struct device_usage *device)
 {
 	struct traffic traffic = { device, .activity = device->view->is_awaited ? ACTIVITY_PENDING
 										: ACTIVITY_NONE };
 
+	read_distress(arena, device->view->entity, &traffic);
 	vec_each(port, &device->view->ports) {
+		read_distress(arena, *port, &traffic);
 		for (size_t i = 0; i < DIRECTIONS; i++) {
 			const struct direction *way = &directions[i];
 			const struct reading *bytes = entity_reading(*port, way->bytes);
@@ -59,8 +80,9 @@ static struct traffic read_traffic(struct arena *arena, const struct device_usag
 
 static struct delta delta_of(enum metric_id id, const struct reading *counter, bool gets_rise)
 {
-	return (struct delta){ &metrics[id], gets_rise ? counter->rise : 0, 0, counter->time_ns,
-			       gets_rise ? counter->value : 0 };
+	return (struct delta){ &metrics[id], gets_rise ? counter->rise : 0,
+			       .time_ns = counter->time_ns,
+			       .rate = gets_rise ? counter->value : 0 };
 }
 
 static void credit_traffic(const struct grouper *self, struct group *group,
@@ -76,6 +98,16 @@ static void credit_traffic(const struct grouper *self, struct group *group,
 			       delta_of(counter->exclusive, counter->reading, is_exclusive));
 		grouper_credit(self, group, traffic->device,
 			       delta_of(counter->shared, counter->reading, is_shared));
+	}
+	/* A row for the device would only repeat the device's own counters. */
+	vec_each(sign, &traffic->distress) {
+		struct delta delta =
+			delta_of(sign->of_group, sign->reading, kind != CREDIT_NOTHING);
+		struct row_counter *total = row_counter(&group->total, delta.metric);
+
+		delta.is_saturated = sign->reading->is_saturated;
+		if (total)
+			row_credit(total, &delta);
 	}
 }
 
@@ -115,7 +147,7 @@ static void see_groups(const struct grouper *self, const struct traffic *traffic
 		const struct owner *owner = res->owner;
 		const struct membership *member = membership_of(self, owner);
 
-		if (owner->id == OWNER_KERNEL || owner->is_ignored)
+		if (!owner_gets_traffic(owner))
 			continue;
 		if (member->shown)
 			open_series(self, member->shown, traffic);

@@ -28,6 +28,8 @@ static bool is_ignored(const struct config *config, const struct process_batch *
 
 static void list_owners(struct arena *arena, const struct poll_state *poll, struct usage *usage)
 {
+	const struct result *pods = result_of(poll->subjects[PER_HOST].at, &pods_collector);
+
 	arena_add(arena, &usage->owners, (struct owner){ .id = OWNER_KERNEL });
 	arena_add(arena, &usage->owners, (struct owner){ .id = OWNER_UNKNOWN });
 	vec_each(subject, &poll->subjects[PER_PROCESS]) {
@@ -47,6 +49,9 @@ static void list_owners(struct arena *arena, const struct poll_state *poll, stru
 					  fresh_batch(subject, &process_collector) != NULL,
 					  .user = name ? name->text : NULL,
 					  .cmdline = cmdline ? cmdline->text : NULL,
+					  .pod = pod_find(pods ? (const void *)pods->batch : NULL,
+							  process->pod),
+					  .pod_is_awaited = awaits_first_run(pods),
 					  .user_is_awaited = awaits_first_run(user),
 					  .is_ignored = is_ignored(poll->config, process) });
 	}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/gpu/gpus.h"
+#include "collect/process/pods.h"
 #include "collect/process/process.h"
 #include "collect/res/qp_counters.h"
 #include "collect/res/res_qps.h"
@@ -14,9 +15,16 @@ struct owner {
 	bool holds_objects;
 	uint64_t qps;		    /* on all devices */
 	const char *user, *cmdline; /* NULL where unknown */
-	bool user_is_awaited;
+	const struct pod *pod;	    /* NULL outside a pod, and where its name is unknown */
+	bool user_is_awaited, pod_is_awaited;
 	bool is_ignored; /* a daemon that neither gets a device's bytes nor shares them */
 };
+
+/* The kernel and ignored daemons are always there, so a device's counters say nothing of them. */
+static inline bool owner_gets_traffic(const struct owner *owner)
+{
+	return owner->id != OWNER_KERNEL && !owner->is_ignored;
+}
 
 /* An owner's resources of one kind on one device. */
 struct owner_res {

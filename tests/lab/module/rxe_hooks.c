@@ -4,8 +4,8 @@
  * real verbs programs can own queue pairs with driver attributes, counter sets and faults.
  *
  * It takes every rxe device that is created after it loads and whose name starts with
- * "hook". Each gets the byte counters of later kernels, and a folder
- * /sys/kernel/debug/rxe_hooks/NAME:
+ * "hook". Each gets the byte counters of later kernels, and hook99 also mlx5's counters of
+ * timeouts and ECN marks. Each has a folder /sys/kernel/debug/rxe_hooks/NAME:
  *
  *   queries      tally of QP queries, each of which would be a firmware command
  *   query_ms     how long a query takes
@@ -183,6 +183,13 @@ static int fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *qp)
 	return 0;
 }
 
+static struct rdma_hw_stats *alloc_stats(struct ib_device *device)
+{
+	bool is_like_mlx5 = strcmp(dev_name(&device->dev), "hook99") == 0;
+
+	return rdma_alloc_hw_stats_struct(descs, counter_count - (is_like_mlx5 ? 0 : 2), 0);
+}
+
 static struct rdma_hw_stats *alloc_hw_port_stats(struct ib_device *device, u32 port)
 {
 	struct rdma_hw_stats *own = rxe.alloc_hw_port_stats(device, port);
@@ -190,13 +197,15 @@ static struct rdma_hw_stats *alloc_hw_port_stats(struct ib_device *device, u32 p
 
 	if (!own)
 		return NULL;
-	n = min(own->num_counters, MAX_COUNTERS - 2);
+	n = min(own->num_counters, MAX_COUNTERS - 4);
 	memcpy(descs, own->descs, n * sizeof(*descs));
 	rdma_free_hw_stats_struct(own);
 	descs[n++].name = "sent_bytes";
 	descs[n++].name = "rcvd_bytes";
+	descs[n++].name = "local_ack_timeout_err";
+	descs[n++].name = "np_ecn_marked_roce_packets";
 	counter_count = n;
-	return rdma_alloc_hw_stats_struct(descs, n, 0);
+	return alloc_stats(device);
 }
 
 static int get_hw_stats(struct ib_device *device, struct rdma_hw_stats *stats, u32 port, int index)
@@ -223,7 +232,7 @@ static int get_hw_stats(struct ib_device *device, struct rdma_hw_stats *stats, u
 
 static struct rdma_hw_stats *counter_alloc_stats(struct rdma_counter *set)
 {
-	return rdma_alloc_hw_stats_struct(descs, counter_count, 0);
+	return alloc_stats(set->device);
 }
 
 /* A new set takes the lowest free id, so ids are reused as they are on mlx5. */
