@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#include "snapshot.h"
-
 size_t text_utf8(const char *text, uint32_t *code_point)
 {
 	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
@@ -71,10 +69,10 @@ void put_json_string(struct buffer *buffer, const char *text)
 }
 
 /* @escaped get a backslash before them; @impossible cannot be written at all. */
-static void put_series_name(struct buffer *buffer, const char *name, const char *escaped,
-			    const char *impossible)
+static void put_series_name(struct buffer *buffer, const char *name, bool is_key,
+			    const char *escaped, const char *impossible)
 {
-	bool needs_hash = !*name || ident_looks_hashed(name);
+	bool needs_hash = !*name || (is_key && ident_looks_hashed(name));
 	char hash[IDENT_HASH_SIZE];
 
 	for (const char *at = name; *at;) {
@@ -98,15 +96,15 @@ static void put_series_name(struct buffer *buffer, const char *name, const char 
 	}
 }
 
-void put_influx_tag(struct buffer *buffer, const char *text)
+void put_influx_tag(struct buffer *buffer, const char *text, bool is_key)
 {
 	/* A backslash is literal there, except that it swallows a separator behind it. */
-	put_series_name(buffer, text, " ,=", "\\");
+	put_series_name(buffer, text, is_key, " ,=", "\\");
 }
 
-void put_prometheus_value(struct buffer *buffer, const char *text)
+void put_prometheus_value(struct buffer *buffer, const char *text, bool is_key)
 {
-	put_series_name(buffer, text, "\\\"\n", "");
+	put_series_name(buffer, text, is_key, "\\\"\n", "");
 }
 
 /* Without the locale's tables, taking all of East Asia and the emoji as wide is near enough. */

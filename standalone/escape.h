@@ -13,11 +13,11 @@ size_t text_utf8(const char *text, uint32_t *code_point);
 void put_json_string(struct buffer *buffer, const char *text);
 
 /*
- * Where these two must change a text to write it, they add a hash of the original: the value names
- * a series, and two names must not become one.
+ * Where these two must change a text, they add its hash, so that two names never become one. So
+ * does a key that seems to end in a hash; a label such as "MT_0000000838" stays as it is.
  */
-void put_influx_tag(struct buffer *buffer, const char *text);
-void put_prometheus_value(struct buffer *buffer, const char *text);
+void put_influx_tag(struct buffer *buffer, const char *text, bool is_key);
+void put_prometheus_value(struct buffer *buffer, const char *text, bool is_key);
 
 /*
  * For a terminal. Cuts the text to @most_columns with a "+", and returns the columns taken.

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "buffer.h"
-#include "snapshot.h"
 #include "view/terminal.h"
 
 struct page {

@@ -4,7 +4,6 @@
 #include <signal.h>
 
 #include "buffer.h"
-#include "snapshot.h"
 
 /* Writes all lines, or stops at the end of one once *stop is set. Returns 0 or a negative errno. */
 int output_write(int fd, const struct buffer *text, const volatile sig_atomic_t *stop);

@@ -40,17 +40,22 @@ mode_t output_mode(bool has_command_lines)
 static void set_permissions(int fd, const char *path, mode_t mode)
 {
 	mode_t mask = umask(0077);
-	struct stat old;
+	struct stat old, new;
 
 	umask(mask);
 	/* Another user may have planted a file in order to read what /proc hides. */
 	if (lstat(path, &old) != 0 || !S_ISREG(old.st_mode) ||
-	    (mode == PRIVATE && old.st_uid != geteuid()))
+	    (mode == PRIVATE && old.st_uid != geteuid())) {
 		fchmod(fd, mode & ~mask);
-	else if (fchown(fd, old.st_uid, old.st_gid) == 0 || fchown(fd, (uid_t)-1, old.st_gid) == 0)
-		fchmod(fd, old.st_mode & 0777);
-	else
-		fchmod(fd, old.st_mode & 0707); /* the group's rights were meant for another */
+		return;
+	}
+
+	/* A service may be denied any fchown(). The old group's rights must not go to another. */
+	bool keeps_group = fchown(fd, old.st_uid, old.st_gid) == 0 ||
+			   fchown(fd, (uid_t)-1, old.st_gid) == 0 ||
+			   (fstat(fd, &new) == 0 && new.st_gid == old.st_gid);
+
+	fchmod(fd, old.st_mode & (keeps_group ? 0777 : 0707));
 }
 
 static int write_and_close(int fd, const struct buffer *text)

@@ -1,6 +1,4 @@
 /* The two formats that use collectd's identifiers: its exec plugin's, and write_graphite's. */
-#include <math.h>
-
 #include "format.h"
 
 typedef void (*line_writer)(struct buffer *out, const struct page *page,

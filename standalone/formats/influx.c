@@ -26,12 +26,12 @@ static bool is_field_at(const struct reading *reading, uint64_t time_ns)
 	return reading->time_ns == time_ns && !(reading->metric->flags & (FINDING | VERSION_GAUGE));
 }
 
-static void put_tag(struct buffer *out, const char *name, const char *value)
+static void put_tag(struct buffer *out, struct tag tag)
 {
 	put_char(out, ',');
-	put(out, name);
+	put(out, tag.name);
 	put_char(out, '=');
-	put_influx_tag(out, value);
+	put_influx_tag(out, tag.value, tag.is_key);
 }
 
 static void put_line(struct buffer *out, const struct page *page, const struct entity *entity,
@@ -42,9 +42,9 @@ static void put_line(struct buffer *out, const struct page *page, const struct e
 
 	series_of(entity, METRIC_GAUGE, &series);
 	put(out, series.plugin);
-	put_tag(out, "host", page->host);
+	put_tag(out, (struct tag){ "host", page->host, true });
 	for (size_t i = 0; (tag = series_tag(entity, i)); i++)
-		put_tag(out, tag, entity->keys[i]);
+		put_tag(out, (struct tag){ tag, entity->keys[i], true });
 	vec_each(reading, &entity->readings) {
 		if (!is_field_at(reading, first->time_ns))
 			continue;
@@ -83,9 +83,9 @@ void write_influx(struct buffer *out, const struct page *page)
 				put_line(out, page, *entity, reading);
 	vec_each(fact, &facts) {
 		put(out, fact->name);
-		put_tag(out, "host", page->host);
+		put_tag(out, (struct tag){ "host", page->host, true });
 		vec_each(tag, &fact->tags)
-			put_tag(out, tag->name, tag->value);
+			put_tag(out, *tag);
 		put(out,
 		    formatted(" value=%u %" PRIu64 "\n", fact->value, page->snapshot->time_ns));
 	}

@@ -216,6 +216,7 @@ static void put_findings(struct buffer *out, const struct snapshot *snapshot)
 		put_text(out, "port_guid", finding->port_guid);
 		put_time(out, "began", finding->began_ns);
 		put(out, finding->is_older ? "\"older\":true," : "");
+		put(out, finding->harms_jobs ? "\"harms_job\":true," : "");
 		put_text(out, "summary", finding->summary);
 		put_text(out, "text", finding->text);
 		close_with(out, '}');

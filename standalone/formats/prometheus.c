@@ -79,12 +79,12 @@ static void put_heading(struct buffer *out, const char *family, const struct met
 			   metric->kind == METRIC_COUNTER ? "counter" : "gauge"));
 }
 
-static void put_label(struct buffer *out, bool is_first, const char *name, const char *value)
+static void put_label(struct buffer *out, bool is_first, struct tag tag)
 {
 	put_char(out, is_first ? '{' : ',');
-	put(out, name);
+	put(out, tag.name);
 	put(out, "=\"");
-	put_prometheus_value(out, value);
+	put_prometheus_value(out, tag.value, tag.is_key);
 	put_char(out, '"');
 }
 
@@ -95,7 +95,7 @@ static void put_line(struct buffer *out, const struct line *line, const struct e
 
 	put(out, line->family);
 	for (; (tag = series_tag(entity, count)); count++)
-		put_label(out, !count, tag, entity->keys[count]);
+		put_label(out, !count, (struct tag){ tag, entity->keys[count], true });
 	put(out, count ? "} " : " ");
 	if (line->reading->metric->kind == METRIC_COUNTER)
 		put_u64(out, series_total(line->reading));
@@ -113,7 +113,7 @@ static void put_facts(struct buffer *out, struct facts facts)
 				&(struct metric){ .unit = "", fact->help, .kind = METRIC_GAUGE });
 		put(out, fact->name);
 		vec_each(tag, &fact->tags)
-			put_label(out, tag == fact->tags.at, tag->name, tag->value);
+			put_label(out, tag == fact->tags.at, *tag);
 		put(out, formatted("} %u\n", fact->value));
 	}
 }

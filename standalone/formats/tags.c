@@ -34,15 +34,15 @@ static void add_labels(struct arena *arena, struct facts *facts, const struct en
 
 	for (; series_tag(entity, keys); keys++)
 		arena_add(arena, &fact.tags,
-			  (struct tag){ series_tag(entity, keys), entity->keys[keys] });
+			  (struct tag){ series_tag(entity, keys), entity->keys[keys], true });
 	vec_each(label, &entity->labels)
 		if (!repeats_a_key(&fact, label))
-			arena_add(
-				arena, &fact.tags,
-				(struct tag){ label->name, label->type == LABEL_TEXT
-								   ? label->text
-								   : arena_printf(arena, "%" PRIu64,
-										  label->number) });
+			arena_add(arena, &fact.tags,
+				  (struct tag){ label->name,
+						.value = label->type == LABEL_TEXT
+								 ? label->text
+								 : arena_printf(arena, "%" PRIu64,
+										label->number) });
 	series_of(entity, METRIC_GAUGE, &series);
 	fact.name = arena_printf(arena, "%s_info", series.plugin);
 	if (fact.tags.count > keys || entity->kind == ENTITY_PORT)
@@ -53,12 +53,12 @@ static void add_finding(struct arena *arena, struct facts *facts, const struct f
 {
 	struct fact fact = { "rdma_finding", "1 warning, 2 critical", .value = finding->severity };
 
-	arena_add(arena, &fact.tags, (struct tag){ "rule", finding->rule });
+	arena_add(arena, &fact.tags, (struct tag){ "rule", finding->rule, true });
 	if (finding->device)
-		arena_add(arena, &fact.tags, (struct tag){ "device", finding->device });
+		arena_add(arena, &fact.tags, (struct tag){ "device", finding->device, true });
 	if (finding->kind == ENTITY_PORT)
 		arena_add(arena, &fact.tags,
-			  (struct tag){ "port", arena_printf(arena, "%u", finding->port) });
+			  (struct tag){ "port", arena_printf(arena, "%u", finding->port), true });
 	arena_add(arena, facts, fact);
 }
 

@@ -8,6 +8,7 @@ const char *series_tag(const struct entity *entity, size_t position);
 
 struct tag {
 	const char *name, *value;
+	bool is_key; /* other series have it too, and it is written as there */
 };
 
 /* A series whose tags are its content: an entity's labels, or a finding. */

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "buffer.h"
-#include "snapshot.h"
 
 /* Set .host; the rest starts as zeros. It remembers only what the latest snapshots had. */
 struct trace {

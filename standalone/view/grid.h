@@ -5,7 +5,6 @@
 #pragma once
 
 #include "buffer.h"
-#include "snapshot.h"
 #include "view/terminal.h"
 #include "view/widths.h"
 

@@ -26,8 +26,8 @@ static void write_as_name(const char *text)
 	char ident[IDENT_SIZE];
 
 	put_json_string(&out, text);
-	put_influx_tag(&out, text);
-	put_prometheus_value(&out, text);
+	put_influx_tag(&out, text, true);
+	put_prometheus_value(&out, text, true);
 	require(put_printable(&out, text, 15) <= 15);
 	require_one_line_of_utf8(&out);
 	ident_make_pair(ident, text, text);

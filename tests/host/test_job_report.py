@@ -221,3 +221,18 @@ def test_a_mistake_in_the_settings_drains_no_node(cards, scripts):
     for hook in "prolog", "epilog":
         scripts.run(hook, "1")
     assert not scripts.reports.exists()
+
+
+def test_a_fault_from_before_is_told_apart(cards, since):
+    cards[0].set(rate(200))
+    since()
+    cards[1].set(POLLING)
+
+    text = since()
+
+    assert re.search(r"! critical \(from before\): mlx5_0:1 runs at 200G", text)
+    assert "! critical: mlx5_1:1 is down" in text
+    report = json.loads(since("-f", "json"))
+    for finding in report["findings"]:
+        assert finding["older"] and finding["harms_job"] and finding["began"] <= report["since"]
+    assert {finding["pci"] for finding in report["findings"]} == {card.address for card in cards}

@@ -11,7 +11,9 @@ from support.product import PATIENT, rdmastat, report
 
 @pytest.fixture
 def cards(tree):
-    return [Card(tree, f"mlx5_{slot}", slot, board='MT "1", a=b') for slot in range(3)]
+    """A real board_id ends as a hashed name does."""
+    boards = ['MT "1", a=b', *["MT_0000000838"] * 3]
+    return [Card(tree, f"mlx5_{slot}", slot, board=board) for slot, board in enumerate(boards)]
 
 
 @pytest.fixture(params=["prometheus", "influx"])
@@ -49,7 +51,7 @@ def test_a_finding_is_a_series_while_it_stands(cards, facts):
     cards[1].set(POLLING)
     down = {"rule": "down", "device": "mlx5_1", "port": "1"}
     assert facts("rdma_finding") == [(down, 1)]
-    critical = facts("rdma_finding", "--expect", 4)
+    critical = facts("rdma_finding", "--expect", 5)
     assert (down, 2) in critical and ({"rule": "missing"}, 2) in critical
 
 

@@ -163,7 +163,9 @@ def test_a_file_keeps_its_mode(host, tree, format, mode):
     path = host.folder() / "report"
     path.touch()
     path.chmod(mode)
-    rdmastat(host, "--root", tree.root, *PATIENT, "-f", format, "-o", path, 0.05, 2)
+    sandbox = ["strace", "-f", "-o", "/dev/null", "-e", "inject=fchown:error=EPERM"]
+    options = "--root", tree.root, *PATIENT, "-f", format, "-o", path, 0.05, 2
+    rdmastat(host, *options, under=sandbox if mode == 0o640 else [])
     assert path.stat().st_size and path.stat().st_mode & 0o777 == mode
 
 

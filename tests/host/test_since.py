@@ -8,12 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from support.cards import Card, rate
+from support.cards import Card, aer, rate
+from support.machine import WITH_OWN_MOUNTS
 from support.product import PATIENT, RDMASTAT, Report, rdmastat
 from support.tree import write
 from support.verdicts import findings
 
 VERSION_1 = Path(__file__).with_name("since-version-1")
+AN_HOUR_LATER = [*WITH_OWN_MOUNTS, "--time", "--monotonic=3600", "--boottime=3600", "--fork"]
 BOOT_ID = "proc/sys/kernel/random/boot_id"
 
 
@@ -269,3 +271,47 @@ def test_a_run_without_a_past_starts_from_the_nodes_record(host, tree, node_reco
     first = as_json(run("-f", "json"))
     assert findings(first) == {"critical missing mlx5_1"} and "since" not in first
     assert node_record.read_bytes() == before
+
+
+def test_a_record_from_before_a_reboot_gives_way_to_the_nodes(tree, node_record, run, file):
+    file.write_bytes(VERSION_1.read_bytes())
+    write(tree.root, {BOOT_ID: "11111111-7b1e-4c6d-9a88-2d5e6f708192"})
+    node_record.unlink()
+    extra = Card(tree, "mlx5_7", 7)
+    run("--since", node_record)
+    extra.unplug()
+    assert findings(as_json(run("-f", "json"))) == {"critical missing mlx5_7"}
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda path: path.chmod(0o666),
+        lambda path: path.write_text("rdmastat-since 1\ncut"),
+        plant_later_version,
+    ],
+    ids=["open to all", "damaged", "later version"],
+)
+def test_a_bad_node_record_does_not_fail_a_look(host, tree, node_record, spoil):
+    spoil(node_record)
+    look = rdmastat(host, "--root", tree.root, *PATIENT, "--health")
+    assert look.stdout.startswith("RDMA OK") and "not judged" in look.stdout
+
+
+def test_a_record_that_is_never_replaced_does_not_keep_one_error_fresh(cards, run):
+    run("--health=drain")
+    write(cards[0].function, aer("fatal", 1))
+    full_disk = ["prlimit", "--fsize=100"]
+    assert run("--health=drain", under=full_disk).status == 1
+
+    later = run("--health=drain", under=[*AN_HOUR_LATER, *full_disk])
+
+    assert later.status == 2 and later.stdout.startswith("RDMA UNKNOWN: --since: File too large")
+
+
+def test_remembered_damage_keeps_a_node_drained(cards, run):
+    run("--health=drain")
+    cards[0].count(symbol_error=500)
+    assert run("--health=drain").status == 1
+    later = run("--health=drain", under=AN_HOUR_LATER)
+    assert later.status == 1 and later.stdout.startswith("RDMA WARNING: mlx5_0:1 ")

@@ -16,11 +16,11 @@ TEST(any_name_stays_text)
 
 	put_json_string(&out, name);
 	assert_holds(&out, "\"a \\\"b\\\",\\\\\\u000a\\u001b\xef\xbf\xbd\xc3\xa9=\"", 0);
-	put_influx_tag(&out, name);
+	put_influx_tag(&out, name, true);
 	assert_holds(&out, "a\\ \"b\"\\,____\xc3\xa9\\=", hash);
-	put_prometheus_value(&out, name);
+	put_prometheus_value(&out, name, true);
 	assert_holds(&out, "a \\\"b\\\",\\\\\\n__\xc3\xa9=", hash);
-	put_prometheus_value(&out, "a b\n");
+	put_prometheus_value(&out, "a b\n", true);
 	assert_holds(&out, "a b\\n", 0);
 	assert_int_equal(put_printable(&out, name, 100), 12);
 	assert_holds(&out, "a \"b\",\\???\xc3\xa9=", 0);

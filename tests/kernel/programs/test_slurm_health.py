@@ -14,6 +14,7 @@ INIT = "2 5"
 SCRIPT, RECORD = "/usr/local/sbin/rdma-health", "/run/rdma-health.since"
 CONFIG, RUNS = "/etc/rdmastat.conf", "/run/health-runs"
 PATH = "PATH=/usr/local/bin:$PATH"
+IDLE = ("idle", "none")
 
 
 def hook(prefix=""):
@@ -59,6 +60,25 @@ def test_it_undoes_its_own_drains_and_no_other(guest, standins, node):
         standins.do(f"a0:1 speed {GBPS[100]}")
         assert await_checks(guest, 3) == {"0"}
         assert slurm.node() == ("drain", "new fans")
+
+
+def test_a_bad_cable_stays_out_until_its_record_is_removed(guest, standins, node):
+    with Slurm(guest, "HealthCheckInterval=2", health=hook()) as slurm:
+        await_checks(guest, 1)
+        standins.do("a0:1 pma symbol_error 500")
+        slurm.await_state("drain")
+
+        two_days_later = "/usr/bin/unshare --time --monotonic 172800 --boottime 172800 --fork"
+        slurm.set_hook("health", hook(two_days_later))
+        await_checks(guest, 3)
+        state, reason = slurm.node()
+        assert state == "drain" and reason.startswith("rdma: a0:1 ")
+        by_hand = guest.run(f"{PATH}; {two_days_later} rdmastat --health", check=False)
+        assert by_hand.status == 1 and "a0:1" in by_hand.stdout
+
+        _, forgive = commands("docs/slurm.md", "Drain sick nodes")
+        guest.run(f"flock {RUNS} {forgive}")
+        eventually(lambda: slurm.node() == IDLE, "the node to be resumed")
 
 
 def test_root_can_look_at_a_users_running_job(guest, node):
