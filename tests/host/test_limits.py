@@ -74,8 +74,7 @@ def test_past_the_limit_of_names_those_that_are_known_go_on(host, tree):
     report, messages = capped_polls(host, tree)
 
     assert [port["counters"]["tx_bytes"] for port in report["ports"]] == [5] * 9
-    # One name is that of the gauge firmware_VERSION.
-    assert len({name for port in report["ports"] for name in port["counters"]}) == 32768 - 1
+    assert len({name for port in report["ports"] for name in port["counters"]}) == 32768
     assert messages and all("32768 names on the host" in message for message in messages)
 
 

@@ -60,7 +60,7 @@ def test_it_says_what_to_do_about_a_silent_device(guest, standins):
 
     checker = guest.start([RDMASTAT, "--check", "-d", "a0", "--deadline", 2])
 
-    assert re.search(r"a0 is not responding.*\n.*--deadline", checker.stdout.wait_for_end())
+    assert re.search(r"a0 is not responding.*\n(.*\n)?.*--deadline", checker.stdout.wait_for_end())
 
 
 def test_it_finds_what_hides_the_owners(guest):

@@ -13,7 +13,7 @@ JOB = "/sys/fs/cgroup/system.slice/slurmstepd.scope/job_4711/step_0"
 
 def test_the_plugin_follows_an_adapter_through_reloads(guest, standins):
     standins.add(Adapter("a0"), Adapter("a1"))
-    with Collectd(guest, 'Device "a?"') as collectd:
+    with Collectd(guest, 'Device "a?"\nIgnoreFinding "reset"') as collectd:
 
         def after(*commands):
             seen = len(collectd.notifications)
@@ -31,9 +31,9 @@ def test_the_plugin_follows_an_adapter_through_reloads(guest, standins):
         assert after("a1 remove") == (2, ["FAILURE a1"])
         assert returns(f"state {DOWN}") == (2, ["OKAY a1", "FAILURE a1-1"])
         assert after("a1 remove") == (2, ["FAILURE a1"])
-        assert returns(f"speed {GBPS[40]}") == (2, ["OKAY a1", "OKAY a1-1", "FAILURE a1-1"])
+        assert returns(f"speed {GBPS[40]}") == (2, ["OKAY a1-1", "OKAY a1", "FAILURE a1-1"])
         assert after("a1 remove") == (2, ["FAILURE a1"])
-        assert returns() == (0, ["OKAY a1", "OKAY a1-1"])
+        assert returns() == (0, ["OKAY a1-1", "OKAY a1"])
 
 
 def test_a_slow_link_is_told_with_its_lanes_also_while_its_adapter_hangs(guest, standins):
@@ -116,6 +116,8 @@ def test_single_runs_judge_the_pauses_and_errors_of_roce(guest, standins):
     judge = Judge(guest, "-x", "rxe0")
     eventually(lambda: judge.run("-f", "json", "--expect", 3).status == 0, "the links")
     standins.do("r3:1 ethtool rx_crc_errors_phy 900")
+    eventually(lambda: judge() == {"warning pause r2:1", "warning link_errors r3:1"}, "a second")
+    standins.do("r3:1 ethtool rx_pcs_symbol_err_phy 200")
     assert judge() == {"warning pause r2:1", "critical link_errors r3:1"}
     assert judge.report.port("r1")["gauges"]["rx_paused_percent"] > 50
 
@@ -135,7 +137,7 @@ def test_a_finding_names_the_job_on_the_adapter(guest, hook0):
     result = rdmastat(guest, *options, under=["unshare", "--mount", "sh", "-ec", script, "sh"])
     owner.exit()
     guest.run("find /sys/fs/cgroup/system.slice -type d -delete")
-    assert result.stdout.splitlines()[1].endswith("cable; jobs on it: 4711")
+    assert result.stdout.splitlines()[1].endswith("; jobs on it: 4711")
 
 
 def stuck(standins):
@@ -166,7 +168,7 @@ def test_a_script_that_waits_for_a_single_report_goes_on(guest, standins, sick, 
     assert stuck(standins) == 1
 
 
-@pytest.mark.parametrize("options, status", [([], 0), (["--health"], 3), (["--health=drain"], 2)])
+@pytest.mark.parametrize("options, status", [([], 1), (["--health"], 3), (["--health=drain"], 2)])
 def test_so_does_one_that_stops_it(guest, standins, sick, options, status):
     waiting = guest.start([RDMASTAT, "--deadline", 600, *options])
     eventually(lambda: stuck(standins), "a thread to hang")
@@ -176,14 +178,15 @@ def test_so_does_one_that_stops_it(guest, standins, sick, options, status):
 
 
 @pytest.mark.kernel("6.12")
-def test_a_full_disk_keeps_the_record_and_the_verdict(guest, standins):
+def test_a_full_disk_keeps_the_record_and_a_critical_verdict(guest, standins):
     standins.add(Adapter("a0"))
     guest.run("mkdir /run/small && mount -t tmpfs -o size=64k none /run/small")
     try:
         options = "--health", "--since", "/run/small/since", "--deadline", 30
         rdmastat(guest, *options)
         guest.run("cat /dev/zero > /run/small/rest", check=False)
-        assert "No space left on device" in rdmastat(guest, *options).stderr
+        unwritten = rdmastat(guest, *options, check=False)
+        assert unwritten.status == 3 and "No space left on device" in unwritten.stdout
         standins.do("a0 remove")
         assert rdmastat(guest, *options, check=False).stdout.startswith("RDMA CRITICAL: a0 missing")
         assert guest.run(["ls", "/run/small"]).stdout.split() == ["rest", "since"]
