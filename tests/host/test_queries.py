@@ -1,35 +1,36 @@
-"""The recipes for InfluxDB give the true figures, on totals whose rates are known."""
+"""The runbook's queries for InfluxDB give the true figures, on totals whose rates are known."""
 
 import time
 
 import pytest
 
 from support.machine import Host
-from support.queries import recipes
+from support.queries import runbook
 from support.receivers import InfluxDB
 from support.shipped import code_blocks
 
-HOSTS = "n1", "n2"
+HOSTS, QUIET_HOST = ("n1", "n2"), "n3"
 PER_SECOND, POLL_SECONDS, POLLS = 100, 10, 30
 COUNTERS = {
-    "rdma_value": ["retries_exceeded", "link_downs", "tx_pause", "tx_pause_prio3"],
+    "rdma_value": ["retries_exceeded", "link_downs", "timeouts", "tx_pause"],
     "rdma_traffic_by_job_value": ["exclusive_tx_bytes"],
 }
 
 
 @pytest.fixture(scope="module")
 def influxdb(tmp_path_factory):
-    """Every counter rises steadily, but starts again from 0 halfway, as after a reboot."""
+    """Counters rise steadily, but restart halfway, as after a reboot. The quiet host's stand."""
     start = int(time.time()) - POLLS * POLL_SECONDS
     totals = [10**9 * (n < POLLS / 2) + n * POLL_SECONDS * PER_SECOND for n in range(POLLS)]
     with InfluxDB(Host(tmp_path_factory.mktemp("influxdb"))) as server:
         server.write(
             "".join(
                 f"{measurement},host={host},instance=a,type=derive,type_instance={name}"
-                f" value={total} {(start + n * POLL_SECONDS) * 10**9}\n"
+                f" value={total if host in HOSTS else 7}"
+                f" {(start + n * POLL_SECONDS) * 10**9}\n"
                 for measurement, names in COUNTERS.items()
                 for name in names
-                for host in HOSTS
+                for host in (*HOSTS, QUIET_HOST)
                 for n, total in enumerate(totals)
             )
         )
@@ -45,8 +46,8 @@ def hosts_added_up(query):
     return len(HOSTS) if "by_" in query else 1
 
 
-@pytest.mark.parametrize("query", recipes("sql", ";", containing="sum("))
-def test_a_recipe_does_not_count_a_restart(influxdb, query):
+@pytest.mark.parametrize("query", runbook("sql", containing="sum("))
+def test_a_query_neither_counts_a_restart_nor_lists_a_quiet_port(influxdb, query):
     rise = (POLLS - 2) * POLL_SECONDS * PER_SECOND
     assert figures(influxdb, query) == {rise * hosts_added_up(query)}
 

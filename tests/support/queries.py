@@ -1,10 +1,22 @@
-"""The queries of docs/recipes.md."""
+"""The queries and the commands of docs/runbook.md."""
 
+import re
+
+from support.manual import section
 from support.shipped import code_blocks
 
 
-def recipes(language: str, separator: str, containing: str = "") -> list[str]:
-    text = "".join(code_blocks("recipes.md", language))
-    found = [" ".join(q.split()) for q in text.split(separator) if q.strip() and containing in q]
-    assert found, f"no {language} recipes"
+def runbook(language: str, containing: str = "") -> list[str]:
+    """Each on one line. An InfluxQL query ends with a semicolon, and any other with its line."""
+    queries = "".join(code_blocks("runbook.md", language)).split(";" if language == "sql" else "\n")
+    found = [" ".join(query.split()) for query in queries if query.strip() and containing in query]
+    assert found, f"the runbook has no {language}"
     return found
+
+
+def session(heading: str) -> list[tuple[str, str]]:
+    """Each command that follows a prompt under that heading, with the output that is shown."""
+    blocks = re.findall(
+        r"^```console\n(.*?)^```$", section("docs/runbook.md", heading), re.M | re.S
+    )
+    return re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", "".join(blocks), re.M)

@@ -1,6 +1,7 @@
-"""Every query of the recipes finds the trouble that a guest is given."""
+"""Every query of the runbook finds the trouble that a guest is given, in what node.conf sends."""
 
 import re
+import time
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -10,9 +11,11 @@ from support import fleet, formats
 from support.guest import HOST_LOOPBACK
 from support.machine import Host, eventually
 from support.owners import HookedDevice, Verbs
-from support.product import PATIENT, RDMASTAT, Collectd, rdmastat
-from support.queries import recipes
-from support.receivers import Carbon, GraphiteWeb, InfluxDB, write_graphite, write_network
+from support.product import PATIENT, RDMASTAT, Collectd
+from support.queries import runbook, session
+from support.receivers import Carbon, GraphiteWeb, InfluxDB, Prometheus
+from support.receivers import write_graphite, write_network
+from support.shipped import sample_config
 from support.standin import Adapter, StandIns
 
 pytestmark = pytest.mark.kernel("6.1")
@@ -51,6 +54,30 @@ def troubled_job(guest, device):
     return Verbs(guest, *commands, under=under)
 
 
+class Scrapes:
+    """What rdmastat publishes for Prometheus, with the times at which it was fetched."""
+
+    def __init__(self, guest):
+        self._file = guest.folder() / "rdma.prom"
+        selection = "--preset", "lean", "-g", "job", "-x", "rxe0", "--qp-interval", 1
+        options = "-f", "prometheus", "-o", self._file, "--peak-interval", 0.2, *PATIENT
+        guest.start([RDMASTAT, *selection, *options, "--slow-interval", 1, 1])
+        self.texts = {}
+
+    def fetch(self):
+        eventually(self._file.exists, "rdmastat's first report")
+        self.texts[round(time.time(), 3)] = self._file.read_text()
+
+    def openmetrics(self):
+        samples = (
+            f"{line} {when}\n"
+            for when, text in self.texts.items()
+            for line in text.splitlines()
+            if not line.startswith("#")
+        )
+        return "".join(samples) + "# EOF\n"
+
+
 @pytest.fixture(scope="module")
 def site(booted_guest, tmp_path_factory):
     """The stores, after a few seconds in which every kind of error counted up."""
@@ -63,28 +90,32 @@ def site(booted_guest, tmp_path_factory):
         job = troubled_job(guest, device)
         extra = write_graphite(carbon.port, HOST_LOOPBACK)
         extra += write_network(influxdb.collectd_port, HOST_LOOPBACK)
-        keys = 'GroupBy "name" "job"\nPeakInterval 0.2\nQPInterval 1\nExcludeDevice "rxe0"'
-        collectd = Collectd(guest, keys, interval=1, extra=extra)
+        keys = re.search("<Plugin rdma>(.*?)</Plugin>", sample_config("node.conf"), re.S)[1]
+        keys += 'PeakInterval 0.2\nQPInterval 1\nSlowInterval 1\nExcludeDevice "rxe0"'
+        collectd, scrapes = Collectd(guest, keys, interval=1, extra=extra), Scrapes(guest)
         collectd.until(lambda values: values["rdma_by_job-4711/gauge-qp"])
         for step in range(1, 4):
+            scrapes.fetch()
             standins.do(*(f"mlx5_1:1 ethtool {name} {100 * step}" for name in pauses))
             device.count(job.pid, sent_bytes=10**6, rcvd_bytes=10**6, retry_exceeded_err=1)
             collectd.next()
         collectd.fresh()
+        collectd.next()
+        scrapes.fetch()
         Verbs(guest, f"open {device.name}", "qp 1 rts")
         for _ in range(3):
             device.count(sent_bytes=10**6)
             collectd.next()
         collectd.fresh()
         collectd.stop()
-        options = "-f", "prometheus", "-g", "job", "--peak-interval", 0.1, *PATIENT
-        published = guest.folder() / "rdma.prom"
-        rdmastat(guest, *options, "-o", published, 0.5, 3)
+        scrapes.fetch()
         yield SimpleNamespace(
             graphite=GraphiteWeb(host, carbon),
             influxdb=influxdb,
             sent=collectd.history,
-            published=formats.parse_prometheus(published.read_text()),
+            prometheus=Prometheus(host, scrapes.openmetrics()),
+            published=set().union(*map(formats.parse_prometheus, scrapes.texts.values())),
+            end=int(max(scrapes.texts)) + 1,
         )
     finally:
         host.kill_processes()
@@ -98,8 +129,6 @@ def require_data(query, alternatives, run):
     """Also for each name in a list of alternatives, where a wrong one would go unnoticed."""
     match = re.search(alternatives, query)
     names = re.split("[,|]", match[1]) if match else []
-    if "by_job" in query:  # Soft-RoCE's counter sets have no timeouts
-        names = [name for name in names if name != "timeouts"]
     for variant in [query, *(query.replace(match[0], name) for name in names)]:
         eventually(lambda: any(n > 0 for n in run(variant)), f"data from {variant}", timeout=30)
 
@@ -113,7 +142,7 @@ def require_influxdb_data(site, query):
         for row in site.influxdb.query("collectd", variant):
             yield from (v for k, v in row.items() if k != "time" and not isinstance(v, str))
 
-    require_data(query, r"\(([\w.*]+\|[\w.*|]+)\)", numbers)
+    require_data(query, r"\^\((\w+\|[\w|]+)\)", numbers)
 
 
 def test_the_made_up_fleet_of_the_dashboards_tests_has_the_products_names(site):
@@ -131,17 +160,36 @@ def test_the_made_up_fleet_of_the_dashboards_tests_has_the_products_names(site):
         assert formats.series(series.family, **series.labels) in site.published
 
 
-@pytest.mark.parametrize("query", recipes("graphite", "\n"))
-def test_graphite_recipe(site, query):
+@pytest.mark.parametrize("query", runbook("graphite"))
+def test_graphite(site, query):
     require_graphite_data(site, query)
 
 
-@pytest.mark.parametrize("query", recipes("sql", ";"))
-def test_influxdb_recipe(site, query):
+@pytest.mark.parametrize("query", runbook("sql"))
+def test_influxdb(site, query):
     require_influxdb_data(site, query)
 
 
-@pytest.mark.parametrize("command", recipes("sh", "\n"))
-def test_poller_recipe(site, guest, command):
-    output = guest.run(command.replace("rdmastat", str(RDMASTAT), 1)).stdout
-    assert re.search(r"mlx5_[01]|4711|verbs", output)
+@pytest.mark.parametrize("query", runbook("promql"))
+def test_prometheus(site, query):
+    found = site.prometheus.query(query, site.end - 10, site.end, "1s")
+    assert any(max(values) > 0 for _, values in found)
+
+
+@pytest.mark.parametrize("command", runbook("sh"))
+def test_a_command_on_the_node(site, guest, command):
+    assert "4711" in guest.run(command.replace("rdmastat", str(RDMASTAT), 1)).stdout
+
+
+def test_from_a_mac_to_the_switch_port(guest):
+    """A bridge stands for the switch, and learns the MAC from the node's first packet."""
+    command, shown = session("Which cable")[-1]
+    script = f"""
+        ip link add bridge type bridge
+        ip link add swp17 master bridge type veth peer name node address {shown.split()[0]}
+        for link in bridge swp17 node; do ip link set dev $link up; done
+        busybox arping -D -c 1 -w 1 -I node 192.0.2.9 >/dev/null
+        until {command}; do sleep 0.1; done
+    """
+    guest.run(["modprobe", "bridge"])
+    assert guest.run(["unshare", "--net", "sh", "-c", script]).stdout.split() == shown.split()
