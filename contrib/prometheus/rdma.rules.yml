@@ -16,7 +16,8 @@ groups:
             {{- $labels.instance }}:
             {{- if eq $rule "missing" }} an adapter or a port is missing
             {{- else if eq $rule "unresponsive" }} the adapter does not answer
-            {{- else if eq $rule "down" }} the link is down
+            {{- else if eq $rule "down" }} {{ if $labels.port }}the link is down
+              {{- else }}no port is active{{ end }}
             {{- else if eq $rule "init" }} no subnet manager has activated the port
             {{- else if eq $rule "slow" }} the link is too slow
             {{- else if eq $rule "flapping" }} the link has gone down and come back

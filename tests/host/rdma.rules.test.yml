@@ -9,7 +9,7 @@ tests:
       - series: 'rdma_finding{instance="a",device="d",port="1",rule="flapping"}'
         values: _x6 1 1 stale
       - {series: 'rdma_finding{instance="a",device="d",rule="temperature"}', values: _x8 2 2 1 1 stale}
-      - {series: 'rdma_finding{instance="a",rule="missing"}', values: _x12 2 2 1 1 stale}
+      - {series: 'rdma_finding{instance="a",rule="down"}', values: _x12 2 2 1 1 stale}
       - {series: 'rdma_device_info{instance="a",device="d",slot="17",pci="0:1"}', values: 1x5 stale}
       - series: 'rdma_port_info{instance="a",device="d",port="1",mac="a:b",down_reason="no cable"}'
         values: 1x18
@@ -53,9 +53,9 @@ tests:
       - alertname: RDMANodeCritical
         eval_time: 13m
         exp_alerts:
-          - exp_labels: {severity: critical, instance: a, rule: missing}
+          - exp_labels: {severity: critical, instance: a, rule: down}
             exp_annotations:
-              summary: "a: an adapter or a port is missing"
+              summary: "a: no port is active"
               description: rdmastat --health on the node says more.
 
   - name: the flap of a repaired link is no second alert, but a lasting warning and a short flap are

@@ -261,10 +261,8 @@ def test_each_fault_of_the_fleet_matches_one_alert_rule(site):
 
 
 def test_an_alert_has_words_for_every_rule():
-    manual = (CHECKOUT / "docs/health.md").read_text()
-    table = manual[manual.index("| Rule | Critical |") :].partition("\n\n")[0]
-    rules = set(re.findall(r"^\| `(\w+)` \|", table, re.M))
-    assert len(rules) > 10 and rules <= set(re.findall(r'eq \$rule "(\w+)"', RULES.read_text()))
+    rules = set(re.findall(r"^RULE\((\w+)", (CHECKOUT / "src/tables/rules.def").read_text(), re.M))
+    assert len(rules) > 10 and rules == set(re.findall(r'eq \$rule "(\w+)"', RULES.read_text()))
 
 
 def test_the_alert_rules_fire_and_end(host):
