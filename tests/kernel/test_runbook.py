@@ -1,4 +1,4 @@
-"""Every query of the runbook finds the trouble that a guest is given, in what node.conf sends."""
+"""The runbook and the dashboards find the trouble that a guest is given, with node.conf's keys."""
 
 import re
 import time
@@ -8,10 +8,11 @@ from types import SimpleNamespace
 import pytest
 
 from support import fleet, formats
+from support.dashboards import GraphiteDashboard, InfluxDBDashboard, PrometheusDashboard
 from support.guest import HOST_LOOPBACK
 from support.machine import Host, eventually
 from support.owners import HookedDevice, Verbs
-from support.product import PATIENT, RDMASTAT, Collectd
+from support.product import HOSTNAME, PATIENT, RDMASTAT, Collectd
 from support.queries import runbook, session
 from support.receivers import Carbon, GraphiteWeb, InfluxDB, Prometheus
 from support.receivers import write_graphite, write_network
@@ -31,16 +32,21 @@ STANDARD = """
     port_xmit_data port_rcv_data port_xmit_wait port_xmit_discards symbol_error port_rcv_errors
     link_downed link_error_recovery
 """.split()
+# These stand-ins have no sensor, and the job's Soft-RoCE device counts no sign of congestion.
+NOT_IN_THE_GUEST = "temperature_celsius device_tx_pause device_ecn_marked device_xmit_wait".split()
+OF_ETHERNET = "tx_pause rx_pause fec_uncorrected raw_ber".split()
 
 
 def troubled_ports(standins):
     pauses = {"rx_pause_ctrl_phy": 0, "tx_pause_ctrl_phy": 0, "rx_prio3_pause": 0}
     pauses |= {"tx_prio3_pause": 0, "tx_pause_storm_error_events": 0}
+    pauses |= {"rx_corrected_bits_phy": 0, "rx_pcs_symbol_err_phy": 0}
     errors = dict.fromkeys(ERRORS, 0)
     standins.add(
         Adapter("mlx5_0", hw=errors, pma={"VL15_dropped": 65535}),
         Adapter("mlx5_1", hw=errors, pma={}, ethtool=pauses),
     )
+    standins.do("mlx5_0 firmware 28.39.1002", "mlx5_1 firmware 28.39.1002")
     standins.do(*(f"mlx5_{n}:1 rate {name} 2" for n in (0, 1) for name in ERRORS + STANDARD))
     return pauses
 
@@ -52,6 +58,12 @@ def troubled_job(guest, device):
     under += ["setpriv", "--reuid=nobody", "--inh-caps=-all"]
     commands = f"open {device.name}", f"mr {MEMLOCK * 7 // 8}", "qp 2 rts", "qp 1 err"
     return Verbs(guest, *commands, under=under)
+
+
+def with_instance(sample):
+    """Adds the label that Prometheus gives to what it scrapes."""
+    name, labels, value = re.fullmatch(r"(\w+)(?:\{(.*)\})? (\S+)", sample).groups()
+    return f'{name}{{instance="{HOSTNAME}"{"," * bool(labels)}{labels or ""}}} {value}'
 
 
 class Scrapes:
@@ -70,7 +82,7 @@ class Scrapes:
 
     def openmetrics(self):
         samples = (
-            f"{line} {when}\n"
+            f"{with_instance(line)} {when}\n"
             for when, text in self.texts.items()
             for line in text.splitlines()
             if not line.startswith("#")
@@ -148,16 +160,37 @@ def require_influxdb_data(site, query):
 def test_the_made_up_fleet_of_the_dashboards_tests_has_the_products_names(site):
     sent = set().union(*site.sent)
     for series in fleet.series_of(fleet.SAMPLE):
-        # A stand-in has no sensor, and only the second has pause counters.
-        if series.name == "temperature_celsius":
+        if series.name in NOT_IN_THE_GUEST or series.firmware:
             continue
-        if re.search("^device_|^firmware_|idle_devices|fec_|raw_ber", series.name):
-            continue
-        if (series.scope, series.name) == ("job", "health"):
-            continue
-        series = replace(series, key="mlx5_1") if "pause" in series.name else series
+        series = replace(series, key="mlx5_1") if series.name in OF_ETHERNET else series
         assert series.identifier in sent
         assert formats.series(series.family, **series.labels) in site.published
+
+
+@pytest.fixture(params=["graphite", "influxdb", "prometheus"])
+def dashboard(site, request):
+    if request.param == "graphite":
+        return GraphiteDashboard(site.graphite, site.end, HOSTNAME)
+    if request.param == "influxdb":
+        return InfluxDBDashboard(site.influxdb, "collectd", site.end, HOSTNAME)
+    return PrometheusDashboard(site.prometheus, site.end, HOSTNAME)
+
+
+def test_the_dashboards_name_the_finding_the_link_and_the_firmware(dashboard):
+    def shown(title):
+        return {
+            " ".join(texts.split()[:3]).replace(".", "_"): n for texts, n in dashboard.rows(title)
+        }
+
+    assert shown("Findings")[f"{HOSTNAME} mlx5_0-1 flapping"] == 2
+    assert next(iter(shown("Links to replace"))) == f"{HOSTNAME} mlx5_0-1"
+    assert shown("Firmware versions")["28_39_1002"] == 2
+
+
+def test_the_dashboards_have_the_job_s_node(dashboard):
+    assert "4711" in dashboard.choices("job")
+    dashboard.variables["job"] = "4711"
+    assert [node for node, _ in dashboard.states("Its nodes, the worst first")] == [HOSTNAME]
 
 
 @pytest.mark.parametrize("query", runbook("graphite"))
