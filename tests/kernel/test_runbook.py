@@ -32,8 +32,8 @@ STANDARD = """
     port_xmit_data port_rcv_data port_xmit_wait port_xmit_discards symbol_error port_rcv_errors
     link_downed link_error_recovery
 """.split()
-# These stand-ins have no sensor, and the job's Soft-RoCE device counts no sign of congestion.
-NOT_IN_THE_GUEST = "temperature_celsius device_tx_pause device_ecn_marked device_xmit_wait".split()
+# These stand-ins have no sensor, and the job's Soft-RoCE device counts neither pauses nor waits.
+NOT_IN_THE_GUEST = "temperature_celsius device_tx_pause device_xmit_wait".split()
 OF_ETHERNET = "tx_pause rx_pause fec_uncorrected raw_ber".split()
 
 
@@ -95,7 +95,7 @@ def site(booted_guest, tmp_path_factory):
     """The stores, after a few seconds in which every kind of error counted up."""
     guest, host = booted_guest, Host(tmp_path_factory.mktemp("site"))
     earlier = list(guest.processes)
-    standins, device = StandIns(guest), HookedDevice(guest, 0)
+    standins, device = StandIns(guest), HookedDevice(guest, 99)
     try:
         carbon, influxdb = Carbon(host), InfluxDB(host)
         pauses = troubled_ports(standins)
