@@ -47,5 +47,5 @@ void rtnl_wait_settle(struct subject *device)
 		hangs |= result->sleeps_in_driver &&
 			 (result->is_barred || (result->is_running && result->is_overdue));
 	vec_each(result, &device->results)
-		result->waits_for_rtnl &= !hangs && !result->is_fresh;
+		result->waits_for_rtnl &= !hangs && (!result->is_fresh || result->was_late);
 }

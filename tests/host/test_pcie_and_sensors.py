@@ -8,6 +8,7 @@ from support.cards import Card, aer, pcie
 from support.product import PATIENT, rdmastat, report
 from support.tree import write
 
+UNKNOWN = 3
 ERRORS = "pcie_correctable_errors", "pcie_uncorrectable_errors"
 
 
@@ -72,6 +73,7 @@ def test_a_failed_read_costs_only_its_own_reading(host, tree, card, end, file, l
     spoil(getattr(card, end) / file)
 
     assert before.keys() - readings(host, tree).keys() == {lost}
+    assert readings(host, tree)["health"] == UNKNOWN
 
 
 def test_the_x722_s_made_up_link_is_absent(host, tree, card):

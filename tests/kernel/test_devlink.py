@@ -5,6 +5,7 @@ import re
 from support.either import both_front_ends, start
 from support.product import Poller, rdmastat, report
 from support.standin import Adapter, Bnxt, InfiniBand, Multiplane, Roce
+from support.verdicts import Judge, findings
 
 FIRST, SECOND = "0000:02:00.0", "0000:02:00.1"
 
@@ -67,18 +68,15 @@ def test_a_recovery_stalls_no_other_adapter_and_none_of_its_own_counters(guest, 
 def test_a_function_is_still_asked_when_its_device_is_gone(guest, standins):
     card = InfiniBand("a0", FIRST)
     standins.add(card)
-    poller = Poller(guest, "--debug", "--slow-interval", 0.2)
+    poller = Poller(guest, "--slow-interval", 0.2)
     poller.until(lambda poll: poll.device("a0")["counters"]["firmware_errors"] == 0)
-
-    def reads():
-        return sum(f"{FIRST}: reading its devlink health reporters took" in m for m in poller.log)
-
-    standins.do("a0 unload", f"{FIRST} report fw")
+    standins.do("a0 unload")
     poller.until(lambda poll: not poll.device("a0"))
-    before = reads()
-    poller.until(lambda _: reads() > before + 2)
-    standins.add(card)
 
+    standins.do(f"{FIRST} report fw", f"{FIRST} report fw_fatal")
+
+    poller.until(lambda poll: {"critical reset a0", "warning firmware a0"} <= findings(poll))
+    standins.add(card)
     poller.until(lambda poll: poll.device("a0")["counters"]["firmware_errors"] == 1)
 
 
@@ -96,3 +94,28 @@ def test_a_single_run_finds_such_a_function_on_the_bus(guest, standins):
     log = rdmastat(guest, "-f", "json", "--debug", "--deadline", 30, under=under).stderr
 
     assert re.search(f"{FIRST}: reading its devlink health reporters took", log)
+
+
+@both_front_ends
+def test_a_report_is_a_warning_and_a_fatal_one_is_critical(guest, standins, front_end):
+    standins.add(InfiniBand("a0", FIRST))
+    running = start(front_end, guest, slow_interval=0.2)
+    running.until(lambda poll: errors(poll, "a0") == 0)
+
+    standins.do(f"{FIRST} report fw")
+    running.until(lambda poll: poll["rdma_device-a0/gauge-health_firmware"] == 1)
+    standins.do(f"{FIRST} report fw_fatal")
+    running.until(lambda poll: poll["rdma_device-a0/gauge-health_reset"] == 2)
+
+
+def test_single_runs_judge_a_fatal_error_across_a_new_registration(guest, standins):
+    card = InfiniBand("a0", FIRST)
+    standins.add(card)
+    standins.do(f"{FIRST} report fw_fatal")
+    judge = Judge(guest)
+    assert judge() == set()
+
+    standins.do(f"{FIRST} report fw_fatal", "a0 unload")
+    standins.add(card)
+
+    assert judge() == {"critical reset a0"}

@@ -4,6 +4,7 @@
 #include "collect/host/discovery.h"
 #include "collect/host/pci_bus.h"
 #include "collect/host/uverbs.h"
+#include "collect/port/ports.h"
 #include "derive/health/matching.h"
 
 /* Returns HEALTH_UNKNOWN, having said why, for a source that is there and has not answered. */
@@ -37,10 +38,17 @@ static enum health doubt_adapter(const struct judgement *judgement,
 
 	if (adapter->presence == IN_DOUBT && !adapter->is_virtual)
 		return judgement_doubt(judgement, say("%s could not be looked for", adapter->name));
-	if (!adapter->device || adapter->is_unresponsive || adapter->is_virtual)
+	if (!adapter->device || adapter->is_unresponsive)
 		return HEALTH_FINE;
 
 	const struct device_view *view = adapter->device->view;
+	const struct result *ports = result_of(view->subject, &ports_collector);
+
+	/* A virtual adapter need only respond, and behind that lock nobody can tell if it does. */
+	if (adapter->is_virtual)
+		return ports->waits_for_rtnl ? await_source(judgement, adapter->name, ports)
+					     : HEALTH_FINE;
+
 	enum health health =
 		await_source(judgement, adapter->name,
 			     result_of(function_of(ctx->poll, adapter->id), &reporters_collector));
