@@ -137,9 +137,9 @@ def test_the_links_to_replace_are_those_that_fail_again_and_again(dashboard):
         without_places(dashboard.rows("Links to replace")), key=lambda row: row[0] == "n10 mlx5_0-1"
     )
     assert past == [(f"n{node} mlx5_0-1", n) for node, n in [(70, 35), (71, 22), (72, 11), (73, 6)]]
-    # Just after midnight, that finding has stood on two days.
-    is_early = dashboard.now % fleet.DAY < 1200
-    assert flapping_now == "n10 mlx5_0-1" and points in ((5, 10) if is_early else (5,))
+    # Around midnight, that finding can have stood on two days: InfluxDB's clock goes on.
+    is_midnight = (dashboard.now + 1200) % fleet.DAY < 2400
+    assert flapping_now == "n10 mlx5_0-1" and points in ((5, 10) if is_midnight else (5,))
 
 
 def test_the_firmware_versions_are_counted(dashboard):
