@@ -3,6 +3,7 @@
 #include "base/indexed_table.h"
 #include "base/text.h"
 #include "complaint.h"
+#include "derive/health/blame.h"
 #include "tables/states.h"
 
 /* For drivers that count no bytes. Traffic is only ever compared by orders of magnitude. */
@@ -42,6 +43,7 @@ const struct metric *const tally_keys[TALLIES] = {
 	[TALLY_RX_PKTS] = &metrics[RX_PKTS],
 	[TALLY_RETRIES_EXCEEDED] = &metrics[RETRIES_EXCEEDED],
 	[TALLY_TIMEOUTS] = &metrics[TIMEOUTS],
+	[TALLY_FAILED_REQUESTS] = KEY(FAILED_REQUESTS),
 	[TALLY_RETRANSMITS] = &metrics[RETRANSMITS],
 	[TALLY_OUT_OF_SEQUENCE] = &metrics[OUT_OF_SEQUENCE],
 	[TALLY_LINK_DOWNS] = &metrics[LINK_DOWNS],
@@ -73,7 +75,7 @@ uint64_t fact_number(const char *fact)
 	return fact && text_to_u64(fact, &number) ? number : 0;
 }
 
-static bool fact_is(const char *fact, const char *text)
+bool fact_is(const char *fact, const char *text)
 {
 	return fact && strcmp(fact, text) == 0;
 }

@@ -47,6 +47,7 @@ enum tally {
 	TALLY_RX_PKTS,
 	TALLY_RETRIES_EXCEEDED,
 	TALLY_TIMEOUTS,
+	TALLY_FAILED_REQUESTS,
 	TALLY_RETRANSMITS,
 	TALLY_OUT_OF_SEQUENCE,
 	TALLY_LINK_DOWNS,
@@ -81,11 +82,12 @@ struct node_port {
 	size_t rail;	/* its position among the fleet's rails */
 };
 
-/* Texts are NULL where the report lacks them, as one of release 0.2.0 does the last three. */
+/* Texts are NULL where the report lacks them, as release 0.2.0 does the last three. */
 struct node_finding {
 	const char *rule, *severity, *device, *port, *text, *summary, *slot, *port_guid;
 	double began_s; /* since the epoch, or NAN */
 	bool is_older;	/* it began before the report's period */
+	bool harms_job;
 };
 
 struct node {
@@ -110,6 +112,8 @@ struct node {
 NAMED_VEC(node_list, struct node *);
 
 struct part part_empty(void);
+/* False for what is absent. */
+bool fact_is(const char *fact, const char *text);
 /* 0 for what is absent, or no number. */
 uint64_t fact_number(const char *fact);
 

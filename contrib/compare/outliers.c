@@ -5,7 +5,7 @@
 #include "rail_use.h"
 
 #define HOUR_S 3600.0
-/* Congestion on more nodes than this, on one rail, is the fabric's. */
+/* Congestion on more nodes than this is the fabric's. */
 #define MOST_CONGESTED_SUSPECTS 2
 
 /* A count stands out if it passes both floors, and is .factor times the others' upper quartile. */
@@ -18,20 +18,23 @@ struct sign {
 	} nature;
 	const char *words;
 	double factor, least, least_an_hour;
+	double factor_over_crowd; /* see top_of_crowd() */
 };
 
-/* The surest come first. Waits differ tenfold between healthy ports, hence their factor. */
+/* The surest come first. Waits differ tenfold between healthy ports, and pauses far more. */
 static const struct sign signs[] = {
-	{ TALLY_LINK_DOWNS, SIGN_OF_DAMAGE, "link downs", 4, 3, 0 },
-	{ TALLY_RECOVERIES, SIGN_OF_IB_DAMAGE, "link recoveries", 4, 3, 0 },
-	{ TALLY_PCIE_UNCORRECTABLE, SIGN_OF_DAMAGE, "uncorrectable PCIe errors", 4, 3, 0 },
-	{ TALLY_SYMBOL_ERRORS, SIGN_OF_IB_DAMAGE, "symbol errors", 10, 50, 10 },
-	{ TALLY_FEC_UNCORRECTED, SIGN_OF_DAMAGE, "blocks that FEC could not repair", 10, 50, 10 },
-	{ TALLY_RX_ERRORS, SIGN_OF_DAMAGE, "damaged packets", 10, 50, 10 },
-	{ TALLY_PCIE_CORRECTABLE, SIGN_OF_DAMAGE, "correctable PCIe errors", 10, 500, 100 },
-	{ TALLY_TX_PAUSE, SIGN_OF_CONGESTION, "pauses sent", 20, 1000, 10 * HOUR_S },
-	{ TALLY_ECN_MARKED, SIGN_OF_CONGESTION, "ECN marks", 20, 1000, 100 * HOUR_S },
-	{ TALLY_XMIT_WAIT, SIGN_OF_CONGESTION, "ticks of waiting to send", 20, 1000, 100 * HOUR_S },
+	{ TALLY_LINK_DOWNS, SIGN_OF_DAMAGE, "link downs", 4, 3, 0, 0 },
+	{ TALLY_RECOVERIES, SIGN_OF_IB_DAMAGE, "link recoveries", 4, 3, 0, 0 },
+	{ TALLY_PCIE_UNCORRECTABLE, SIGN_OF_DAMAGE, "uncorrectable PCIe errors", 4, 3, 0, 0 },
+	{ TALLY_SYMBOL_ERRORS, SIGN_OF_IB_DAMAGE, "symbol errors", 10, 50, 10, 0 },
+	{ TALLY_FEC_UNCORRECTED, SIGN_OF_DAMAGE, "blocks that FEC could not repair", 10, 50, 10,
+	  0 },
+	{ TALLY_RX_ERRORS, SIGN_OF_DAMAGE, "damaged packets", 10, 50, 10, 0 },
+	{ TALLY_PCIE_CORRECTABLE, SIGN_OF_DAMAGE, "correctable PCIe errors", 10, 500, 100, 0 },
+	{ TALLY_TX_PAUSE, SIGN_OF_CONGESTION, "pauses sent", 40, 1000, 100 * HOUR_S, 20 },
+	{ TALLY_ECN_MARKED, SIGN_OF_CONGESTION, "ECN marks", 40, 1000, 100 * HOUR_S, 5 },
+	{ TALLY_XMIT_WAIT, SIGN_OF_CONGESTION, "ticks of waiting to send", 40, 1000, 100 * HOUR_S,
+	  5 },
 };
 
 /* Numbers that are not negative sort as their bits do, which lets peers_compare() take them. */
@@ -40,13 +43,24 @@ union rate {
 	uint64_t bits;
 };
 
+static void add_rate(struct clues *found, double rate)
+{
+	add_value(found, (union rate){ fabs(rate) }.bits);
+}
+
+/* After compare_values(). */
+static double sorted_rate(const struct clues *found, size_t position)
+{
+	return (union rate){ .bits = found->values.at[position] }.value;
+}
+
 /* One sign on one rail, by rises or by totals. */
 struct survey {
 	const struct rail *rail;
 	const struct sign *sign;
 	bool of_rises;
 	size_t count;
-	double median, quartile, above_the_crowd; /* a second, since periods may differ */
+	double median, quartile; /* a second, since periods may differ */
 };
 
 /* The time since the boot is not known, so a total must pass an hour's floor. */
@@ -80,28 +94,52 @@ static double allowance_for_traffic(const struct survey *survey, const struct no
 	return survey->sign->nature == SIGN_OF_CONGESTION && times > 1 ? times : 1;
 }
 
-/* How many times the port's count is what would still pass beside the rate of @others. */
-static double excess(const struct survey *survey, const struct node_port *port, double others)
+/* How many times the port's count is what would still pass. */
+static double excess(const struct survey *survey, const struct node_port *port)
 {
 	const struct sign *sign = survey->sign;
 	double seconds = seconds_of(survey, port->node);
 	double floor = MAX(sign->least, sign->least_an_hour * seconds / HOUR_S);
-	double passing = MAX(floor, sign->factor * others * seconds);
+	double passing = MAX(floor, sign->factor * survey->quartile * seconds);
 
 	return count_of(survey, port) / (passing * allowance_for_traffic(survey, port));
 }
 
+/* The highest rate that congestion has outside the few nodes where it is worst. */
+static double top_of_crowd(struct clues *found, const struct survey *survey)
+{
+	const struct node_kind *kind =
+		&found->layout.kinds.at[survey->rail->ports.at[0]->node->kind];
+
+	if (survey->sign->nature != SIGN_OF_CONGESTION)
+		return 0;
+	vec_each(node, &kind->nodes) {
+		double highest = 0;
+
+		vec_each(port, &(*node)->ports)
+			if (rate_of(survey, port) > highest)
+				highest = rate_of(survey, port);
+		add_rate(found, highest);
+	}
+
+	size_t count = compare_values(found).count;
+
+	return count > MOST_CONGESTED_SUSPECTS
+		       ? sorted_rate(found, count - 1 - MOST_CONGESTED_SUSPECTS)
+		       : 0;
+}
+
 static void judge_port(struct clues *found, const struct survey *survey,
-		       const struct node_port *port)
+		       const struct node_port *port, double crowds_rate)
 {
 	const struct sign *sign = survey->sign;
 	const char *name = port_text(found, port), *reason = tally_keys[sign->tally]->name;
-	double weight = excess(survey, port, survey->above_the_crowd);
+	double weight = excess(survey, port);
 
-	if (weight < 1) {
+	if (rate_of(survey, port) < sign->factor_over_crowd * crowds_rate) {
 		add_remark(found, port->node->name, "congestion",
-			   say(found, "%s has far more %s than most, as others on that rail have",
-			       name, sign->words));
+			   say(found, "%s has far more %s than most, as other nodes have", name,
+			       sign->words));
 		return;
 	}
 
@@ -129,27 +167,24 @@ static bool has_rise(const struct node_port *port, const struct sign *sign)
 /* A port without a rise is held against the totals of all, which those with one give too. */
 static void survey_rail(struct clues *found, struct survey survey)
 {
+	double crowds_rate = NAN;
+
 	vec_each(port, &survey.rail->ports)
 		if (!isnan(rate_of(&survey, *port)))
-			add_value(found, (union rate){ fabs(rate_of(&survey, *port)) }.bits);
+			add_rate(found, rate_of(&survey, *port));
 	survey.count = compare_values(found).count;
 	if (survey.count < 2)
 		return;
-
-	const uint64_t *rates = found->values.at;
-	size_t last = survey.count - 1, quartile = 3 * last / 4, middle = last / 2;
-	bool has_crowd = survey.sign->nature == SIGN_OF_CONGESTION &&
-			 last > quartile + MOST_CONGESTED_SUSPECTS;
-
-	survey.median = (union rate){ .bits = rates[middle] }.value;
-	survey.quartile = (union rate){ .bits = rates[quartile] }.value;
-	survey.above_the_crowd =
-		(union rate){ .bits = rates[has_crowd ? last - MOST_CONGESTED_SUSPECTS : quartile] }
-			.value;
-	vec_each(port, &survey.rail->ports)
-		if (has_rise(*port, survey.sign) == survey.of_rises &&
-		    excess(&survey, *port, survey.quartile) >= 1)
-			judge_port(found, &survey, *port);
+	survey.median = sorted_rate(found, (survey.count - 1) / 2);
+	survey.quartile = sorted_rate(found, 3 * (survey.count - 1) / 4);
+	vec_each(port, &survey.rail->ports) {
+		if (has_rise(*port, survey.sign) != survey.of_rises ||
+		    !(excess(&survey, *port) >= 1))
+			continue;
+		if (isnan(crowds_rate))
+			crowds_rate = top_of_crowd(found, &survey);
+		judge_port(found, &survey, *port, crowds_rate);
+	}
 }
 
 void find_outliers(struct clues *found)

@@ -5,6 +5,10 @@
 #include "snapshot.h"
 #include "tables/rules.h"
 
+/* The bit error rate to which NVIDIA's cabling guide says that cables are tested. */
+#define GOOD_CABLES_BER 1e-15
+#define MARGIN_FOR_CHANCE 4
+
 /* RULE_COUNT for a rule of a later release. */
 static size_t rule_order(const char *name)
 {
@@ -13,9 +17,10 @@ static size_t rule_order(const char *name)
 	return rule ? (size_t)(rule - rules) : RULE_COUNT;
 }
 
-static bool rule_harms(size_t order)
+/* Among the suspects with a finding, the critical come first, and then the graver rules. */
+static size_t rank_of(size_t order, bool is_critical)
 {
-	return order < RULE_COUNT && rules[order].flags & HARMS_JOBS;
+	return is_critical ? order : RULE_COUNT + 1 + order;
 }
 
 static bool is_at(const struct node_finding *finding, const struct node_port *port)
@@ -24,19 +29,14 @@ static bool is_at(const struct node_finding *finding, const struct node_port *po
 	       (!finding->port || fact_number(finding->port) == port->number);
 }
 
-static bool is_on_unused_rails(const struct clues *found, const struct node *node,
-			       const struct node_finding *finding)
+static double errors_of(const struct node_port *port)
 {
-	bool has_port = false;
+	double errors = 0;
 
-	vec_each(port, &node->ports) {
-		if (!is_at(finding, port))
-			continue;
-		if (!found->layout.rails.at[port->rail].is_unused)
-			return false;
-		has_port = true;
-	}
-	return has_port;
+	maybe_add(&errors, port_count(port, TALLY_RX_ERRORS));
+	maybe_add(&errors, port_count(port, port_is_ethernet(port) ? TALLY_FEC_UNCORRECTED
+								   : TALLY_SYMBOL_ERRORS));
+	return errors;
 }
 
 /*
@@ -49,45 +49,73 @@ static double weight_of(const struct node *node, const struct node_finding *find
 
 	if (order != RULE_link_errors)
 		return isnan(finding->began_s) ? -INFINITY : -finding->began_s;
-	vec_each(port, &node->ports) {
-		if (is_at(finding, port)) {
-			maybe_add(&errors, port_count(port, TALLY_RX_ERRORS));
-			maybe_add(&errors,
-				  port_count(port, port_is_ethernet(port) ? TALLY_FEC_UNCORRECTED
-									  : TALLY_SYMBOL_ERRORS));
-		}
-	}
+	vec_each(port, &node->ports)
+		errors += is_at(finding, port) ? errors_of(port) : 0;
 	return errors;
 }
 
-static void take_finding(struct clues *found, const struct node *node,
+/* Returns whether it makes a suspect. */
+static bool take_finding(struct clues *found, const struct node *node,
 			 const struct node_finding *finding)
 {
 	const char *rule = finding->rule ? finding->rule : "finding";
 	const char *text = finding->summary ? finding->summary
 			   : finding->text  ? finding->text
 					    : rule;
-	bool is_critical =
-		finding->severity && strcmp(finding->severity, health_names[HEALTH_CRITICAL]) == 0;
+	bool is_critical = fact_is(finding->severity, health_names[HEALTH_CRITICAL]);
 	size_t order = rule_order(rule);
+	bool may_harm = is_critical || (order < RULE_COUNT && rules[order].flags & HARMS_JOBS);
 
-	if (!(is_critical || rule_harms(order)) || is_on_unused_rails(found, node, finding)) {
+	/* A finding of release 0.2.0 has no summary, and does not say whether the job needed the
+	 * port. */
+	if (!(finding->summary ? finding->harms_job : may_harm)) {
 		add_remark(found, node->name, rule, text);
-		return;
+		return false;
 	}
 	must_add(&found->suspects,
 		 (struct suspect){ node->name, finding->device, finding->port, rule, text,
 				   finding->slot, finding->port_guid,
 				   .suspicion = finding->is_older ? SUSPECT_OLDER_FINDING
 								  : SUSPECT_NEW_FINDING,
-				   .order = order + (is_critical ? 0 : RULE_COUNT + 1),
+				   .order = rank_of(order, is_critical),
 				   .weight = weight_of(node, finding, order) });
+	return true;
+}
+
+static bool is_named_first(const struct node_port *port, const char *text)
+{
+	uint64_t number;
+
+	return text_take(&text, port->device) && text_take(&text, ":") &&
+	       text_take_u64(&text, &number) && number == port->number;
+}
+
+/*
+ * A node also blames itself for errors, too few for a finding, on a port that then gave up. But
+ * when a rank crashes all give up, and among many nodes some good cable has made a few errors.
+ */
+static void take_own_fault(struct clues *found, const struct node *node,
+			   const struct node_port *port)
+{
+	double bits =
+		(double)fact_number(port->part.facts[FACT_SPEED]) * (node->time_s - node->since_s);
+	const char *reason = rules[RULE_link_errors].name;
+
+	if (errors_of(port) < MARGIN_FOR_CHANCE * GOOD_CABLES_BER * bits)
+		add_remark(found, node->name, reason, node->evidence);
+	else
+		suspect_port(found, port,
+			     (struct suspect){ .reason = reason,
+					       .text = node->evidence,
+					       .suspicion = SUSPECT_NEW_FINDING,
+					       .order = rank_of(RULE_link_errors, false),
+					       .weight = errors_of(port) });
 }
 
 /* NULL if the node could tell. */
 static const char *doubt_of(const struct node *node)
 {
-	if (node->blame && strcmp(node->blame, health_names[HEALTH_UNKNOWN]) == 0)
+	if (fact_is(node->blame, "unknown"))
 		return node->evidence ? node->evidence : "no cause given";
 	if (fact_number(node->host.facts[FACT_HEALTH]) == HEALTH_UNKNOWN)
 		return "its health is unknown; rdmastat --health says why";
@@ -97,8 +125,14 @@ static const char *doubt_of(const struct node *node)
 void take_own_reports(struct clues *found, const struct node_list *nodes)
 {
 	vec_each(node, nodes) {
+		bool is_suspect = false;
+
 		vec_each(finding, &(*node)->findings)
-			take_finding(found, *node, finding);
+			is_suspect |= take_finding(found, *node, finding);
+		if (!is_suspect && (*node)->evidence && fact_is((*node)->blame, "own_fault"))
+			vec_each(port, &(*node)->ports)
+				if (is_named_first(port, (*node)->evidence))
+					take_own_fault(found, *node, port);
 		if (doubt_of(*node))
 			must_add(&found->unknown,
 				 (struct mention){ (*node)->name, doubt_of(*node), NULL });

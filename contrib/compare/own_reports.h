@@ -3,5 +3,4 @@
 
 #include "clues.h"
 
-/* Needs the rails' use. */
 void take_own_reports(struct clues *found, const struct node_list *nodes);

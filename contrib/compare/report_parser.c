@@ -103,6 +103,7 @@ static struct target target_in_finding(struct node_finding *finding, struct key 
 		{ "port_guid", { .text = &finding->port_guid } },
 		{ "began", { .number = &finding->began_s } },
 		{ "older", { .flag = &finding->is_older } },
+		{ "harms_job", { .flag = &finding->harms_job } },
 	};
 
 	return choose(key, choices, LENGTH(choices));

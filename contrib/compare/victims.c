@@ -1,20 +1,26 @@
 #include "victims.h"
 
 #include "complaint.h"
+#include "derive/health/blame.h"
 
 /* One rail is hit if it has this share of the ports that are. */
 #define SHARE_OF_ONE_RAIL 0.8
 
 static bool gave_up(const struct node_port *port)
 {
-	return port->part.rises[TALLY_RETRIES_EXCEEDED] > 0;
+	const double *rises = port->part.rises;
+
+	return blame_gave_up(rises[TALLY_RETRIES_EXCEEDED], rises[TALLY_TIMEOUTS],
+			     rises[TALLY_FAILED_REQUESTS]);
 }
 
 static bool lost_packets(const struct node_port *port)
 {
 	const double *rises = port->part.rises;
 
-	return rises[TALLY_RETRANSMITS] > 1e-4 * rises[TALLY_TX_PKTS] + 100;
+	return blame_lost_a_share(rises[TALLY_TIMEOUTS], rises[TALLY_TX_PKTS]) ||
+	       blame_lost_a_share(rises[TALLY_RETRANSMITS], rises[TALLY_TX_PKTS]) ||
+	       blame_lost_a_share(rises[TALLY_OUT_OF_SEQUENCE], rises[TALLY_RX_PKTS]);
 }
 
 /* Adds the rails of the ports that @is_hit holds for to the values. False if there is none. */

@@ -13,7 +13,7 @@ def job():
 def test_the_answer_for_a_job():
     nodes = cluster(64, period=True)
     place = {"slot": "17", "port_guid": "a088:c203:0012:3456"}
-    nodes[30].find(3, "flapping", summary="mlx5_3:1 flapped once", **place)
+    nodes[30].find(3, "flapping", summary="mlx5_3:1 flapped once", harms_job=True, **place)
     for number in 7, 12, 31, 40, 55:
         nodes[number - 1].count(3, retries_exceeded=2)
     for device in nodes[4].devices:
@@ -110,19 +110,19 @@ def test_a_finding_that_harms_no_job_is_a_remark(job):
 def test_a_port_that_the_job_did_not_use_is_not_its_cause(job):
     for node in job:
         node.add_card("mlx5_8", 0xA0, board="MT_0000000080", gbps=25, moved=5000)
-    job[2].find(8, "flapping")
+    job[2].find(8, "flapping", summary="mlx5_8:1 flapped once")
     job[3].count(8, symbol_error=9000)
     said = answer(job)
     assert (said["suspects"], topics(said)) == ([], ["flapping", "symbol_error"])
 
     for node in job:
         node.move(8, BUSY // 1000)
-    assert [host for host, _, _ in suspects(answer(job))] == ["gpu03", "gpu04"]
+    assert [host for host, _, _ in suspects(answer(job))] == ["gpu04"]
 
 
 def test_one_fault_on_many_nodes_is_one_line(job):
     for node in job[:8]:
-        node.find(3, "flapping", summary="mlx5_3:1 flapped once", slot="4")
+        node.find(3, "flapping", summary="mlx5_3:1 flapped once", harms_job=True, slot="4")
     assert rdmacompare(job).stdout.splitlines()[:2] == [
         "gpu[01-08] are the likely cause: mlx5_3:1 flapped once",
         "remark     8 nodes have the same fault: look at what they share, such as a switch or the "
@@ -162,6 +162,12 @@ def test_a_victim_gave_up_or_lost_a_real_share_in_the_period(job):
 
     job[3].count(2, retransmits=BUSY // 4096 // 20)
     assert "victims    gpu04  lost packets on mlx5_2\n" in rdmacompare(job).stdout
+
+    del job[4].ports[1]["rises"]["retries_exceeded"]
+    job[4].count(1, timeouts=7, req_cqe_error=0)
+    assert answer(job)["victims"] == ["gpu04"]
+    job[4].count(1, req_cqe_error=1)
+    assert answer(job)["victims"] == ["gpu04", "gpu05"]
 
     without_period = cluster(4)
     without_period[0].count(0, retries_exceeded=40)

@@ -8,6 +8,8 @@
 #include "collect/batch.h"
 
 #define STORM_CALM_NS (60 * SECOND_NS)
+/* The highest retry count, and the one that MPI libraries and NCCL ask for. */
+#define TIMEOUTS_TO_GIVE_UP 7
 
 /* All zeros is calm. */
 struct retry_storm {
@@ -31,8 +33,7 @@ static inline const struct reading *retries_counter(const struct entity *entity)
 static inline void retry_storm_follow(struct retry_storm *storm, const struct reading *counter,
 				      uint64_t rise, uint64_t time_ns)
 {
-	/* Seven is the highest retry count, and the one that MPI libraries and NCCL ask for. */
-	uint64_t enough = counter->metric == &metrics[TIMEOUTS] ? 7 : 1;
+	uint64_t enough = counter->metric == &metrics[TIMEOUTS] ? TIMEOUTS_TO_GIVE_UP : 1;
 
 	if (rise)
 		storm->last_rise_ns = time_ns;

@@ -1,7 +1,5 @@
 #include "derive/health/blame.h"
 
-#include "collect/res/retry_storm.h"
-
 /* An idle port still carries management packets. */
 #define LEAST_SHARE_OF_BUSIEST 0.001
 
@@ -22,21 +20,17 @@ static double traffic_of(const struct entity *port)
 	return isnan(packets) ? rise_of(port, TX_BYTES) / 4096 : packets;
 }
 
-/* Where only timeouts are counted, a day's stray ones add up, so a request must have failed too. */
 static bool gave_up(const struct entity *port)
 {
-	const struct reading *retries = port ? retries_counter(port) : NULL;
-	struct retry_storm storm = { 0 };
+	double failed_requests = 0;
 
-	if (!retries)
+	if (!port || !retries_counter(port))
 		return false;
-	retry_storm_follow(&storm, retries, retries->rise, 1);
-	if (retries->metric->id == RETRIES_EXCEEDED)
-		return storm.failed_ns;
 	vec_each(reading, &port->readings)
-		if (strcmp(reading->metric->name, "req_cqe_error") == 0)
-			return storm.failed_ns && reading->rise;
-	return false;
+		if (strcmp(reading->metric->name, FAILED_REQUESTS) == 0)
+			failed_requests = (double)reading->rise;
+	return blame_gave_up(rise_of(port, RETRIES_EXCEEDED), rise_of(port, TIMEOUTS),
+			     failed_requests);
 }
 
 /* The counter that shows the port to be a victim, or METRIC_COUNT. */
