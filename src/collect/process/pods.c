@@ -8,19 +8,6 @@
 
 #define LINKS_DIR "var/log/containers"
 
-static int by_uid(const void *a, const void *b)
-{
-	return strcmp(((const struct pod *)a)->uid, ((const struct pod *)b)->uid);
-}
-
-const struct pod *pod_find(const struct pods_batch *batch, const char *uid)
-{
-	if (!batch || !batch->pods.count || !*uid)
-		return NULL;
-	return bsearch(&(struct pod){ .uid = uid }, batch->pods.at, batch->pods.count,
-		       sizeof(struct pod), by_uid);
-}
-
 /* @target ends in NAMESPACE_NAME_UID/CONTAINER/N.log. None of the three can hold an underscore. */
 static void add_pod(struct pods_batch *batch, char *target)
 {
@@ -46,7 +33,7 @@ static int collect_pods(void *state, const struct input *in, struct batch *out)
 		if (!batch_check(out, file_read_link(dir, link, target, sizeof(target))))
 			add_pod(batch, target);
 	fd_close(dir);
-	vec_sort(&batch->pods, by_uid);
+	vec_sort(&batch->pods, pod_compare);
 	/* Without the names a pod still has its UID, but a namespace has nothing. */
 	if (links.err && config_groups_by(in->config, BY_NAMESPACE))
 		batch_note(out, NOTE_FAULT,

@@ -17,5 +17,16 @@ struct pods_batch {
 
 extern const struct collector pods_collector;
 
+static inline int pod_compare(const void *a, const void *b)
+{
+	return strcmp(((const struct pod *)a)->uid, ((const struct pod *)b)->uid);
+}
+
 /* NULL if the batch is NULL or lacks the pod. */
-const struct pod *pod_find(const struct pods_batch *batch, const char *uid);
+static inline const struct pod *pod_find(const struct pods_batch *batch, const char *uid)
+{
+	if (!batch || !batch->pods.count || !*uid)
+		return NULL;
+	return bsearch(&(struct pod){ .uid = uid }, batch->pods.at, batch->pods.count,
+		       sizeof(struct pod), pod_compare);
+}

@@ -1,8 +1,8 @@
 #include "derive/owners/groups.h"
 
+#include "derive/owners/held_devices.h"
 #include "derive/owners/members.h"
 #include "derive/owners/packets.h"
-#include "derive/owners/rails.h"
 #include "derive/owners/traffic.h"
 
 /* A device may sit out a poll while it is renamed, and its totals must not then count twice. */
@@ -319,7 +319,7 @@ void derive_groups(struct snapshot *snapshot, const struct config *config,
 		return;
 	vec_each(device, &usage->devices)
 		add_device(&self, device);
-	add_rails(&self);
+	add_held_devices(&self);
 	add_processes(&self);
 	vec_each(group, &groups->all)
 		if (group->is_shown && row_is_due(&group->total) && !arena->failed)

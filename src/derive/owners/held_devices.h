@@ -4,4 +4,4 @@
 #include "derive/owners/grouper.h"
 
 /* The devices must have their health by then. */
-void add_rails(const struct grouper *self);
+void add_held_devices(const struct grouper *self);

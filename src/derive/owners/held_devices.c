@@ -1,4 +1,4 @@
-#include "derive/owners/rails.h"
+#include "derive/owners/held_devices.h"
 
 #include "base/maybe.h"
 #include "derive/health/judgement.h"
@@ -26,9 +26,9 @@ static double bytes_per_second(const struct device_view *view)
 }
 
 /* Calls @visit once for each device and each group that has objects on it. */
-static void visit_rails(const struct grouper *self,
-			void (*visit)(struct group *group, const struct device_view *view,
-				      double rate))
+static void visit_devices(const struct grouper *self,
+			  void (*visit)(struct group *group, const struct device_view *view,
+					double rate))
 {
 	vec_each(group, &self->groups->all)
 		group->last_visited = NULL;
@@ -71,8 +71,8 @@ static void add_if_idle(struct group *group, const struct device_view *view, dou
 					 rate < IDLE_PART * group->busiest_rate);
 }
 
-void add_rails(const struct grouper *self)
+void add_held_devices(const struct grouper *self)
 {
-	visit_rails(self, add_device);
-	visit_rails(self, add_if_idle);
+	visit_devices(self, add_device);
+	visit_devices(self, add_if_idle);
 }
