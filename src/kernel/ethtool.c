@@ -32,6 +32,11 @@ static int ask(const char *netdev, void *command)
 	return netdev_ioctl(netdev, SIOCETHTOOL, &(struct ifreq){ .ifr_data = command });
 }
 
+void ethtool_await_rtnl(void)
+{
+	ask("lo", &(struct ethtool_value){ .cmd = ETHTOOL_GLINK });
+}
+
 int ethtool_count_statistics(const char *netdev, uint32_t *count)
 {
 	union {

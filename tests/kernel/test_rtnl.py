@@ -1,7 +1,9 @@
 """Another program's hold on the RTNL lock is told from an adapter that hangs."""
 
+import pytest
+
 from support.product import Poller, rdmastat
-from support.standin import Bnxt, InfiniBand, Roce
+from support.standin import Bnxt, InfiniBand, Roce, Switchdev
 
 UNKNOWN, CRITICAL = 3, 2
 
@@ -38,8 +40,9 @@ def test_soft_roce_alone_is_unknown_too(guest, standins):
     assert result.status == UNKNOWN and "rxe0 waits for the RTNL lock" in result.stdout
 
 
-def test_a_netdev_s_statistics_wait_for_the_lock_too(guest, standins):
-    standins.add(Roce("mlx", "p0"))
+@pytest.mark.parametrize("card", [Roce("mlx", "p0"), Switchdev("mlx")], ids=["roce", "switchdev"])
+def test_a_netdev_s_files_wait_for_the_lock_too(guest, standins, card):
+    standins.add(card)
 
     with standins.holding("rtnl"):
         result = health(guest, "--device", "mlx")

@@ -15,6 +15,7 @@
 #include "collect/netdev/statistics.h"
 #include "collect/port/check_ports.h"
 #include "collect/port/ports.h"
+#include "kernel/ethtool.h"
 #include "kernel/link_reports.h"
 #include "kernel/netns.h"
 #include "kernel/sysfs.h"
@@ -61,25 +62,31 @@ static uint64_t read_rate_file(const struct netdev_reader *self)
 	return bps;
 }
 
+/* Returns 0 if the netdev has no speed. */
+static uint64_t read_speed_file(const struct netdev_reader *self)
+{
+	uint64_t mbps = 0;
+
+	if (self->in->device.is_live)
+		ethtool_await_rtnl();
+	text_to_u64(netdev_line(self->in, &self->out->batch, self->members.top, "speed").text,
+		    &mbps);
+	return mbps < INT32_MAX ? mbps * 1000000 : 0;
+}
+
 /* The port's own rate is one member's, 40 Gb/s for a mode that mlx5 does not know, 400 at most. */
 static void add_speed(const struct netdev_reader *self, const struct known_port *last,
 		      struct known_port *known)
 {
-	uint64_t mbps;
-
 	/* A netdev changes its speed with its link, but LACP can take a member out without that. */
 	if (!self->is_due && last && last->speed_bps && self->in->device.is_live) {
 		known->speed_bps = last->speed_bps;
 		known->speed_origin = last->speed_origin;
-	} else if (self->members.count &&
-		   text_to_u64(netdev_line(self->in, &self->out->batch, self->members.top, "speed")
-				       .text,
-			       &mbps) &&
-		   mbps && mbps < INT32_MAX) {
-		known->speed_bps = mbps * 1000000;
-		known->speed_origin = SPEED_FROM_NETDEV;
 	} else {
-		known->speed_bps = read_rate_file(self);
+		uint64_t netdev_bps = self->members.count ? read_speed_file(self) : 0;
+
+		known->speed_bps = netdev_bps ? netdev_bps : read_rate_file(self);
+		known->speed_origin = netdev_bps ? SPEED_FROM_NETDEV : SPEED_FROM_PORT;
 	}
 	if (known->speed_bps)
 		entity_add_reading(self->port, (struct reading){ &metrics[PORT_LINK_SPEED_BPS],

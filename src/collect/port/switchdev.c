@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "collect/line.h"
+#include "kernel/ethtool.h"
 #include "kernel/nldev.h"
 #include "kernel/sysfs.h"
 
@@ -13,6 +14,8 @@
 /* An uplink is called p0 or p1; a representor pf0vf3, pf0sf1 or c1pf0. */
 static bool is_uplink(struct dev_reader *reader, const char *netdev)
 {
+	if (reader->device.is_live)
+		ethtool_await_rtnl();
 	return fnmatch("p[0-9]*",
 		       env_line(reader->env, reader->out, "sys/class/net/%s/phys_port_name", netdev)
 			       .text,
