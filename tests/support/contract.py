@@ -112,11 +112,12 @@ def plugin_keys(scene: Scene) -> Iterator[Name]:
     with Collectd(scene.guest, "\n".join([*lines, 'LastKey "x"'])) as collectd:
         collectd.process.stderr.until("LastKey")
         errors = [line.split("expected")[0] for line in collectd.log if line.startswith("[error]")]
-    accepted = [
-        (key, value)
-        for key, value in tried
-        if not any(re.search(rf"\b{key}\b", line) and f'"{value}"' in line for line in errors)
-    ]
+
+    def is_refused(key: str, value: str) -> bool:
+        about_key = [line for line in errors if re.search(rf"\b{key}\b", line)]
+        return any(f'"{value}"' in line or "unknown key" in line for line in about_key)
+
+    accepted = [(key, value) for key, value in tried if not is_refused(key, value)]
     assert not set(accepted) & set(tried[-2:])
     yield from accepted
 
@@ -190,7 +191,7 @@ def shipped_files(scene: Scene) -> Iterator[Name]:
     """The settings that each script or unit takes from /etc/default, and the alerts' names."""
     for script in sorted((CHECKOUT / "contrib/slurm").glob("rdma-*")):
         text = script.read_text()
-        for file in re.findall(r"\. (/etc/default/[\w-]+)", text):
+        for file in re.findall(r"/etc/default/[\w-]+", text):
             yield from (
                 (script.name, f"{file} {n}") for n in re.findall(r"^([A-Z_]+)=", text, re.M)
             )
