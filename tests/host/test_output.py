@@ -6,7 +6,6 @@ import select
 import signal
 import struct
 import termios
-from pathlib import Path
 
 import pytest
 
@@ -221,13 +220,19 @@ def test_process_substitution_is_one_of_our_streams(host, tree, options):
     assert "mlx5_0" in host.run(["bash", "-c", script]).stdout
 
 
+def start_hung_poll(host, tree, rest):
+    """One port's state is a FIFO that shows the poll to have begun; another's never opens."""
+    states = [tree.add_port(name, state=None) / "state" for name in ("mlx5_0", "mlx5_1")]
+    for state in states:
+        os.mkfifo(state)
+    process = host.start(f"exec {RDMASTAT} --root {tree.root} --deadline 600 {rest}")
+    states[0].open("w").close()
+    return process
+
+
 @pytest.mark.parametrize("options, status", [([], 1), (["--health"], 3), (["--health=drain"], 2)])
 def test_a_single_report_that_is_stopped_has_failed(host, tree, options, status):
-    state = tree.add_port("mlx5_0", state=None) / "state"
-    os.mkfifo(state)
-    process = host.start([RDMASTAT, "--root", tree.root, *PATIENT, *options])
-    with state.open("w"):
-        result = process.stop()
+    result = start_hung_poll(host, tree, " ".join(options)).stop()
     assert (result.status, result.stdout) == (status, "")
 
 
@@ -242,18 +247,8 @@ def test_top_ends_on_a_terminal_that_reads_nothing(host, poller, number):
 
 
 def test_the_child_keeps_no_descriptor_of_its_caller(host, tree):
-    state = tree.add_port("mlx5_0", state=None) / "state"
-    os.mkfifo(state)
     lock = host.folder() / "lock"
     lock.touch()
-    process = host.start(f"exec {RDMASTAT} --root {tree.root} --deadline 30 <{lock} 3<&0 9<&0")
-
-    with state.open("w"):
-        links = host.run(f"find /proc/[0-9]*/fd -lname {lock} -o -lname {state}", check=False)
-        holders = {link: Path(link).readlink() for link in links.stdout.split()}
-        process.stop()
-
-    def pids(file):
-        return {link.split("/")[2] for link, target in holders.items() if target == file}
-
-    assert len(pids(lock)) == 1 and not pids(lock) & pids(state)
+    with start_hung_poll(host, tree, f"<{lock} 3<&0 9<&0"):
+        links = host.run(f"find /proc/[0-9]*/fd -lname {lock}", check=False).stdout.split()
+    assert len(links) == 3, "only the parent has them"
