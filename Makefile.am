@@ -35,11 +35,11 @@ rdmacompare_SOURCES = \
 	contrib/compare/fleet.c contrib/compare/fleet.h \
 	contrib/compare/hostlist.c contrib/compare/hostlist.h \
 	contrib/compare/intake.c contrib/compare/intake.h \
+	contrib/compare/layout.c contrib/compare/layout.h \
 	contrib/compare/node.c contrib/compare/node.h \
 	contrib/compare/outliers.c contrib/compare/outliers.h \
 	contrib/compare/own_reports.c contrib/compare/own_reports.h \
 	contrib/compare/rail_use.c contrib/compare/rail_use.h \
-	contrib/compare/rails.c contrib/compare/rails.h \
 	contrib/compare/rdmacompare.c \
 	contrib/compare/report_parser.c contrib/compare/report_parser.h \
 	contrib/compare/victims.c contrib/compare/victims.h

@@ -4,7 +4,7 @@
 #include "base/keys.h"
 #include "derive/health/peers.h"
 #include "hostlist.h"
-#include "rails.h"
+#include "layout.h"
 
 /* Suspects come in this order. */
 enum suspicion {

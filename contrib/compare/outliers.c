@@ -31,9 +31,9 @@ static const struct sign signs[] = {
 	  0 },
 	{ TALLY_RX_ERRORS, SIGN_OF_DAMAGE, "damaged packets", 10, 50, 10, 0 },
 	{ TALLY_PCIE_CORRECTABLE, SIGN_OF_DAMAGE, "correctable PCIe errors", 10, 500, 100, 0 },
-	{ TALLY_TX_PAUSE, SIGN_OF_CONGESTION, "pauses sent", 40, 1000, 100 * HOUR_S, 20 },
-	{ TALLY_ECN_MARKED, SIGN_OF_CONGESTION, "ECN marks", 40, 1000, 100 * HOUR_S, 5 },
-	{ TALLY_XMIT_WAIT, SIGN_OF_CONGESTION, "ticks of waiting to send", 40, 1000, 100 * HOUR_S,
+	{ TALLY_TX_PAUSE, SIGN_OF_CONGESTION, "pauses sent", 30, 1000, 100 * HOUR_S, 20 },
+	{ TALLY_ECN_MARKED, SIGN_OF_CONGESTION, "ECN marks", 30, 1000, 100 * HOUR_S, 5 },
+	{ TALLY_XMIT_WAIT, SIGN_OF_CONGESTION, "ticks of waiting to send", 30, 1000, 100 * HOUR_S,
 	  5 },
 };
 

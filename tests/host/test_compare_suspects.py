@@ -85,6 +85,23 @@ def test_of_ports_with_damaged_frames_the_one_with_the_most_comes_first(job):
     assert [host for host, _, _ in suspects(answer(job))] == ["gpu03", "gpu01", "gpu02", "gpu04"]
 
 
+@pytest.mark.parametrize(
+    "errors, hours, is_suspect", [(30, 1, True), (30, 24, False), (240, 24, True)]
+)
+def test_errors_where_a_port_gave_up_count_unless_a_good_cable_makes_as_many(
+    job, errors, hours, is_suspect
+):
+    evidence = f"mlx5_3:1 symbol_error +{errors}, and retries_exceeded +1"
+    for node in job:
+        node.report["since"] = NOW - hours * 3600
+        node.count(3, retries_exceeded=1)
+    job[2].count(3, symbol_error=errors)
+    job[2].report["blame"] = {"verdict": "own_fault", "evidence": evidence}
+    said = answer(job)
+    assert suspects(said) == [("gpu03", "mlx5_3", "link_errors")] * is_suspect
+    assert [one["text"] for one in said["suspects"] + said["remarks"]] == [evidence]
+
+
 def test_a_port_is_a_suspect_once(job):
     job[2].ports[1]["state"] = "DOWN"
     job[2].move(1, 0)

@@ -1,4 +1,4 @@
-#include "rails.h"
+#include "layout.h"
 
 #include "complaint.h"
 
