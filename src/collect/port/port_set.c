@@ -1,5 +1,6 @@
 #include "collect/port/port_set.h"
 
+#include "collect/line.h"
 #include "tables/traits.h"
 
 /* A device shows in sysfs just before its ports do, so the first scan may come too early. */
@@ -104,8 +105,8 @@ void port_set_end(struct port_set *set)
 	/* A scan that was cut short does not count. After a rename the old name may return. */
 	if (set->reader.is_gone)
 		set->scans = 0;
-	else if (set->is_scanning && set->ports.count && !set->reader.out->arena.failed &&
-		 set->scans < SYSFS_SCANS)
+	else if (set->is_scanning && set->ports.count && !set->listing_error &&
+		 !set->reader.out->arena.failed && set->scans < SYSFS_SCANS)
 		set->scans++;
 	fd_close(set->reader.dir);
 }
@@ -119,16 +120,19 @@ void port_set_free(struct port_set *set)
 	*set = (struct port_set){ 0 };
 }
 
-/* A directory that is not there is no error: most ports lack some. */
-static void scan_dir(struct dev_reader *reader, uint32_t port, struct counters *counters,
+/* False if the directory cannot be listed. One that is not there is no error: most ports lack some.
+ */
+static bool scan_dir(struct dev_reader *reader, uint32_t port, struct counters *counters,
 		     enum counter_origin origin)
 {
+	struct listing files = dev_list(reader, port, counter_dir(origin));
 	struct counter *counter;
 
-	listing_each(name, dev_list(reader, port, counter_dir(origin)))
+	listing_each(name, files)
 		if (!batch_check(reader->out, counters_add(counters, name, origin, &counter)) &&
 		    counter && counter->origin == origin)
 			counter->has_file = true;
+	return !is_unreadable(files.err);
 }
 
 /* Sources are chosen once, so no plan may follow a scan that missed some. */
@@ -146,15 +150,17 @@ static void scan_port(struct dev_reader *reader, struct port *port)
 		!batch_check(reader->out,
 			     nldev_list_counters(reader->socket, reader->device.index, port->number,
 						 counters_take, counters));
-	scan_dir(reader, port->number, counters, FROM_DRIVER);
+
+	bool is_listed = scan_dir(reader, port->number, counters, FROM_DRIVER);
+
 	vec_each(counter, &counters->all)
 		port->names_known |= counter->origin == FROM_DRIVER;
 	/* The driver's counter must keep a name that a standard counter has too. */
 	if (!may_plan(reader))
 		return;
-	scan_dir(reader, port->number, counters, FROM_STANDARD);
-	scan_dir(reader, port->number, counters, FROM_EXTENDED);
-	port->scanned = may_plan(reader);
+	is_listed &= scan_dir(reader, port->number, counters, FROM_STANDARD);
+	is_listed &= scan_dir(reader, port->number, counters, FROM_EXTENDED);
+	port->scanned = is_listed && may_plan(reader);
 }
 
 /*

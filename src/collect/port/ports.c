@@ -146,6 +146,9 @@ static void read_port(struct port_set *set, struct port *port, bool is_slow_poll
 		saturated += reading->is_saturated && !reading->is_alias;
 	if (port->counters.has_source[DEVICE_FIRMWARE_ERRORS] && !batch->batch.arena.failed)
 		move_firmware_errors(entity, batch->batch.entities.at[0]);
+	/* Counters that could not be listed may hide flaps and errors. */
+	if (!port->scanned && !link_is_ethernet(link))
+		entity_add_unreadable(entity, &metrics[LINK_DOWNS]);
 	describe_link(entity, link);
 	entity_add_gauge(entity, PORT_COUNTERS_AT_CEILING, has_counters ? (double)saturated : NAN);
 	memcpy(link->has_source, port->counters.has_source, sizeof(port->counters.has_source));

@@ -225,7 +225,11 @@ static void take_ports(struct adapter_record *adapter, const struct visit *visit
 {
 	const struct device_view *view = adapter->device->view;
 	const struct gids_batch *gids = latest_batch(view->subject, &gids_collector);
+	const struct result *netdev = result_of(view->subject, &netdev_collector);
 	bool has_all_ports = view->ports.count && !view->is_awaited && !view->is_sick;
+	/* A bond shows only once a port's state and its netdev have both been read. */
+	bool knows_links =
+		has_all_ports && !visit->poll->ran_out && !(netdev && netdev->is_pending);
 	size_t links = 0;
 
 	vec_each(entity, &view->ports)
@@ -236,11 +240,12 @@ static void take_ports(struct adapter_record *adapter, const struct visit *visit
 			take_port(port, visit);
 		if (view->is_sick || (!port->entity && !view->is_awaited))
 			port->has_state = false;
+		knows_links &= port->has_state;
 		take_gid(port, gids ? find_keyed(&gids->ports, port->number) : NULL);
 		links += port->is_bond ? 2
 				       : port->entity && entity_has_role(port->entity, ROLE_UPLINK);
 	}
-	if (has_all_ports && links <= 1)
+	if (knows_links && links <= 1)
 		adapter->spanning_ns = 0;
 	else if (links > 1 && !adapter->spanning_ns)
 		adapter->spanning_ns = visit->poll->ended_ns;
