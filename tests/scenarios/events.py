@@ -6,10 +6,13 @@ In a scenario, each function here is a line: its name, the adapters, and its fur
 import errno
 from typing import Callable
 
-from scenarios.hardware import Adapter, Link
-from scenarios.sysfs import HANG
+from scenarios.drivers import ERROR_BITS
+from scenarios.hardware import Adapter, Host, Link
+from scenarios.sysfs import HANG, RTNL
 
 EVENTS: dict[str, Callable[..., None]] = {}
+# The directories whose listing can fail, with all that lies below them.
+LISTINGS = {"listing": "ports", "counter-listing": "ports/1/counters"}
 
 
 def event(function: Callable[..., None]) -> Callable[..., None]:
@@ -240,7 +243,12 @@ def _sources(adapter: Adapter) -> dict[str, list[str]]:
         "gids": [f"{port}/gids"],
     }
     commands = "state", "speed", "counters", "statistics", "sensors"
-    return sources | {"commands": [path for name in commands for path in sources[name]]}
+    sources["commands"] = [path for name in commands for path in sources[name]]
+    # ethtool needs that lock, and so does any query of a port on some drivers.
+    sources["rtnl"] = [f"{netdev}/speed"]
+    if adapter.model.driver.queries_under_rtnl:
+        sources["rtnl"] += [f"{port}/rate", *sources["state"]]
+    return sources
 
 
 def show_faults(adapter: Adapter) -> None:
@@ -252,13 +260,16 @@ def show_faults(adapter: Adapter) -> None:
     }
     for path, fault in faults.items():
         adapter.host.sysfs.send("fail", path, fault)
-    adapter.host.sysfs.send("bar", f"{adapter.device.path}/ports", adapter.faults.get("listing", 0))
+    for name, folder in LISTINGS.items():
+        adapter.host.sysfs.send(
+            "bar", f"{adapter.device.path}/{folder}", adapter.faults.get(name, 0)
+        )
 
 
 @event
 def fail(adapter: Adapter, source: str = "commands", fault: int = errno.EIO) -> None:
     """Reads of a source give EIO. `commands` is all that the firmware answers."""
-    if source not in [*_sources(adapter), "listing"]:
+    if source not in [*_sources(adapter), *LISTINGS]:
         raise ValueError(f"{source} is no source")
     adapter.faults[source] = fault
 
@@ -276,16 +287,18 @@ def hang(adapter: Adapter, source: str = "commands") -> None:
 
 @event
 def heal(adapter: Adapter) -> None:
-    """No read fails or hangs any more."""
+    """No read fails or hangs in the driver any more."""
     if adapter.faults:
-        adapter.faults = {}
+        adapter.faults = {"rtnl": RTNL} if "rtnl" in adapter.faults else {}
         show_faults(adapter)
 
 
 def repair(adapter: Adapter) -> None:
     """Undo all that an event can do to a working adapter, but for its name."""
-    for undo in heal, plug, load, up, clear, leave_pod:
+    for undo in heal, plug, load, up, leave_pod:
         undo(adapter)
+    for name in ERROR_BITS.keys() - {"link_downed"}:
+        del adapter.link.counts[name]
     speed(adapter, str(adapter.model.gbps))
     adapter.link.mtu, adapter.link.pfc_priority = Link(adapter, "").mtu, 3
     adapter.link.raw_ber, adapter.link.paused_share = 1e-11, 0
@@ -293,14 +306,11 @@ def repair(adapter: Adapter) -> None:
     adapter.pcie, adapter.celsius = list(adapter.model.pcie), {"chip": 61, "module": 48}
 
 
-def hold_rtnl(adapters: list[Adapter], is_held: bool) -> None:
-    """Another program holds the lock that ethtool needs, and some drivers for any port query."""
-    paths = ["/kernel/rtnl"]
-    for adapter in adapters:
-        sources = _sources(adapter)
-        port_rate, netdev_speed = sources["speed"]
-        paths.append(netdev_speed)
-        if adapter.model.driver.queries_under_rtnl:
-            paths += [port_rate, *sources["state"]]
-    for path in paths:
-        adapters[0].host.sysfs.send("fail", path, HANG if is_held else 0)
+def hold_rtnl(host: Host, is_held: bool) -> None:
+    """Another program takes the RTNL lock, or gives it back."""
+    host.sysfs.send("fail", "/kernel/rtnl", RTNL if is_held else 0)
+    for adapter in host.adapters:
+        if adapter.is_ethernet and is_held:
+            adapter.faults["rtnl"] = RTNL
+        elif adapter.faults.pop("rtnl", 0):
+            show_faults(adapter)

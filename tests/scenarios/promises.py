@@ -4,13 +4,16 @@ import re
 from collections import Counter
 from typing import Iterator
 
-from scenarios.simulation import Finding, Poll
+from scenarios.simulation import LONGEST_LAG_SECONDS, Finding, Poll
 from scenarios.timeline import CRITICAL_SECONDS, WARNING_SECONDS, Timeline
 from scenarios.truth import Truth
 
 Breaches = Iterator[tuple[Poll, str]]
 
 DAMAGE = "flapping", "link_errors", "pcie_errors", "reset"
+
+PASSING = *DAMAGE, "pause", "firmware", "margin"
+PRESENT = "down", "init", "missing", "slow", "temperature", "pcie_link"
 
 # The events that put nothing right, whatever came before them.
 HARM = r"down|flap|unload|unplug|hang|fail|damage|count|aer|devlink|addresses$"
@@ -41,6 +44,13 @@ def _is_current(poll: Poll) -> bool:
     return not poll.is_starved and (poll.is_settled or poll.observer != "daemon")
 
 
+def _first_chance(timeline: Timeline, poll: Poll) -> int:
+    """A poll that lacked memory may have seen what only the next one could report."""
+    own = [other for other in timeline.polls if other.observer == poll.observer]
+    before = [other for other in own if other.seconds < poll.seconds][-1:]
+    return min(other.seconds for other in [poll, *before] if other is poll or other.is_starved)
+
+
 def _truth_of(poll: Poll, finding: Finding) -> list[Truth]:
     """Empty for the host, and for a name that an adapter had before."""
     return [truth for truth in poll.truths if truth.is_subject(finding.subject)]
@@ -50,22 +60,24 @@ def _judges_everything(timeline: Timeline) -> bool:
     return "IgnoreFinding" not in timeline.options and bool(timeline.host.adapters)
 
 
-def _has_spare(timeline: Timeline) -> bool:
+def has_spare(timeline: Timeline) -> bool:
     """Does Expect ask for anything else than exactly the rails?"""
-    return timeline.options.get("Expect", timeline.host.expect) != timeline.host.expect
+    expected = timeline.options.get("Expect")
+    return expected is not None and (not timeline.host.rails or expected != timeline.host.expect)
 
 
 def ok_means_that_all_was_seen(timeline: Timeline) -> Breaches:
     for poll in filter(_is_current, timeline.polls if _judges_everything(timeline) else []):
         for truth in poll.truths:
             is_found = any(f.rule == "unresponsive" and _truth_of(poll, f) for f in poll.findings)
-            if truth.unreadable and poll.health in ("fine", "warning") and not is_found:
+            is_excused = is_found or poll.observer == "daemon" and truth.is_spared_the_daemon
+            if truth.unreadable and poll.health in ("fine", "warning") and not is_excused:
                 sources = ", ".join(sorted(truth.unreadable))
                 yield poll, f"{truth.names[0]} has no {sources}: {poll.observer} finds [{poll}]"
 
 
 def unknown_has_a_cause(timeline: Timeline) -> Breaches:
-    if not _judges_everything(timeline) or "rtnl held" in timeline.lines:
+    if not _judges_everything(timeline):
         return
     for poll in filter(_is_current, timeline.polls):
         has_cause = any(truth.faults for truth in poll.truths)
@@ -75,7 +87,8 @@ def unknown_has_a_cause(timeline: Timeline) -> Breaches:
 
 
 def _only_harm_came(before: Poll, after: Poll) -> bool:
-    return all(
+    """It is no harm that a virtual function goes, or that an adapter with a fault does."""
+    return all(old.faults <= new.faults for old, new in zip(before.truths, after.truths)) and all(
         re.match(HARM, event) and not (new.is_virtual or old.faults and event.startswith("un"))
         for old, new in zip(before.truths, after.truths)
         for event in Counter(new.events) - Counter(old.events)
@@ -84,24 +97,32 @@ def _only_harm_came(before: Poll, after: Poll) -> bool:
 
 def a_further_fault_never_helps(timeline: Timeline) -> Breaches:
     for polls in _series(timeline):
-        began: dict[Finding, int] = {}
+        troubled_since = polls[0].seconds if polls else 0
         for before, after in zip(polls, polls[1:]):
-            began = {finding: began.get(finding, before.seconds) for finding in before.findings}
+            if not before.findings:
+                troubled_since = _first_chance(timeline, after)
             if not (_is_current(before) and _only_harm_came(before, after)):
                 continue
-            # A finding that judges a rise may end by itself, but not this early.
-            lasting = [
-                finding
-                for finding in before.findings
-                if finding.rule not in (*DAMAGE, "pause", "firmware", "margin", "unresponsive")
-                or after.seconds < began[finding] + CRITICAL_SECONDS
-                and finding.rule in DAMAGE
-            ]
-            if lasting and after.health == "fine":
+            # A finding that judges a rise ends by itself, but not this early.
+            is_early = after.seconds < troubled_since + CRITICAL_SECONDS - LONGEST_LAG_SECONDS
+            is_lasting = any(is_early or f.rule not in PASSING for f in before.findings)
+            if is_lasting and after.health == "fine":
                 yield after, f"the {after.observer} went from [{before}] to fine"
             is_back_in = not after.drains and after.health != "unknown"
             if after.observer == "check" and before.drains and is_back_in:
                 yield after, f"the node was drained for [{before}], and is let in with [{after}]"
+
+
+def _has_cause(rule: str, truth: Truth) -> bool:
+    return {
+        "down": truth.state == "down" or not truth.gbps and truth.state != "init",
+        "init": truth.state == "init",
+        "missing": not truth.is_registered,
+        "slow": truth.gbps < truth.full_gbps,
+        "temperature": truth.is_warm,
+        "pcie_link": truth.has_narrow_pcie,
+        "unresponsive": bool(truth.faults - {"rtnl"}),
+    }.get(rule, True)
 
 
 def _has_evidence(finding: Finding, truth: Truth) -> bool:
@@ -110,7 +131,7 @@ def _has_evidence(finding: Finding, truth: Truth) -> bool:
             finding.rule == "missing"
             and not truth.is_registered
             or finding.rule == "unresponsive"
-            and bool(truth.faults)
+            and bool(truth.faults - {"rtnl"})
         )
     # The present tells these, and _has_cause() holds them to it.
     return finding.rule in ("down", "init", "slow", "temperature", "pcie_link")
@@ -127,7 +148,7 @@ def critical_needs_local_evidence(timeline: Timeline) -> Breaches:
         for poll in polls:
             was_up |= {n for n, truth in enumerate(poll.truths) if truth.state == "active"}
             sound = sum(truth.is_rail and _is_untouched(truth) for truth in poll.truths)
-            is_met = "x" in expected and sound >= int(expected.split("x")[0])
+            is_met = sound and "x" in expected and sound >= int(expected.split("x")[0])
             for finding in (f for f in poll.findings if f.severity == "critical"):
                 if is_met and expected.split("x")[1] == timeline.host.expect.split("x")[1]:
                     yield poll, f"Expect is met by sound ports, yet there is {finding}"
@@ -137,21 +158,6 @@ def critical_needs_local_evidence(timeline: Timeline) -> Breaches:
                         yield poll, f"the {poll.observer} has no local evidence for {finding}"
                     elif is_spare and finding.subject.endswith(":1"):
                         yield poll, f"the port was never up, yet there is {finding}"
-
-
-PRESENT = "down", "init", "missing", "slow", "temperature", "pcie_link"
-
-
-def _has_cause(rule: str, truth: Truth) -> bool:
-    return {
-        "down": truth.state == "down" or not truth.gbps and truth.state != "init",
-        "init": truth.state == "init",
-        "missing": not truth.is_registered,
-        "slow": truth.gbps < truth.full_gbps,
-        "temperature": truth.is_warm,
-        "pcie_link": truth.has_narrow_pcie,
-        "unresponsive": bool(truth.faults),
-    }.get(rule, True)
 
 
 def findings_end_with_their_cause(timeline: Timeline) -> Breaches:
@@ -167,16 +173,18 @@ def findings_end_with_their_cause(timeline: Timeline) -> Breaches:
 def present_faults_are_found(timeline: Timeline) -> Breaches:
     """On a rail that the observer has seen in good order."""
     for polls in _series(timeline) if _judges_everything(timeline) else ():
-        was_good: set[int] = set()
+        was_good: dict[int, int] = {}
         for poll in filter(_is_current, polls):
             for number, truth in enumerate(poll.truths):
                 causes = [r for r in ("missing", "down", "init", "slow") if _has_cause(r, truth)]
                 if truth.is_rail and not (causes or truth.faults):
-                    was_good.add(number)
+                    was_good[number] = truth.bond_registration
+                if causes == ["slow"] and was_good.get(number) != truth.bond_registration:
+                    continue
                 if number not in was_good or not (causes or truth.is_overheated):
                     continue
                 # A bond that has lost a member, or a spare port, is no more than a warning.
-                is_mild = causes == ["slow"] or _has_spare(timeline)
+                is_mild = causes == ["slow"] or has_spare(timeline)
                 if poll.health == "fine" or poll.health == "warning" and not is_mild:
                     what = (causes or ["too hot"])[0]
                     yield poll, f"{truth.names[0]} is {what}: the {poll.observer} finds [{poll}]"
@@ -198,20 +206,18 @@ def damage_is_remembered(timeline: Timeline) -> Breaches:
                 is_plain = truth.is_registered and truth.state == "active" and not truth.faults
                 if poll.observer == "check" and not poll.drains:
                     yield poll, f"{what} the node is let in, with [{poll}]"
-                if (
-                    age < CRITICAL_SECONDS
-                    and poll.health != "critical"
-                    and not _has_spare(timeline)
-                ):
+                if age < CRITICAL_SECONDS and poll.health != "critical" and not has_spare(timeline):
                     yield poll, f"{what} the {poll.observer} finds [{poll}]"
                 if age < WARNING_SECONDS and (
                     poll.health == "fine" or is_plain and (number, rule) not in found
                 ):
                     yield poll, f"{what} the {poll.observer} finds [{poll}]"
             # A run that lacks memory may not have saved its record.
-            if not poll.is_starved and not _has_spare(timeline):
+            if not poll.is_starved and not has_spare(timeline):
                 critical = [key for key, severity in found.items() if severity == "critical"]
-                began = dict.fromkeys(critical, poll.seconds) | began
+                began |= {
+                    key: _first_chance(timeline, poll) for key in critical if key not in began
+                }
 
 
 PROMISES = [

@@ -14,7 +14,7 @@ GRAVITY = {"warning": "WARNING", "critical": "FAILURE"}
 METRICS = {"down": "state", "init": "state", "slow": "link_speed_bps", "unresponsive": "responding"}
 # A device that stops responding again is given this many good polls before its OKAY.
 LONGEST_HOLD_POLLS = 30
-BUS_SECONDS = 300
+SELDOM_SECONDS = 300
 
 
 class Breach(NamedTuple):
@@ -55,13 +55,18 @@ def _alerts_of(finding: Finding, alerts: Alerts) -> list[str]:
 def alerts_are_as_grave_as_findings(timeline: Timeline) -> Iterator[tuple[Poll, str]]:
     """An alert is not sent again when its finding grows milder.
 
-    A flap may have been notified as an outage, so its warning needs no alert of its own.
+    A flap may have been notified as an outage, so its warning needs no alert of its own. A
+    counter's alert opens only when the counter is read.
     """
+    was_dropped = False
     for poll, _, alerts in alerts_at_each_poll(timeline):
-        new = {(n.subject, n.metric): n.severity for n in poll.notifications}
+        # What a dropped snapshot had to send comes now, as grave as it was then.
+        new = {(n.subject, n.metric): n.severity for n in poll.notifications if not was_dropped}
+        was_dropped = not poll.health
         for finding in poll.findings if not poll.is_starved else ():
             gravity, standing = GRAVITY[finding.severity], _alerts_of(finding, alerts)
             may_lack = (finding.severity, finding.rule) == ("warning", "flapping")
+            may_lack |= finding.rule == "saturated" and any(t.faults for t in poll.truths)
             if set(_alerts_of(finding, new)) - {gravity, "OKAY"}:
                 yield poll, f"{finding} is notified as {_alerts_of(finding, new)}"
             if not (may_lack or gravity in standing or "FAILURE" in standing):
@@ -77,11 +82,16 @@ def alerts_end_with_their_cause(timeline: Timeline) -> Iterator[tuple[Poll, str]
 
 
 def _may_differ(finding: Finding, check: Poll) -> bool:
-    """The check holds the damage for which it drains, and the daemon seldom lists the PCI bus."""
+    """The check holds the damage for which it drains.
+
+    The daemon seldom lists the PCI bus, and takes a link's margin over other minutes.
+    """
+    if finding.rule == "margin":
+        return check.watched_seconds <= SELDOM_SECONDS
     is_held = check.keeps_drained and finding.severity == "warning" and finding in check.findings
     is_of_the_bus = any(finding.subject == truth.names[1] for truth in check.truths)
     return (is_held and finding.rule in promises.DAMAGE) or (
-        is_of_the_bus and check.watched_seconds <= BUS_SECONDS
+        is_of_the_bus and check.watched_seconds <= SELDOM_SECONDS
     )
 
 
@@ -89,6 +99,12 @@ def daemon_and_check_agree(timeline: Timeline) -> Iterator[tuple[Poll, str]]:
     """Wherever both have seen every state that the host has been in."""
     for daemon, check in zip(timeline.polls, timeline.polls[1:]):
         if check.observer != "check" or not check.is_comparable:
+            continue
+        # Which ports matter depends on the spare's speed, whose last reading only the daemon has.
+        if promises.has_spare(timeline) and (daemon.health, check.health) == (
+            "critical",
+            "unknown",
+        ):
             continue
         differences = [f for f in check.findings ^ daemon.findings if not _may_differ(f, check)]
         if differences or (check.health == "unknown") != (daemon.health == "unknown"):
@@ -109,6 +125,7 @@ PROPERTIES: list[Callable[[Timeline], Iterator[tuple[Poll, str]]]] = [
     alerts_end_with_their_cause,
     daemon_and_check_agree,
     verdict_is_the_worst_finding,
+    *promises.PROMISES,
 ]
 
 

@@ -1,4 +1,17 @@
-"""Reads files of scenarios, plays them, and holds them to what their lines claim."""
+"""Reads files of scenarios, plays them, and holds them to what their lines claim.
+
+    after TIME: VERDICT       what both the daemon and the check find at the end of that wait
+    throughout TIME: VERDICT  and at each of their polls in it
+    daemon: VERDICT           the last poll of that one alone; likewise `check:`
+    by-hand: VERDICT          a single run now, which starts from the check's record
+    epilog: BLAME             what a job's report says of the time since `prolog`
+    sent: NOTIFICATIONS       all that the plugin has sent since the last such line, or `nothing`
+    says: TEXT                the last run has these words in a finding, or in its doubt
+    drained, in-service       whether the check, as --health=drain, keeps the node out
+
+A VERDICT is `fine`, or a list of findings such as `critical down mlx5_2:1`, with `unknown` among
+them if that is the verdict.
+"""
 
 from pathlib import Path
 from typing import Iterator

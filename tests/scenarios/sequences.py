@@ -19,10 +19,11 @@ ON_ANY_ADAPTER = [
     ("unload {}", "load {}"),
     ("unplug {}", "plug {}"),
     ("reload {}", ""),
+    ("count {} req_transport_retries_exceeded 1", ""),
     ("rename {} a{}|b{}", ""),
     ("hang {}", "heal {}"),
     ("fail {} commands|state|speed|counters|sensors|pcie|aer|statistics|errors", "heal {}"),
-    ("fail {} commands|state|speed|counters|sensors|pcie|aer|gids|devlink|listing", "heal {}"),
+    ("fail {} commands|state|pcie|gids|devlink|listing|counter-listing", "heal {}"),
 ]
 ON_A_CARD = [
     ("speed {} 100", "speed {} {gbps}"),
@@ -42,6 +43,7 @@ ON_INFINIBAND = [
 ON_ETHERNET = [
     ("addresses {}", "addresses {} ipv4"),
     ("mtu {} 1500", "mtu {} 9000"),
+    ("rtnl held", "rtnl free"),
     ("count {} rx_crc_errors_phy|tx_pause_storm_error_events 1|200", ""),
 ]
 ON_A_VIRTUAL_FUNCTION = [("enter-pod {}", "leave-pod {}")]

@@ -7,7 +7,8 @@ from typing import Mapping, NamedTuple, Union
 
 from scenarios.drivers import BYTES_A_COUNT
 
-HANG = -1  # in the place of an errno
+# In the place of an errno: a read sleeps in the driver, or waits for the RTNL lock.
+HANG, RTNL = -1, -2
 
 
 class Symlink(NamedTuple):

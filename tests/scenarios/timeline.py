@@ -1,4 +1,9 @@
-"""Turns a scenario's lines into commands for the simulator. docs/testing.md has the language."""
+"""Turns a scenario's lines into commands for the simulator.
+
+The first line is `host NAME`, of the catalogue, or `tree FOLDER`. Each further line is an event of
+events.py, such as `down mlx5_2`, or a method of Timeline below, such as `wait 10m` or `reboot`.
+script.py has the claims that a line can make.
+"""
 
 import re
 from pathlib import Path
@@ -16,6 +21,10 @@ CRITICAL_SECONDS, WARNING_SECONDS = 600, 24 * 3600
 MOST_POLLS_A_WAIT = 100
 # Lines that change nothing, and only say what must be found.
 CLAIMS = "sent:", "says:", "drained", "in-service", "daemon:", "check:"
+
+
+class WrongLine(Exception):
+    pass
 
 
 def seconds_of(text: str) -> int:
@@ -54,7 +63,10 @@ class Timeline:
         }
         self._send = self.host.sysfs.send
         for self._line, line in enumerate(lines[1:], 1):
-            self.obey(line)
+            try:
+                self._obey(line)
+            except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
+                raise WrongLine(f'cannot play "{line}": {error!r}') from error
 
     def run(self) -> list[Poll]:
         simulate(self.host, self.polls)
@@ -64,12 +76,10 @@ class Timeline:
         """`rails`, or names with commas between them. An adapter keeps its first name here."""
         return self.host.rails if names == "rails" else [self._by_name[n] for n in names.split(",")]
 
-    def obey(self, line: str) -> None:
+    def _obey(self, line: str) -> None:
         verb, *words = line.partition(": ")[0].split()
         if verb in EVENTS:
             self._note_change()
-            # The daemon keeps its files open, and need not list a device's ports again.
-            self._saw_the_same &= "listing" not in words
             for adapter in self.adapters(words[0]):
                 EVENTS[verb](adapter, *words[1:])
                 self._events.setdefault(adapter, []).append(" ".join([verb, *words[1:]]))
@@ -91,6 +101,7 @@ class Timeline:
         poll = Poll(observer, self._seconds, self._line, self.host.boots, self._truths)
         poll.is_starved, poll.is_first = starved_percent > 0, observer not in self._started
         self._started.add(observer)
+        self._saw_the_same &= not any(truth.is_spared_the_daemon for truth in self._truths)
         poll.watched_seconds = self._watched_seconds
         poll.is_comparable = self._saw_the_same and poll.is_settled and not self._is_near_an_end()
         self.polls.append(poll)
@@ -196,7 +207,7 @@ class Timeline:
         self._forget("daemon")
         self._started.clear()
         self._events.clear()
-        self._saw_the_same = not any("listing" in each.faults for each in self.host.adapters)
+        self._saw_the_same = True
         self._send("reboot")
         self.host.boot()
         self._show()
@@ -204,6 +215,7 @@ class Timeline:
     def _repair(self) -> None:
         """Every fault is put right."""
         self._note_change()
+        hold_rtnl(self.host, False)
         for adapter in self.host.adapters:
             repair(adapter)
             self._events.setdefault(adapter, []).append("repair")
@@ -215,4 +227,6 @@ class Timeline:
 
     def _rtnl(self, state: str) -> None:
         self._note_change()
-        hold_rtnl(self.host.adapters, {"held": True, "free": False}[state])
+        self._show()
+        hold_rtnl(self.host, {"held": True, "free": False}[state])
+        self._show()

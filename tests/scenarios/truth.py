@@ -3,6 +3,7 @@
 import errno
 from typing import NamedTuple
 
+from scenarios.events import LISTINGS
 from scenarios.hardware import Adapter
 
 
@@ -11,14 +12,17 @@ class Truth(NamedTuple):
     is_rail: bool
     is_virtual: bool
     is_registered: bool
+    bond_registration: int  # 0 unless it is a bond, whose speed is not remembered over one
     state: str
     gbps: int  # of all the links that are up
     full_gbps: int
     is_warm: bool  # within 10 degrees of a limit
     is_overheated: bool  # the chip
     has_narrow_pcie: bool
-    faults: frozenset[str]  # the sources whose reads fail or hang
+    faults: frozenset[str]  # the sources whose reads fail, hang or are refused
     unreadable: frozenset[str]  # of those, the ones that it has and that a rule needs now
+    # The daemon lists ports once, and reads an InfiniBand link's speed when it has retrained.
+    is_spared_the_daemon: bool
     events: tuple[str, ...]  # since the boot, also those of its bond's members
 
     def is_subject(self, subject: str) -> bool:
@@ -48,13 +52,15 @@ def truth_of(adapter: Adapter, events: dict[Adapter, list[str]]) -> Truth:
         adapter in adapter.host.rails,
         adapter.model.is_virtual,
         adapter.is_registered,
+        adapter.index * (len(members) > 1),
         adapter.state,
         sum(link.gbps for link in working),
         adapter.model.gbps * len(members),
         adapter.celsius["chip"] >= 95 or adapter.celsius["module"] >= 60,
         adapter.celsius["chip"] >= 105,
         adapter.pcie != list(adapter.model.pcie),
-        frozenset(faults),
+        frozenset(adapter.faults),
         frozenset(faults & _needed_sources(adapter)),
+        bool(faults & LISTINGS.keys()) or "speed" in faults and not adapter.is_ethernet,
         tuple(event for member in members for event in events.get(member, [])),
     )

@@ -131,18 +131,32 @@ static const char *content_of(const struct node *file, char number[NUMBER_SIZE])
 	return number;
 }
 
+/* Until some file's fault changes. Meanwhile /proc shows the thread, and where it sleeps. */
+static void sleep_in(const char *function)
+{
+	char dir[NUMBER_SIZE], path[2 * NUMBER_SIZE];
+
+	snprintf(dir, sizeof(dir), "/proc/%u", thread_id());
+	snprintf(path, sizeof(path), "%s/wchan", dir);
+	files_change("write", path, function);
+	snprintf(path, sizeof(path), "%s/stat", dir);
+	files_change("write", path, "1 (rdma worker) D 1 1 1 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 9000");
+	thread_block(&root, FOREVER);
+	detach(node_find(NULL, dir));
+}
+
 int node_read(struct node *file, char *text, size_t size)
 {
 	char number[NUMBER_SIZE];
 	int fault;
 
-	while ((fault = read_fault_of(file)) == FAULT_HANG)
-		thread_block(&root, FOREVER);
+	while ((fault = read_fault_of(file)) < 0)
+		sleep_in(fault == FAULT_RTNL ? "rtnl_lock" : "cmd_exec");
 	if (fault || file->kind != NODE_FILE)
 		return fault ? -fault : -EISDIR;
 
 	const char *content = content_of(file, number);
-	size_t length = MIN(strlen(content), size);
+	size_t length = strnlen(content, size);
 
 	memcpy(text, content, length);
 	if (length < size)

@@ -5,9 +5,10 @@
  */
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "simulator.h"
@@ -25,16 +26,30 @@ struct thread {
 	void *argument, *stack;
 	const void *channel;
 	uint64_t wakes_ns; /* it may run from then on */
+	unsigned id;
 	bool has_ended;
 	struct thread *next; /* in a ring */
 };
 
 static struct thread first = { .next = &first }, *running = &first;
 static uint64_t elapsed, booted;
+static unsigned last_id;
 
 uint64_t elapsed_ns(void)
 {
 	return elapsed;
+}
+
+unsigned thread_id(void)
+{
+	return running->id;
+}
+
+long syscall(long number, ...)
+{
+	if (number != SYS_gettid)
+		die("a system call is not simulated", "");
+	return thread_id();
 }
 
 void clock_reboot(void)
@@ -99,6 +114,7 @@ int pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*body
 
 	(void)attributes;
 	*id = 0;
+	thread->id = ++last_id;
 	thread->body = body;
 	thread->argument = argument;
 	thread->wakes_ns = 0;

@@ -33,11 +33,13 @@ uint64_t elapsed_ns(void); /* since the script began */
 /* Lets the other threads run until @channel is woken, or until that time has come. */
 void thread_block(const void *channel, uint64_t until_elapsed_ns);
 void threads_wake(const void *channel, size_t most);
+unsigned thread_id(void);
 void clock_reboot(void);
 
 /* sim_files.c */
 enum {
-	FAULT_HANG = -1 /* any other fault is an errno */
+	FAULT_HANG = -1, /* in the driver */
+	FAULT_RTNL = -2	 /* it waits for that lock; any other fault is an errno */
 };
 
 struct node {
