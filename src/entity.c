@@ -15,7 +15,8 @@ bool reading_feeds(const struct reading *source, const struct reading *common)
 const struct label *entity_label(const struct entity *entity, const char *name)
 {
 	vec_each(label, &entity->labels)
-		if (*label->name == *name && !label->from_driver && strcmp(label->name, name) == 0)
+		if (*label->name == *name && !label->from_driver &&
+		    (label->name == name || strcmp(label->name, name) == 0))
 			return label;
 	return NULL;
 }
@@ -29,8 +30,20 @@ const char *entity_text(const struct entity *entity, const char *name)
 
 struct reading *entity_reading(const struct entity *entity, enum metric_id id)
 {
+	const struct metric *metric = &metrics[id];
+
+	/* A port's gauges lie behind its many counters, and most searches for one find nothing. */
+	if (metric->kind == METRIC_GAUGE) {
+		struct reading *readings = entity->readings.at;
+
+#pragma GCC unroll 8
+		for (size_t i = entity->readings.count; i > 0; i--)
+			if (readings[i - 1].metric == metric)
+				return &readings[i - 1];
+		return NULL;
+	}
 	vec_each(reading, &entity->readings)
-		if (reading->metric == &metrics[id])
+		if (reading->metric == metric)
 			return reading;
 	return NULL;
 }

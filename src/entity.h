@@ -81,7 +81,7 @@ struct entity {
 };
 
 /* Room to leave for the gauges that follow many counters, which are then not copied to make it. */
-#define SPARE_READINGS 4
+#define SPARE_READINGS 6
 
 struct entities {
 	struct entity **at;

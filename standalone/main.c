@@ -1,4 +1,5 @@
 /* rdmastat: polls on a schedule and prints each report. */
+#include <malloc.h>
 #include <poll.h>
 #include <syslog.h>
 #include <unistd.h>
@@ -277,6 +278,10 @@ static int run(struct session *self, int argc, char **argv)
 int main(int argc, char **argv)
 {
 	struct session self = { 0 };
+
+	/* An arena for each worker would add a tenth to our resident memory. */
+	mallopt(M_ARENA_MAX, 1);
+
 	int status = run(&self, argc, argv);
 
 	takeover_end();

@@ -131,9 +131,6 @@ static size_t put_decimals(char *out, double value)
 {
 	size_t length = 0;
 
-	/* Most rates are those of error counters. */
-	if (value == 0)
-		return (size_t)(stpcpy(out, "0") - out);
 	if (value < 0) {
 		out[length++] = '-';
 		value = -value;
@@ -161,8 +158,10 @@ size_t text_put_real(char *out, double value)
 {
 	unsigned exponent = 0;
 
-	for (bool is_tiny = value && fabs(value) < 1e-4; is_tiny && fabs(value) < 0.9999995;
-	     exponent++)
+	/* Most rates are those of error counters. */
+	if (value == 0)
+		return (size_t)(stpcpy(out, "0") - out);
+	for (bool is_tiny = fabs(value) < 1e-4; is_tiny && fabs(value) < 0.9999995; exponent++)
 		value *= 10;
 
 	size_t length = put_decimals(out, value);

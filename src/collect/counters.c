@@ -291,6 +291,8 @@ int counters_plan(struct counters *counters)
 	counters->needs_driver = false;
 	vec_each(counter, &counters->all)
 		counters->needs_driver |= counter->needed && counter->origin == FROM_DRIVER;
+	counters->downs = counters_find(counters, link_error_names[LINK_DOWNED]);
+	counters->recoveries = counters_find(counters, link_error_names[LINK_RECOVERY]);
 	counters->planned = true;
 	return 0;
 }
@@ -396,7 +398,7 @@ void counters_report(struct counters *counters, struct entity *entity)
 	vec_each(counter, &counters->all) {
 		bool is_saturated = counter_is_saturated(counter);
 
-		if (counter->needed && is_unreadable(counter->error))
+		if (!counter->present && counter->needed && is_unreadable(counter->error))
 			entity_add_unreadable(entity, counter->metric);
 		if (counter->present && counter->needed)
 			entity->readings.at[entity->readings.count++] =

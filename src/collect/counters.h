@@ -80,6 +80,8 @@ struct counters {
 	VEC(struct derivation) derivations;
 	bool has_source[METRIC_COUNT]; /* for each common name */
 	bool has_news; /* in this poll, which makes it worth reading those that stand */
+	const struct counter *downs,
+		*recoveries; /* InfiniBand's two, or NULL; valid while planned */
 	bool planned;
 	bool needs_driver; /* a counter FROM_DRIVER is needed */
 	bool over_limit;

@@ -57,15 +57,17 @@ static void add_labels(struct entity *entity, const struct entity *from)
 static struct reading *add_readings(struct entity *entity, const struct entity *from,
 				    uint64_t time_ns)
 {
-	if (!arena_reserve(entity->arena, &entity->readings, from->readings.count + SPARE_READINGS))
+	size_t spare = entity->readings.count ? 0 : SPARE_READINGS;
+
+	if (!arena_reserve(entity->arena, &entity->readings, from->readings.count + spare))
 		return NULL;
 
 	struct reading *added = &entity->readings.at[entity->readings.count];
 
-	for (size_t i = 0; i < from->readings.count; i++) {
-		added[i] = from->readings.at[i];
-		added[i].time_ns = added[i].time_ns ? added[i].time_ns : time_ns;
-	}
+	memcpy(added, from->readings.at, from->readings.count * sizeof(*added));
+	for (size_t i = 0; i < from->readings.count; i++)
+		if (!added[i].time_ns)
+			added[i].time_ns = time_ns;
 	entity->readings.count += from->readings.count;
 	return added;
 }

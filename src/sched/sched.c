@@ -333,11 +333,15 @@ static bool is_standing(const struct poll_state *poll, const struct subject *sub
 			const struct result *result)
 {
 	const struct batch *batch = result->batch;
+
+	if (!batch || result->is_new || poll->began_ns >= batch->started_ns + 2 * batch->period_ns)
+		return false;
+	if (!result->collector->after)
+		return true;
+
 	const struct batch *after = fresh_batch(subject, result->collector->after);
 
-	return batch && !result->is_new &&
-	       poll->began_ns < batch->started_ns + 2 * batch->period_ns &&
-	       (!result->collector->after || (after && after->signature == batch->signature));
+	return after && after->signature == batch->signature;
 }
 
 static void end_poll(struct sched *sched, uint64_t now)

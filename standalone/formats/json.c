@@ -12,7 +12,7 @@ static void close_with(struct buffer *out, char bracket)
 	put_bytes(out, (char[]){ bracket, ',' }, 2);
 }
 
-static void put_metric_name(struct buffer *out, const struct metric *metric)
+static inline void put_metric_name(struct buffer *out, const struct metric *metric)
 {
 	if (metric->flags & ODD_NAME) {
 		put_json_string(out, metric->name);
@@ -95,10 +95,13 @@ static void put_readings(struct buffer *out, const struct entity *entity, enum s
 		char *end = out->bytes + out->length;
 
 		*end++ = ':';
-		end += section == COUNTERS || section == RISES
-			       ? text_put_u64(end,
-					      section == RISES ? reading->rise : reading->total)
-			       : text_put_real(end, reading->value);
+		/* Most counters count errors, and stay at 0. */
+		if (section == COUNTERS ? !reading->total : section == RATES && reading->value == 0)
+			*end++ = '0';
+		else if (section == COUNTERS || section == RISES)
+			end += text_put_u64(end, section == RISES ? reading->rise : reading->total);
+		else
+			end += text_put_real(end, reading->value);
 		*end++ = ',';
 		out->length = (size_t)(end - out->bytes);
 	}

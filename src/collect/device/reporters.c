@@ -42,7 +42,8 @@ static bool wants_reporters(const struct config *config)
 const struct collector reporters_collector = {
 	.name = "its devlink health reporters",
 	.per = PER_FUNCTION,
-	.cadence = CADENCE_BRISK,
+	.cadence =
+		CADENCE_SLOW, /* the kernel searches all its devlink instances for each request */
 	.is_wanted = wants_reporters,
 	.collect = collect_reporters,
 };

@@ -68,11 +68,11 @@ static void describe_link(struct entity *port, const struct link *link)
 /* An InfiniBand link cannot change its speed without going down or through recovery. */
 static bool count_retrains(const struct port *port, uint64_t *retrains)
 {
-	const struct counter *downs = counters_find(&port->counters, "link_downed");
-	const struct counter *recoveries = counters_find(&port->counters, "link_error_recovery");
+	const struct counter *downs = port->counters.downs, *recoveries = port->counters.recoveries;
 
-	if (link_is_ethernet(&port->link.now) || !downs || !recoveries || !downs->present ||
-	    !recoveries->present || counter_is_saturated(downs) || counter_is_saturated(recoveries))
+	if (!port->counters.planned || port->counters.kind.is_ethernet || !downs || !recoveries ||
+	    !downs->present || !recoveries->present || counter_is_saturated(downs) ||
+	    counter_is_saturated(recoveries))
 		return false;
 	*retrains = downs->value + recoveries->value;
 	return true;
