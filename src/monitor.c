@@ -54,12 +54,7 @@ int monitor_recall(struct monitor *monitor, const char *text)
 
 int monitor_inherit(struct monitor *monitor, const char *text)
 {
-	int err = monitor_recall(monitor, text);
-
-	since_free(&monitor->derived.handover.from);
-	monitor->derived.records.period_began_ns = 0;
-	monitor->derived.records.is_inherited = true;
-	return err;
+	return handover_inherit(text, &monitor->sched, &monitor->derived);
 }
 
 char *monitor_remember(struct monitor *monitor)

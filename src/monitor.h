@@ -30,7 +30,7 @@ int monitor_poll(struct monitor *monitor, bool is_one_shot, const struct snapsho
 int monitor_recall(struct monitor *monitor, const char *text);
 /*
  * The same for the node's record, where a run has none of its own. It takes what that remembers of
- * adapters and findings, and starts no period.
+ * adapters and findings, and its Expect if the config has none. It starts no period.
  */
 int monitor_inherit(struct monitor *monitor, const char *text);
 /* After the poll, the text for the next run, which the caller frees. NULL when memory is short. */

@@ -16,6 +16,7 @@ struct since {
 	char boot_id[BOOT_ID_SIZE]; /* monotonic times mean something only within one boot */
 	uint64_t time_ns, epoch_ns; /* of its report, on the monotonic clock and since the epoch */
 	uint64_t judged_ns;	    /* see struct records */
+	char expect[MESSAGE_SIZE];  /* its Expect, such as "8x400G,1", for the runs that inherit */
 	TABLE(struct since_counter) counters;
 	struct stuck_runs stuck;
 };

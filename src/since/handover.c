@@ -60,12 +60,41 @@ static int list_running(const struct subject *subject, struct stuck_runs *out)
 	return 0;
 }
 
+int handover_inherit(const char *text, struct sched *sched, struct derive_state *derived)
+{
+	struct expectations *expected = &sched->shared->env.config.expected;
+	char why[MESSAGE_SIZE];
+	int err = handover_take(text, sched, derived);
+
+	/* The check may have its Expect from a flag. No worker has read the config yet. */
+	if (!expected->count && *derived->handover.from.expect)
+		expectations_add(expected, derived->handover.from.expect, why);
+	since_free(&derived->handover.from);
+	derived->records.period_began_ns = 0;
+	derived->records.is_inherited = true;
+	return err;
+}
+
+static void write_expect(char *text, const struct expectations *expected)
+{
+	for (size_t i = 0; i < expected->count; i++) {
+		text = stpcpy(text, i ? "," : "");
+		text += text_put_u64(text, expected->at[i].ports);
+		if (!expected->at[i].speed_bps)
+			continue;
+		*text++ = 'x';
+		text += text_put_real(text, (double)expected->at[i].speed_bps / 1e9);
+		text = stpcpy(text, "G");
+	}
+}
+
 char *handover_give(const struct sched *sched, struct derive_state *derived)
 {
 	struct since *to = &derived->handover.to;
 	int err = 0;
 
 	read_boot_id(sched, to->boot_id);
+	write_expect(to->expect, &sched->poll.config->expected);
 	to->judged_ns = derived->records.judged_ns;
 	vec_each(run, &sched->poll.stuck_before)
 		err |= vec_add(&to->stuck, *run);

@@ -9,4 +9,5 @@
 #include "sched/sched.h"
 
 int handover_take(const char *text, struct sched *sched, struct derive_state *derived);
+int handover_inherit(const char *text, struct sched *sched, struct derive_state *derived);
 char *handover_give(const struct sched *sched, struct derive_state *derived);

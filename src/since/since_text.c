@@ -27,11 +27,9 @@ struct field {
 
 #define OF struct since
 static const struct field run_fields[] = {
-	FIELD("boot", TEXT, boot_id),
-	FIELD("time", U64, time_ns),
-	FIELD("epoch", U64, epoch_ns),
-	FIELD("judged", U64, judged_ns),
-	{ 0 },
+	FIELD("boot", TEXT, boot_id),  FIELD("time", U64, time_ns),
+	FIELD("epoch", U64, epoch_ns), FIELD("judged", U64, judged_ns),
+	FIELD("expect", TEXT, expect), { 0 },
 };
 #undef OF
 
@@ -319,9 +317,10 @@ static int take_pausing(const char **at, struct past *past)
 		(struct finding_record){ RULE_pause, HEALTH_WARNING, .summary = "pauses its switch",
 					 .problem = "paused its switch for over half the time",
 					 .advice = "Check the host's load" };
-	return text_take_u64(at, &finding->seen_ns) && (finding->began_ns = finding->seen_ns)
-		       ? 0
-		       : -EBADMSG;
+	if (!text_take_u64(at, &finding->seen_ns))
+		return -EBADMSG;
+	finding->began_ns = finding->seen_ns;
+	return 0;
 }
 
 /* The input whose history the next field belongs to, or NO_INPUT. */
@@ -353,6 +352,26 @@ static int take_fields(const char *at, const struct field *fields, void *item, s
 	return err || *at == '\n' ? err : -EBADMSG;
 }
 
+/* To 0.2.0, which knew no key's source, every uncorrectable PCIe error was grave. */
+static int take_grave_errors(struct adapter_record *adapter)
+{
+	const struct history *old =
+		table_find(&adapter->past.histories, DEVICE_PCIE_UNCORRECTABLE_ERRORS);
+
+	if (adapter->key_source || !old || !old->rose_ns)
+		return 0;
+
+	struct history copy = *old,
+		       *grave = table_get(&adapter->past.histories, DEVICE_PCIE_GRAVE_ERRORS);
+
+	if (!grave)
+		return -ENOMEM;
+	*grave = copy;
+	grave->input = DEVICE_PCIE_GRAVE_ERRORS;
+	grave->read_ns = 0;
+	return 0;
+}
+
 static int take_adapter(const char *at, struct records *records)
 {
 	if (records->adapters.count >= LIMIT_DEVICES + LIMIT_ABSENT_ADAPTERS)
@@ -361,7 +380,9 @@ static int take_adapter(const char *at, struct records *records)
 	struct adapter_record *adapter = table_get(&records->adapters, ++records->last_serial);
 	int err = adapter ? take_fields(at, adapter_fields, adapter, &adapter->past) : -ENOMEM;
 
-	return err || (*adapter->name && adapter->seen_ns) ? err : -EBADMSG;
+	if (err)
+		return err;
+	return *adapter->name && adapter->seen_ns ? take_grave_errors(adapter) : -EBADMSG;
 }
 
 static int take_port(const char *at, struct adapter_record *adapter)

@@ -21,7 +21,7 @@ from support.cards import (
     pcie,
     rate,
 )
-from support.product import Poller
+from support.product import PATIENT, Poller, rdmastat
 from support.tree import write
 from support.verdicts import Judge
 
@@ -511,3 +511,45 @@ def test_a_known_fault_can_be_accepted(card, judge, pattern, left):
 
 def test_accepting_a_rule_that_does_not_exist_says_so(cards, judge):
     assert '"slwo@a" matches no health rule' in judge.run("--ignore-finding", "slwo@a").stderr
+
+
+def test_a_port_of_unknown_speed_is_no_spare_for_a_rail(tree, card, judge):
+    Card(tree, "front_end", 9, board="MSF0010110035", ethernet=True).set(rate(40))
+    judge("--expect", "4x400G")
+    card.count(symbol_error=5000)
+    assert judge("--expect", "4x400G") == {"critical link_errors mlx5_2:1"}
+
+
+def test_a_shortfall_says_that_expectations_add_up(cards, judge):
+    judge("--expect", "4x400G", "--expect", 4)
+    assert "0 further ports active, expected 4" in judge.text
+
+
+def test_a_degraded_link_stands_while_its_ends_call_it_unknown(card, judge):
+    for files in pcie("current", 8, 4), {"current_link_speed": "Unknown"}:
+        for end in card.upstream, card.root_port:
+            write(end, files)
+        assert judge() == {"critical pcie_link mlx5_2"}
+
+
+def test_damage_is_held_while_a_card_is_passed_through_and_back(card, judge):
+    judge()
+    card.count(symbol_error=500)
+    assert judge.run("--health=drain").status == 1
+    card.unregister()
+    card.bind("vfio-pci")
+    assert judge() == {"critical link_errors mlx5_2:1"}
+    card.bind("mlx5_core")
+    card.register()
+    assert "critical link_errors mlx5_2:1" in judge()
+
+
+def test_a_look_by_hand_has_the_expect_of_the_node_s_check(host, tree, cards):
+    def verdict(*options):
+        result = rdmastat(host, "--root", tree.root, *PATIENT, "--health", *options, check=False)
+        return result.stdout.splitlines()[0]
+
+    (tree.root / "run").mkdir()
+    check = verdict("--since", tree.root / "run/rdma-health.since", "--expect", "3x400G,2x2.5G")
+    assert verdict() == check == "RDMA CRITICAL: 1 further port active at 2.5G, expected 2"
+    assert verdict("--expect", 4) == "RDMA OK: 4 ports active"

@@ -217,6 +217,19 @@ TEST(a_rule_has_a_gauge_while_its_finding_stands_and_one_zero_after_it)
 	polls_close();
 }
 
+TEST(an_ethernet_counter_that_reads_zero_once_has_not_risen)
+{
+	open_node(NO_LINES);
+	cards[2].link_layer = "Ethernet";
+	for (unsigned poll = 0; poll < 3; poll++) {
+		cards[2].link_downs = poll == 1 ? 0 : 5;
+		assert_after(1, "");
+	}
+	cards[2].link_downs++;
+	assert_after(1, "warning flapping a2");
+	polls_close();
+}
+
 TEST(a_steady_trickle_of_errors_is_judged_by_the_hour)
 {
 	open_healthy_node();
@@ -572,6 +585,7 @@ GROUP(CASE(three_link_downs_are_critical_only_within_an_hour),
       CASE(critical_damage_is_a_warning_for_a_day_and_can_come_again),
       CASE(a_check_that_drains_holds_damage_beyond_the_day),
       CASE(a_rule_has_a_gauge_while_its_finding_stands_and_one_zero_after_it),
+      CASE(an_ethernet_counter_that_reads_zero_once_has_not_risen),
       CASE(a_steady_trickle_of_errors_is_judged_by_the_hour),
       CASE(a_rise_over_many_hours_counts_by_its_share),
       CASE(errors_while_a_link_fails_and_trains_do_not_count),

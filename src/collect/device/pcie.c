@@ -80,6 +80,7 @@ static void add_hops(const struct pcie_reader *self)
 								: below->now,
 					.most = lower(below->most, above->most) };
 
+		batch->lacks_hop |= !hop.now.width;
 		if (!hop.now.width)
 			continue;
 		memcpy(hop.address, below->address, sizeof(hop.address));

@@ -14,6 +14,7 @@ struct pcie_hop {
 struct pcie_batch {
 	struct batch batch;
 	VEC(struct pcie_hop) hops; /* the adapter's own comes first */
+	bool lacks_hop;		   /* both ends of one call their link unknown */
 };
 
 extern const struct collector pcie_collector;

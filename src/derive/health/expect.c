@@ -53,7 +53,7 @@ static struct candidates list_candidates(struct records *records, bool has_expec
 	vec_each(adapter, &records->adapters)
 		has_physical |= !adapter->is_virtual && adapter->presence != UNSELECTED;
 	vec_each(adapter, &records->adapters) {
-		bool counts = adapter->presence != UNSELECTED &&
+		bool counts = adapter->presence != UNSELECTED && adapter->presence != GIVEN_AWAY &&
 			      (!adapter->is_virtual || adapter->is_software || !has_physical);
 
 		vec_each(port, &adapter->ports) {
@@ -107,31 +107,37 @@ static enum suspicion suspicion_of(const struct candidates *all, const struct ca
 	return any_meets ? best : ANY_PORT;
 }
 
+static bool is_suspect(const struct candidates *all, const struct candidate *candidate,
+		       const struct expectation *expected, enum suspicion suspicion, bool with_link)
+{
+	const struct port_record *port = candidate->port;
+
+	return (port->has_state && port->state >= PORT_STATE_INIT) == with_link &&
+	       suspicion_of(all, candidate, expected) == suspicion;
+}
+
 /* Blames the ports under this suspicion that have a link, or those that have none. */
 static size_t blame(struct candidates *all, const struct expectation *expected,
 		    enum suspicion suspicion, bool with_link, size_t lacking)
 {
 	size_t count = 0;
 
-	for (int pass = 0; pass < 2; pass++) {
-		/* Of more spare ports than are lacking, none can be told to be the one. */
-		if (pass && suspicion == SAME_MODEL && !with_link && count > lacking)
-			return 0;
-		vec_each(suspect, all) {
-			struct port_record *port = suspect->port;
-
-			if ((port->has_state && port->state >= PORT_STATE_INIT) != with_link ||
-			    suspicion_of(all, suspect, expected) != suspicion)
-				continue;
-			count += !pass;
-			port->matters = port->is_needed = pass;
-			port->needed_bps = expected->speed_bps;
-		}
+	vec_each(candidate, all)
+		count += is_suspect(all, candidate, expected, suspicion, with_link);
+	/* Of more spare ports than are lacking, none can be told to be the one. */
+	if (suspicion == SAME_MODEL && !with_link && count > lacking)
+		return 0;
+	vec_each(candidate, all) {
+		if (!is_suspect(all, candidate, expected, suspicion, with_link))
+			continue;
+		candidate->port->matters = candidate->port->is_needed = true;
+		candidate->port->needed_bps = expected->speed_bps;
 	}
 	return MIN(count, lacking);
 }
 
-/* Where no more ports reach a speed than are expected at it or above, each of them matters. */
+/* Where no more ports surely reach a speed than are expected at it or above, each of them matters.
+ */
 static void mark_essential(struct candidates *all, const struct expectations *expected)
 {
 	size_t wanted = 0;
@@ -142,7 +148,8 @@ static void mark_essential(struct candidates *all, const struct expectations *ex
 
 		wanted += each->ports;
 		vec_each(candidate, all)
-			able += is_active(candidate) && speed_of(candidate) >= each->speed_bps;
+			able += port_is_up(candidate->port) &&
+				candidate->port->speed_bps >= each->speed_bps;
 		vec_each(candidate, all)
 			candidate->port->matters |= able <= wanted && is_active(candidate) &&
 						    speed_of(candidate) >= each->speed_bps;

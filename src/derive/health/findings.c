@@ -59,8 +59,9 @@ struct finding_record *finding_update(struct past *past, const struct health_ctx
 	}
 	if (!finding || !finding->severity)
 		return NULL;
-	if (finding->critical_ns ? ctx->now_ns - finding->critical_ns >= FINDING_STANDS_NS
-				 : !matters)
+	if (finding->critical_ns && ctx->now_ns - finding->critical_ns >= FINDING_STANDS_NS)
+		finding->severity = HEALTH_WARNING;
+	if (!finding->critical_ns && !matters)
 		finding->severity = HEALTH_WARNING;
 	return finding;
 }

@@ -85,6 +85,28 @@ static void raise_alert(const struct judgement *judgement, const struct health_c
 		alert_raise(judgement->alerts, ctx->arena, target, condition);
 }
 
+/* Notifies of a finding, and lists it if it @counts for the verdict. */
+static void report(const struct judgement *judgement, const struct health_ctx *ctx,
+		   const struct alert_target *target, struct finding_record *record, bool counts)
+{
+	const struct config *config = ctx->poll->config;
+
+	if (counts && record->critical_ns) {
+		judgement->snapshot->keeps_drained = true;
+		record->is_held |= config->drains;
+	}
+
+	struct finding finding = finding_describe(ctx, target, record);
+
+	if ((counts || record->is_change) && !record->is_quiet)
+		raise_alert(judgement, ctx, target, &finding);
+	if (counts)
+		arena_add(ctx->arena, &judgement->snapshot->findings, finding);
+	/* A record that starts from the node's must not go on holding what that one lets go. */
+	if (ctx->records->is_inherited && !config->drains)
+		record->is_held = false;
+}
+
 static enum health ask_rule(const struct judgement *judgement, const struct health_ctx *ctx,
 			    struct past *past, const struct alert_target *target)
 {
@@ -112,19 +134,8 @@ static enum health ask_rule(const struct judgement *judgement, const struct heal
 							unreadable->name));
 	if (!record)
 		return health;
-	record->is_held |= counts && record->critical_ns && ctx->poll->config->drains;
-	judgement->snapshot->keeps_drained |= counts && record->critical_ns;
-
-	struct finding finding = finding_describe(ctx, target, record);
-
-	/* Only the record of the check that drains goes on holding the node. */
-	record->is_held &= !ctx->records->is_inherited || ctx->poll->config->drains;
-	if ((counts || record->is_change) && !record->is_quiet)
-		raise_alert(judgement, ctx, target, &finding);
-	if (!counts)
-		return HEALTH_FINE;
-	arena_add(ctx->arena, &judgement->snapshot->findings, finding);
-	return health_worse(health, record->severity);
+	report(judgement, ctx, target, record, counts);
+	return counts ? health_worse(health, record->severity) : health;
 }
 
 /* port_xmit_wait reaches its ceiling on healthy hosts. */

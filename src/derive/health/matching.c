@@ -216,6 +216,24 @@ static bool was_only_glimpsed(const struct adapter_record *adapter)
 	return !has_past;
 }
 
+static bool has_damage(const struct past *past)
+{
+	vec_each(finding, &past->findings)
+		if (finding->critical_ns)
+			return true;
+	return false;
+}
+
+/* Passing a card to a guest and back must not make it healthy. */
+static enum presence given_away(const struct adapter_record *adapter)
+{
+	bool is_damaged = has_damage(&adapter->past);
+
+	vec_each(port, &adapter->ports)
+		is_damaged |= has_damage(&port->past);
+	return is_damaged ? GIVEN_AWAY : FORGOTTEN;
+}
+
 static enum presence presence_of(const struct update *update, const struct adapter_record *adapter)
 {
 	const struct pci_function *function =
@@ -235,7 +253,7 @@ static enum presence presence_of(const struct update *update, const struct adapt
 		return FORGOTTEN;
 	if (adapter->has_pci &&
 	    ((function && function->is_elsewhere) || has_merged(update->records, adapter)))
-		return FORGOTTEN;
+		return given_away(adapter);
 	return adapter->has_pci && !update->functions && !adapter->gone_ns ? IN_DOUBT : GONE;
 }
 

@@ -20,8 +20,10 @@ static void take_speed(struct port_record *port, const struct reading *speed)
 		if (has_left_bond || !port->has_netdev_speed)
 			port->best_bps = 0;
 		port->has_netdev_speed = true;
-	} else if (port->has_netdev_speed ||
-		   (port->is_ethernet && speed->value == DEFAULT_RATE_BPS)) {
+	} else if (port->has_netdev_speed ? speed->value != (double)port->best_bps
+					  : port->is_ethernet && speed->value == DEFAULT_RATE_BPS) {
+		/* The port's own rate may be rounded. While a pod has its netdev, it can only
+		 * confirm. */
 		return;
 	}
 	port->speed_bps = (uint64_t)speed->value;
@@ -62,6 +64,7 @@ static struct history *history_of(struct past *past, struct arena *arena, unsign
 enum taking {
 	COUNTS = 1,	    /* it goes into the history */
 	CAN_BE_CLEARED = 2, /* so after a fall, all of the total is new */
+	MAY_READ_ZERO = 4,  /* a driver gives 0 when its command fails */
 };
 
 static uint64_t take_counter(struct past *past, struct arena *arena, const struct reading *counter,
@@ -70,7 +73,8 @@ static uint64_t take_counter(struct past *past, struct arena *arena, const struc
 	struct history *history = history_of(past, arena, input_of(counter->metric));
 	uint64_t rise = 0;
 
-	if (!history)
+	if (!history ||
+	    (taking & MAY_READ_ZERO && !counter->total && history->read_ns && history->total))
 		return 0;
 	if (history->read_ns && counter->origin == history->origin)
 		rise = counter->total >= history->total ? counter->total - history->total
@@ -131,7 +135,7 @@ static void take_port(struct port_record *port, const struct visit *visit)
 	/* A link may flap until it first comes up, and counts errors while it trains or fails. */
 	bool had_been_up = port->was_up, was_up_last = port->was_up && !port->was_down;
 	bool lacked_member = port_lacks_member(port);
-	unsigned taking = port->is_ethernet ? 0 : CAN_BE_CLEARED;
+	unsigned taking = port->is_ethernet ? MAY_READ_ZERO : CAN_BE_CLEARED;
 
 	port->has_state = state;
 	if (state)
@@ -190,7 +194,8 @@ static void find_port(struct adapter_record *adapter, struct entity *entity)
 	if (!port)
 		return;
 	/* A port that is switched to the other protocol is another link. */
-	if (layer && port->is_ethernet != (strcmp(layer->text, "Ethernet") == 0)) {
+	if (layer && strcmp(layer->text, "Unknown") != 0 &&
+	    port->is_ethernet != (strcmp(layer->text, "Ethernet") == 0)) {
 		past_free(&port->past);
 		*port = (struct port_record){ port->number, .is_ethernet = !port->is_ethernet };
 	}

@@ -68,6 +68,7 @@ enum presence {
 	UNSELECTED, /* by this run, which leaves its record as it is */
 	GONE,
 	NEVER_SEEN, /* a PCI function without an RDMA device; its name is its address */
+	GIVEN_AWAY, /* its absence is no fault, but its damage is remembered */
 	FORGOTTEN   /* its absence is no fault, so its record ends */
 };
 

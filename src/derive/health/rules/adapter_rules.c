@@ -13,7 +13,8 @@ static struct rule_result too_few_ports(const struct health_ctx *ctx)
 
 	const char *speed =
 		expected->speed_bps ? say(" at %s", speed_text(ctx, expected->speed_bps)) : "";
-	const char *ports = say("%zu port%s active%s, expected %zu", meeting,
+	const char *ports = say("%zu %sport%s active%s, expected %zu", meeting,
+				expected == ctx->poll->config->expected.at ? "" : "further ",
 				meeting == 1 ? "" : "s", speed, expected->ports);
 
 	return (struct rule_result){

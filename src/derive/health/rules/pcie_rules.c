@@ -37,7 +37,7 @@ struct rule_result judge_pcie_link(const struct health_ctx *ctx)
 			worst = hop;
 	}
 	if (!worst)
-		return FINE;
+		return pcie->lacks_hop ? CANNOT_TELL : FINE;
 	/* Cards often have more in their ports together than in their slot, so one port decides. */
 	vec_each(port, &ctx->adapter->ports)
 		port_bps = MAX(port_bps, speed_of_one_link(port));

@@ -153,7 +153,7 @@ struct rule_result judge_settings(const struct health_ctx *ctx)
 
 	if (port && !port_is_up(port))
 		return port->has_state ? NOT_YET_CLEAR : CANNOT_TELL;
-	/* Of a virtual function only the MTU is judged, and each pod may give it another. */
+	/* Of a virtual function only the MTU is compared. It may fall when a pod gives it back. */
 	if (ctx->adapter->is_virtual)
 		return port && !ctx->adapter->is_software ? compare_setting(ctx, &settings[0])
 							  : FINE;
