@@ -28,7 +28,8 @@ class Debian(Systemd):
         self.run(f"mkdir {DATABASE} {DATABASE}/updates && touch {DATABASE}/status")
 
     def dpkg(self, action: str, *arguments: object) -> None:
-        options = f"--admindir={DATABASE} --force-depends --force-unsafe-io"
+        # A slim container's configuration would leave out the examples.
+        options = f"--admindir={DATABASE} --force-depends --force-unsafe-io '--path-include=*'"
         self.run(f"dpkg {options} {action} {' '.join(map(str, arguments))}")
 
     def __enter__(self) -> "Debian":

@@ -38,26 +38,34 @@ def leave_the_records(guest):
     eventually(lambda: float(guest.run("cat /proc/uptime").stdout.split()[0]) > written, "time")
 
 
-def since(guest, record, *options):
-    result = guest.run(["rdmastat", "-f", "json", "--deadline", 30, "--since", record, *options])
+def check_health(guest):
+    result = guest.run(["rdmastat", "-f", "json", "--deadline", 30, "--since", HEALTH])
     assert result.stderr == ""
-    return Report(json.loads(result.stdout))
+    return findings(Report(json.loads(result.stdout)))
+
+
+def end_the_job(guest):
+    """The new package's epilog, on what the release's prolog has left."""
+    guest.run("cat > /etc/default/rdma-jobs", stdin='OPTIONS="--deadline 30"\n')
+    job = {"SLURM_JOB_ID": Path(JOB).name, "SLURMD_NODENAME": "node1"}
+    guest.run(["/usr/share/doc/rdmastat/examples/rdma-epilog"], env=job)
+    return Report(json.loads(guest.run("cat /var/log/rdma-jobs/*.node1.json").stdout))
 
 
 def check_that_the_past_counts(guest):
     standins = StandIns(guest)
-    assert findings(since(guest, HEALTH)) == {"warning link_errors mlx5_0:1"}
+    assert check_health(guest) == {"warning link_errors mlx5_0:1"}
 
     standins.do("mlx5_0:1 pma port_xmit_data 1250", "mlx5_0:1 pma symbol_error 130")
     standins.do("mlx5_3:1 ethtool rx_pause_ctrl_phy 307", "mlx5_3:1 hw local_ack_timeout_err 25")
-    job = since(guest, JOB, "--group-by", "none")
+    job = end_the_job(guest)
     assert job.port("mlx5_0")["rises"].items() >= {"tx_bytes": 1000, "symbol_error": 30}.items()
     assert job.port("mlx5_3")["rises"].items() >= {"rx_pause": 7, "timeouts": 5}.items()
 
     # Only the release has seen this speed, this adapter and the first 100 errors.
     guest.run(f"cat > {HEALTH}", stdin=COPIES[HEALTH].read_text())
     standins.do(f"mlx5_1:1 speed {GBPS[40]}", "mlx5_2 remove")
-    assert findings(since(guest, HEALTH)) == {
+    assert check_health(guest) == {
         "critical link_errors mlx5_0:1",
         "critical slow mlx5_1:1",
         "critical missing mlx5_2",
