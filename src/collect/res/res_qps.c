@@ -171,10 +171,12 @@ static int collect_qps(void *state, const struct input *in, struct batch *out)
 	static const struct res_qps_batch nothing;
 	struct qps_state *self = state;
 	const struct batch *ports = in->optional_after;
-	struct qp_reader reader = { in, in->previous ? (const void *)in->previous : &nothing,
-				    (struct res_qps_batch *)out,
-				    .ports = config_wants_packet_shares(in->config) ? &self->ports
-										    : NULL };
+	struct qp_reader reader = {
+		.in = in,
+		.previous = in->previous ? (const void *)in->previous : &nothing,
+		.out = (struct res_qps_batch *)out,
+		.ports = config_wants_packet_shares(in->config) ? &self->ports : NULL,
+	};
 
 	if (ports)
 		watch_retries(self, ports);
