@@ -95,10 +95,9 @@ static bool is_steady(const struct metric *metric)
 	       !strstr(metric->name, "_peak_") && metric != &metrics[PORT_GID_INDEX];
 }
 
-/* Learns the readings if @truth is empty, else holds them against it. Returns their number. */
-static size_t compare(struct map *truth, const struct snapshot *report)
+/* Holds the readings against @truth, or learns them. Returns their number. */
+static size_t compare(struct map *truth, const struct snapshot *report, bool learns)
 {
-	bool learns = !truth->entries.count;
 	size_t count = 0;
 
 	vec_each(each, &report->entities) {
@@ -180,7 +179,8 @@ static bool live_through(long nth, struct map *truth)
 	for (int poll = 0; poll < 2; poll++) {
 		if (monitor_poll(monitor, false, &report))
 			continue;
-		compare(truth, report);
+		/* Some readings come only from the second poll on. */
+		compare(truth, report, !nth);
 		if (poll) {
 			print_in_every_format(monitor, report);
 			draw_and_trace(monitor, report);
@@ -190,7 +190,7 @@ static bool live_through(long nth, struct map *truth)
 	bool has_failed = scarcity_disarm();
 
 	assert_int_equal(monitor_poll(monitor, false, &report), 0);
-	if (compare(truth, report) != truth->entries.count)
+	if (compare(truth, report, false) != truth->entries.count)
 		fail_msg("after call %ld failed, the next poll is not whole", nth);
 	monitor_free(monitor);
 	return has_failed;
