@@ -175,9 +175,10 @@ static int collect_qps(void *state, const struct input *in, struct batch *out)
 		.in = in,
 		.previous = in->previous ? (const void *)in->previous : &nothing,
 		.out = (struct res_qps_batch *)out,
-		.ports = config_wants_packet_shares(in->config) ? &self->ports : NULL,
 	};
 
+	if (config_wants_packet_shares(in->config))
+		reader.ports = &self->ports;
 	if (ports)
 		watch_retries(self, ports);
 
