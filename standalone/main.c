@@ -228,15 +228,17 @@ static int give_verdict(struct session *self)
 		return give_no_verdict(self);
 
 	struct snapshot verdict = *self->page.snapshot;
-	bool is_saved =
-		has_started && (!args->since || since_file_save(self->monitor, args->since));
+	/* The wrong line may be the Expect that makes a finding harmless, so nothing is kept. */
+	bool is_saved = has_started && !args->has_wrong_line &&
+			(!args->since || since_file_save(self->monitor, args->since));
 
 	/* A record that is never replaced would show one rise as fresh damage for ever. */
-	if (!is_saved && verdict.keeps_drained && verdict.period_ns > STALE_RECORD_NS) {
+	if (args->has_wrong_line ||
+	    (!is_saved && verdict.keeps_drained && verdict.period_ns > STALE_RECORD_NS)) {
 		verdict.health = HEALTH_UNKNOWN;
 		verdict.keeps_drained = false;
 	}
-	if (!is_saved || args->has_wrong_line)
+	if (!is_saved)
 		cast_doubt(&verdict);
 	self->page.snapshot = &verdict;
 	show(self);

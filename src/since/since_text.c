@@ -203,9 +203,6 @@ char *since_format(const struct since *since, const struct records *records)
 	vec_each(run, &since->stuck)
 		write_line(out, "stuck", stuck_fields, run);
 	vec_each(adapter, &records->adapters) {
-		/* A function that never had a device is found again by each run. */
-		if (!adapter->seen_ns)
-			continue;
 		write_line(out, "adapter", adapter_fields, adapter);
 		write_past(out, &adapter->past);
 		vec_each(port, &adapter->ports) {
@@ -382,7 +379,8 @@ static int take_adapter(const char *at, struct records *records)
 
 	if (err)
 		return err;
-	return *adapter->name && adapter->seen_ns ? take_grave_errors(adapter) : -EBADMSG;
+	return *adapter->name && (adapter->seen_ns || adapter->has_pci) ? take_grave_errors(adapter)
+									: -EBADMSG;
 }
 
 static int take_port(const char *at, struct adapter_record *adapter)

@@ -79,9 +79,13 @@ def test_a_wrong_line_is_named_and_costs_only_itself_and_the_verdict(
     assert f"{file}:3: " in error and words in error
 
 
-def test_a_wrong_line_hides_nothing_critical(file, run):
-    file.write_text("Expect 5\nPreset thin\n")
-    assert run("--health=drain").status == 1
+def test_a_wrong_line_neither_drains_nor_resumes_and_leaves_no_past(file, run, tmp_path):
+    """The wrong line may be the one that makes a finding harmless."""
+    file.write_text("Expect 5\nIgnoreFnding missing\n")
+    record = tmp_path / "record"
+    result = run("--health=drain", "--since", record)
+    assert result.status == 2 and ":2: " in result.stdout.splitlines()[0]
+    assert not record.exists()
 
 
 @pytest.mark.parametrize(

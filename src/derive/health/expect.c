@@ -26,11 +26,16 @@ static bool is_unknown(const struct candidate *candidate)
 	       (adapter->presence == IN_DOUBT || (adapter->device && !adapter->is_unresponsive));
 }
 
+/* A port's speed or, while that is unknown, its best; 0 if it has never had one. */
+static uint64_t known_speed(const struct port_record *port)
+{
+	return port->has_state && port->speed_bps ? port->speed_bps : port->best_bps;
+}
+
 /* What is unknown is no evidence of a shortfall, so these two assume the best. */
 static uint64_t speed_of(const struct candidate *candidate)
 {
-	return candidate->port->has_state && candidate->port->speed_bps ? candidate->port->speed_bps
-									: UINT64_MAX;
+	return known_speed(candidate->port) ? known_speed(candidate->port) : UINT64_MAX;
 }
 
 static bool is_active(const struct candidate *candidate)
@@ -136,8 +141,7 @@ static size_t blame(struct candidates *all, const struct expectation *expected,
 	return MIN(count, lacking);
 }
 
-/* Where no more ports surely reach a speed than are expected at it or above, each of them matters.
- */
+/* Where no more ports are known to reach a speed than are expected to, each of them matters. */
 static void mark_essential(struct candidates *all, const struct expectations *expected)
 {
 	size_t wanted = 0;
@@ -148,8 +152,8 @@ static void mark_essential(struct candidates *all, const struct expectations *ex
 
 		wanted += each->ports;
 		vec_each(candidate, all)
-			able += port_is_up(candidate->port) &&
-				candidate->port->speed_bps >= each->speed_bps;
+			able += is_active(candidate) &&
+				known_speed(candidate->port) >= each->speed_bps;
 		vec_each(candidate, all)
 			candidate->port->matters |= able <= wanted && is_active(candidate) &&
 						    speed_of(candidate) >= each->speed_bps;
@@ -219,9 +223,15 @@ struct shortfall expect_ports(struct records *records, const struct config *conf
 		result.doubt = doubt_of(&all, arena);
 	}
 	vec_each(adapter, &records->adapters) {
-		adapter->matters = !adapter->ports.count && !result.is_met;
-		vec_each(port, &adapter->ports)
+		bool has_had_state = false;
+
+		adapter->matters = false;
+		vec_each(port, &adapter->ports) {
+			has_had_state |= port->was_up || port->was_down;
 			adapter->matters |= port->matters;
+		}
+		/* An adapter that has never answered cannot be known to be a spare. */
+		adapter->matters |= !has_had_state && !result.is_met;
 	}
 	return result;
 }

@@ -216,6 +216,15 @@ static bool was_only_glimpsed(const struct adapter_record *adapter)
 	return !has_past;
 }
 
+/* A function that is being removed is without its device too, but only for a moment. */
+static bool was_long_bare(const struct adapter_record *adapter)
+{
+	vec_each(finding, &adapter->past.findings)
+		if (finding->seen_ns - finding->began_ns >= MINUTE_NS)
+			return true;
+	return false;
+}
+
 static bool has_damage(const struct past *past)
 {
 	vec_each(finding, &past->findings)
@@ -242,8 +251,11 @@ static enum presence presence_of(const struct update *update, const struct adapt
 	/* A run that does not judge health leaves the record as it is, for one that does. */
 	if (!update->poll->config->judges_health)
 		return adapter->is_virtual ? FORGOTTEN : UNSELECTED;
+	if (!adapter->seen_ns && !update->functions)
+		return NEVER_SEEN;
 	if (!adapter->seen_ns)
-		return !update->functions || is_bare(update, function) ? NEVER_SEEN : FORGOTTEN;
+		return (function ? is_bare(update, function) : was_long_bare(adapter)) ? NEVER_SEEN
+										       : FORGOTTEN;
 	if (!is_selected(update->poll->config, adapter))
 		return adapter->is_virtual ? FORGOTTEN : UNSELECTED;
 	if (!adapter->gone_ns && update->records->list_is_partial)
