@@ -1,5 +1,6 @@
 """The verdict's first four promises in docs/health.md, held against how the host really is."""
 
+import math
 import re
 from collections import Counter
 from typing import Iterator
@@ -11,16 +12,14 @@ from scenarios.truth import Truth
 Breaches = Iterator[tuple[Poll, str]]
 
 DAMAGE = "flapping", "link_errors", "pcie_errors", "reset"
-
+# The rules whose findings end with time, and those that tell how an adapter is now.
 PASSING = *DAMAGE, "pause", "firmware", "margin"
-PRESENT = "down", "init", "missing", "slow", "temperature", "pcie_link"
+PRESENT = "down", "init", "missing", "slow", "temperature", "pcie_link", "unresponsive"
 
 # The events that put nothing right, whatever came before them.
 HARM = r"down|flap|unload|unplug|hang|fail|damage|count|aer|devlink|addresses$"
-# For each rule that can be critical, the events that are evidence enough.
+# The events that are evidence enough for critical damage.
 LOCAL_EVIDENCE = {
-    "missing": r"unload|unplug|unregister",
-    "unresponsive": r"hang|fail",
     "flapping": r"flap|down|speed|repair",
     "link_errors": r"damage|count (symbol_error|port_rcv_errors)",
     "pcie_errors": r"aer (non)?fatal",
@@ -34,7 +33,7 @@ def _series(timeline: Timeline) -> Iterator[list[Poll]]:
         runs: list[list[Poll]] = []
         for poll in timeline.polls:
             if poll.observer == observer:
-                runs += [[]] * poll.is_first
+                runs += [[]] * (not poll.previous)
                 runs[-1] += [poll] * bool(poll.health)
         yield from runs
 
@@ -44,11 +43,12 @@ def _is_current(poll: Poll) -> bool:
     return not poll.is_starved and (poll.is_settled or poll.observer != "daemon")
 
 
-def _first_chance(timeline: Timeline, poll: Poll) -> int:
-    """A poll that lacked memory may have seen what only the next one could report."""
-    own = [other for other in timeline.polls if other.observer == poll.observer]
-    before = [other for other in own if other.seconds < poll.seconds][-1:]
-    return min(other.seconds for other in [poll, *before] if other is poll or other.is_starved)
+def _looks(poll: Poll) -> list[Poll]:
+    """The poll, after any that lacked memory and may have seen what only this one could report."""
+    looks = [poll]
+    while looks[0].previous and looks[0].previous.is_starved:
+        looks.insert(0, looks[0].previous)
+    return looks
 
 
 def _truth_of(poll: Poll, finding: Finding) -> list[Truth]:
@@ -60,18 +60,19 @@ def _judges_everything(timeline: Timeline) -> bool:
     return "IgnoreFinding" not in timeline.options and bool(timeline.host.adapters)
 
 
-def has_spare(timeline: Timeline) -> bool:
+def _has_spare(timeline: Timeline) -> bool:
     """Does Expect ask for anything else than exactly the rails?"""
     expected = timeline.options.get("Expect")
     return expected is not None and (not timeline.host.rails or expected != timeline.host.expect)
 
 
 def ok_means_that_all_was_seen(timeline: Timeline) -> Breaches:
+    """Promise 1. An adapter that Expect can do without is only a warning if it does not respond."""
     for poll in filter(_is_current, timeline.polls if _judges_everything(timeline) else []):
-        for truth in poll.truths:
-            is_found = any(f.rule == "unresponsive" and _truth_of(poll, f) for f in poll.findings)
-            is_excused = is_found or poll.observer == "daemon" and truth.is_spared_the_daemon
-            if truth.unreadable and poll.health in ("fine", "warning") and not is_excused:
+        for truth in poll.truths if poll.health in ("fine", "warning") else ():
+            is_found = Finding("warning", "unresponsive", truth.names[0]) in poll.findings
+            is_unread = poll.observer == "daemon" and truth.is_spared_the_daemon
+            if truth.unreadable and not (is_found and "Expect" in timeline.options or is_unread):
                 sources = ", ".join(sorted(truth.unreadable))
                 yield poll, f"{truth.names[0]} has no {sources}: {poll.observer} finds [{poll}]"
 
@@ -88,24 +89,43 @@ def unknown_has_a_cause(timeline: Timeline) -> Breaches:
 
 def _only_harm_came(before: Poll, after: Poll) -> bool:
     """It is no harm that a virtual function goes, or that an adapter with a fault does."""
-    return all(old.faults <= new.faults for old, new in zip(before.truths, after.truths)) and all(
-        re.match(HARM, event) and not (new.is_virtual or old.faults and event.startswith("un"))
-        for old, new in zip(before.truths, after.truths)
-        for event in Counter(new.events) - Counter(old.events)
-    )
+    for old, new in zip(before.truths, after.truths):
+        events = Counter(new.events) - Counter(old.events)
+        has_left = old.is_registered and not new.is_registered
+        if old.faults - new.faults or (has_left and (old.is_virtual or old.faults)):
+            return False
+        if not all(re.match(HARM, event) for event in events):
+            return False
+    return True
+
+
+def is_of_a_bare_function(finding: Finding, poll: Poll) -> bool:
+    return any(finding.subject == truth.names[1] for truth in poll.truths)
+
+
+def _is_a_glimpse(finding: Finding, poll: Poll) -> bool:
+    """A function that has been seen without its device for under a minute may just be leaving."""
+    first = poll
+    while first.previous and finding in first.previous.findings and not first.previous.is_starved:
+        first = first.previous
+    return is_of_a_bare_function(finding, poll) and poll.seconds < first.seconds + 60
 
 
 def a_further_fault_never_helps(timeline: Timeline) -> Breaches:
+    """Promise 2."""
     for polls in _series(timeline):
         troubled_since = polls[0].seconds if polls else 0
         for before, after in zip(polls, polls[1:]):
             if not before.findings:
-                troubled_since = _first_chance(timeline, after)
+                troubled_since = _looks(after)[0].seconds
             if not (_is_current(before) and _only_harm_came(before, after)):
                 continue
             # A finding that judges a rise ends by itself, but not this early.
             is_early = after.seconds < troubled_since + CRITICAL_SECONDS - LONGEST_LAG_SECONDS
-            is_lasting = any(is_early or f.rule not in PASSING for f in before.findings)
+            is_lasting = any(
+                (is_early or finding.rule not in PASSING) and not _is_a_glimpse(finding, before)
+                for finding in before.findings
+            )
             if is_lasting and after.health == "fine":
                 yield after, f"the {after.observer} went from [{before}] to fine"
             is_back_in = not after.drains and after.health != "unknown"
@@ -126,31 +146,35 @@ def _has_cause(rule: str, truth: Truth) -> bool:
 
 
 def _has_evidence(finding: Finding, truth: Truth) -> bool:
-    if finding.rule in LOCAL_EVIDENCE:
-        return any(re.match(LOCAL_EVIDENCE[finding.rule], event) for event in truth.events) or (
-            finding.rule == "missing"
-            and not truth.is_registered
-            or finding.rule == "unresponsive"
-            and bool(truth.faults - {"rtnl"})
-        )
-    # The present tells these, and _has_cause() holds them to it.
-    return finding.rule in ("down", "init", "slow", "temperature", "pcie_link")
+    if finding.rule in DAMAGE:
+        return any(re.match(LOCAL_EVIDENCE[finding.rule], event) for event in truth.events)
+    # findings_end_with_their_cause() holds these to their cause. No other rule may be critical.
+    return finding.rule in PRESENT
 
 
 def _is_untouched(truth: Truth) -> bool:
     return not (truth.events or truth.faults or any(_has_cause(r, truth) for r in PRESENT))
 
 
+def _rails_expected(timeline: Timeline) -> float:
+    """Infinite unless Expect asks for ports at the rails' speed."""
+    count, _, speed = timeline.options.get("Expect", "").partition("x")
+    is_of_rails = timeline.host.rails and timeline.host.expect.endswith(f"x{speed}")
+    return int(count) if is_of_rails else math.inf
+
+
 def critical_needs_local_evidence(timeline: Timeline) -> Breaches:
+    """Promise 3."""
     expected = timeline.options.get("Expect", "")
     for polls in _series(timeline):
         was_up: set[int] = set()
         for poll in polls:
-            was_up |= {n for n, truth in enumerate(poll.truths) if truth.state == "active"}
+            for look in _looks(poll):
+                was_up |= {n for n, truth in enumerate(look.truths) if truth.state == "active"}
             sound = sum(truth.is_rail and _is_untouched(truth) for truth in poll.truths)
-            is_met = sound and "x" in expected and sound >= int(expected.split("x")[0])
+            is_met = sound >= _rails_expected(timeline)
             for finding in (f for f in poll.findings if f.severity == "critical"):
-                if is_met and expected.split("x")[1] == timeline.host.expect.split("x")[1]:
+                if is_met:
                     yield poll, f"Expect is met by sound ports, yet there is {finding}"
                 for truth in _truth_of(poll, finding):
                     is_spare = not expected and poll.truths.index(truth) not in was_up
@@ -161,17 +185,18 @@ def critical_needs_local_evidence(timeline: Timeline) -> Breaches:
 
 
 def findings_end_with_their_cause(timeline: Timeline) -> Breaches:
-    """A cause is not seen to end while the adapter is away, or cannot be read."""
+    """Promise 4. A cause is not seen to end while the adapter is away, or cannot be read."""
     for poll in filter(_is_current, timeline.polls):
         for finding in poll.findings:
             for truth in _truth_of(poll, finding):
-                is_seen = truth.is_registered and not truth.faults
+                is_blind = truth.faults and finding.rule not in ("unresponsive", "missing")
+                is_seen = truth.is_registered and not is_blind
                 if is_seen and not _has_cause(finding.rule, truth):
                     yield poll, f"the {poll.observer} finds {finding}, whose cause is gone"
 
 
 def present_faults_are_found(timeline: Timeline) -> Breaches:
-    """On a rail that the observer has seen in good order."""
+    """Promise 4, on a rail that the observer has seen in good order."""
     for polls in _series(timeline) if _judges_everything(timeline) else ():
         was_good: dict[int, int] = {}
         for poll in filter(_is_current, polls):
@@ -184,13 +209,14 @@ def present_faults_are_found(timeline: Timeline) -> Breaches:
                 if number not in was_good or not (causes or truth.is_overheated):
                     continue
                 # A bond that has lost a member, or a spare port, is no more than a warning.
-                is_mild = causes == ["slow"] or has_spare(timeline)
+                is_mild = causes == ["slow"] or _has_spare(timeline)
                 if poll.health == "fine" or poll.health == "warning" and not is_mild:
                     what = (causes or ["too hot"])[0]
                     yield poll, f"{truth.names[0]} is {what}: the {poll.observer} finds [{poll}]"
 
 
 def damage_is_remembered(timeline: Timeline) -> Breaches:
+    """Promise 4."""
     for polls in _series(timeline):
         began: dict[tuple[int, str], int] = {}  # by adapter and rule
         for poll in polls:
@@ -206,18 +232,20 @@ def damage_is_remembered(timeline: Timeline) -> Breaches:
                 is_plain = truth.is_registered and truth.state == "active" and not truth.faults
                 if poll.observer == "check" and not poll.drains:
                     yield poll, f"{what} the node is let in, with [{poll}]"
-                if age < CRITICAL_SECONDS and poll.health != "critical" and not has_spare(timeline):
+                if (
+                    age < CRITICAL_SECONDS
+                    and poll.health != "critical"
+                    and not _has_spare(timeline)
+                ):
                     yield poll, f"{what} the {poll.observer} finds [{poll}]"
                 if age < WARNING_SECONDS and (
                     poll.health == "fine" or is_plain and (number, rule) not in found
                 ):
                     yield poll, f"{what} the {poll.observer} finds [{poll}]"
             # A run that lacks memory may not have saved its record.
-            if not poll.is_starved and not has_spare(timeline):
+            if not poll.is_starved and not _has_spare(timeline):
                 critical = [key for key, severity in found.items() if severity == "critical"]
-                began |= {
-                    key: _first_chance(timeline, poll) for key in critical if key not in began
-                }
+                began |= {key: _looks(poll)[0].seconds for key in critical if key not in began}
 
 
 PROMISES = [

@@ -29,7 +29,7 @@ def alerts_at_each_poll(timeline: Timeline) -> Iterator[tuple[Poll, Alerts, Aler
     for poll in timeline.polls:
         if poll.observer != "daemon":
             continue
-        before = {} if poll.is_first else alerts
+        before = alerts if poll.previous else {}
         alerts = before | {(n.subject, n.metric): n.severity for n in poll.notifications}
         alerts = {key: severity for key, severity in alerts.items() if severity != "OKAY"}
         yield poll, before, alerts
@@ -58,11 +58,10 @@ def alerts_are_as_grave_as_findings(timeline: Timeline) -> Iterator[tuple[Poll, 
     A flap may have been notified as an outage, so its warning needs no alert of its own. A
     counter's alert opens only when the counter is read.
     """
-    was_dropped = False
     for poll, _, alerts in alerts_at_each_poll(timeline):
         # What a dropped snapshot had to send comes now, as grave as it was then.
+        was_dropped = poll.previous and not poll.previous.health
         new = {(n.subject, n.metric): n.severity for n in poll.notifications if not was_dropped}
-        was_dropped = not poll.health
         for finding in poll.findings if not poll.is_starved else ():
             gravity, standing = GRAVITY[finding.severity], _alerts_of(finding, alerts)
             may_lack = (finding.severity, finding.rule) == ("warning", "flapping")
@@ -82,29 +81,22 @@ def alerts_end_with_their_cause(timeline: Timeline) -> Iterator[tuple[Poll, str]
 
 
 def _may_differ(finding: Finding, check: Poll) -> bool:
-    """The check holds the damage for which it drains.
-
-    The daemon seldom lists the PCI bus, and takes a link's margin over other minutes.
-    """
+    # The daemon seldom lists the PCI bus, so it may miss a function's leaving, or misdate it.
+    if promises.is_of_a_bare_function(finding, check):
+        has_left = any("unplug" in t.events and t.is_subject(finding.subject) for t in check.truths)
+        return has_left or check.watched_seconds <= SELDOM_SECONDS
+    # The two take a link's margin over different minutes.
     if finding.rule == "margin":
         return check.watched_seconds <= SELDOM_SECONDS
+    # The check holds the damage for which it drains for longer than a day.
     is_held = check.keeps_drained and finding.severity == "warning" and finding in check.findings
-    is_of_the_bus = any(finding.subject == truth.names[1] for truth in check.truths)
-    return (is_held and finding.rule in promises.DAMAGE) or (
-        is_of_the_bus and check.watched_seconds <= SELDOM_SECONDS
-    )
+    return is_held and finding.rule in promises.DAMAGE
 
 
 def daemon_and_check_agree(timeline: Timeline) -> Iterator[tuple[Poll, str]]:
     """Wherever both have seen every state that the host has been in."""
     for daemon, check in zip(timeline.polls, timeline.polls[1:]):
         if check.observer != "check" or not check.is_comparable:
-            continue
-        # Which ports matter depends on the spare's speed, whose last reading only the daemon has.
-        if promises.has_spare(timeline) and (daemon.health, check.health) == (
-            "critical",
-            "unknown",
-        ):
             continue
         differences = [f for f in check.findings ^ daemon.findings if not _may_differ(f, check)]
         if differences or (check.health == "unknown") != (daemon.health == "unknown"):

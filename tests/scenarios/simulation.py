@@ -6,7 +6,7 @@ import subprocess
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from scenarios.hardware import Host
 from scenarios.truth import Truth
@@ -59,15 +59,12 @@ class Poll:
     observer: str  # daemon, check, look or job
     seconds: int  # since the start
     line: int  # of the scenario
-    boot: int
     truths: list[Truth]  # of each adapter
     health: str = ""  # empty if the snapshot was dropped for lack of memory
     keeps_drained: bool = False
-    has_record: bool = False
-    ports_active: int = 0
     blame: str = ""
     is_starved: bool = False
-    is_first: bool = False  # the observer has no past
+    previous: Optional["Poll"] = field(default=None, repr=False)  # unless the observer has no past
     watched_seconds: int = 0  # for how long the host has been polled since it last changed
     is_comparable: bool = False  # with the daemon's poll before it
     findings: set[Finding] = field(default_factory=set)
@@ -89,8 +86,7 @@ class Poll:
 
     def read(self, kind: str, *fields: str) -> None:
         if kind == "verdict":
-            self.health, self.ports_active = fields[0], int(fields[3])
-            self.keeps_drained, self.has_record = fields[1] == "1", fields[2] == "1"
+            self.health, self.keeps_drained = fields[0], fields[1] == "1"
         elif kind == "finding":
             self.findings.add(Finding(*fields[:3]))
         elif kind == "notification":

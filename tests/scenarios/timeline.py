@@ -47,10 +47,10 @@ class Timeline:
         self.interval = 10
         self.options: dict[str, str] = {}
         self._seconds = self._line = self._starved_percent = 0
-        self._started: set[str] = set()
+        self._last: dict[str, Poll] = {}  # of each observer that has a past
         self._watched_seconds = LONGEST_LAG_SECONDS  # since the last event
-        self._saw_the_same = True
-        self._uncertain_moments: list[int] = []
+        self._saw_the_same = True  # the daemon and the check, since the boot
+        self._uncertain_moments: list[int] = []  # of events that one of them may have seen late
         self._events: dict[Adapter, list[str]] = {}  # since the boot
         self._truths: list[Truth] = []
         verb, source = lines[0].split(maxsplit=1)
@@ -98,9 +98,9 @@ class Timeline:
         if not self.polls:
             self._send("interval", self.interval)
             self._show()
-        poll = Poll(observer, self._seconds, self._line, self.host.boots, self._truths)
-        poll.is_starved, poll.is_first = starved_percent > 0, observer not in self._started
-        self._started.add(observer)
+        poll = Poll(observer, self._seconds, self._line, self._truths)
+        poll.is_starved, poll.previous = starved_percent > 0, self._last.get(observer)
+        self._last[observer] = poll
         self._saw_the_same &= not any(truth.is_spared_the_daemon for truth in self._truths)
         poll.watched_seconds = self._watched_seconds
         poll.is_comparable = self._saw_the_same and poll.is_settled and not self._is_near_an_end()
@@ -192,7 +192,7 @@ class Timeline:
 
     def _forget(self, observer: str) -> None:
         self._send("forget", observer)
-        self._started.discard(observer)
+        self._last.pop(observer, None)
 
     def _restart_daemon(self) -> None:
         self._saw_the_same = False
@@ -205,7 +205,7 @@ class Timeline:
     def _reboot(self) -> None:
         """The record stays, as it would outside /run."""
         self._forget("daemon")
-        self._started.clear()
+        self._last.clear()
         self._events.clear()
         self._saw_the_same = True
         self._send("reboot")

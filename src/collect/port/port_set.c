@@ -281,11 +281,12 @@ static struct port_kind kind_of(const struct function *function, const struct po
 				   port->is_copy || is_unaffiliated };
 }
 
-static bool have_all_failed(const struct counters *counters)
+/* Has a read of the port failed, and no counter answered? */
+static bool has_only_failed(const struct port *port)
 {
-	bool any_failed = false;
+	bool any_failed = port->link.now.state_error;
 
-	vec_each(counter, &counters->all) {
+	vec_each(counter, &port->counters.all) {
 		if (counter->present)
 			return false;
 		any_failed |= counter->error != 0;
@@ -316,7 +317,7 @@ bool port_read_counters(struct port_set *set, struct port *port, bool is_slow_po
 	if (counters->has_news)
 		port_read_standing(set, port);
 	/* The driver's counters, though not selected, tell whether the adapter answers at all. */
-	if (port->names_known && !counters->needs_driver && have_all_failed(counters))
+	if (port->names_known && !counters->needs_driver && has_only_failed(port))
 		ask_netlink(reader, port);
 	return true;
 }

@@ -96,8 +96,7 @@ static void print_snapshot(const struct observer *observer, const struct snapsho
 {
 	static const char *const blames[] = { "unknown", "neither", "victim", "own fault" };
 
-	printf("verdict\t%s\t%d\t%d\t%zu\t%s\n", health_names[snapshot->health],
-	       snapshot->keeps_drained, snapshot->has_record, snapshot->ports_active,
+	printf("verdict\t%s\t%d\t%s\n", health_names[snapshot->health], snapshot->keeps_drained,
 	       snapshot->doubt ? snapshot->doubt : "");
 	vec_each(finding, &snapshot->findings) {
 		printf("finding\t%s\t%s\t%s", health_names[finding->severity], finding->rule,
