@@ -12,6 +12,9 @@ from support.guest import Guest
 from support.product import rdmastat
 from support.standin import GBPS, Adapter, StandIns
 
+# Schedules and rates do not depend on the kernel.
+pytestmark = pytest.mark.kernel("6.12")
+
 BYTES_PER_SECOND = 5 * 10**9  # a tenth of the link
 INTERVAL = 0.5
 
@@ -71,7 +74,6 @@ def test_a_suspended_process_does_not_catch_up(guest, standins, front_end):
         assert_steady(watcher)
 
 
-@pytest.mark.kernel("6.12")
 def test_an_interval_of_an_hour(guest):
     """The clock of a guest that counts instructions leaps over idle time."""
     with Guest(guest.kernel.version, icount=True, memory_mib=512) as leaping:

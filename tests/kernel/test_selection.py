@@ -7,6 +7,9 @@ from support.product import PATIENT, Collectd, rdmastat, report
 from support.standin import Adapter
 from support.tree import Tree
 
+# What is selected does not depend on the kernel.
+pytestmark = pytest.mark.kernel("6.12")
+
 both_sources = pytest.mark.parametrize("source", ["auto", "sysfs"])
 MLX5 = {"local_ack_timeout_err": 3, "rx_write_requests": 4}
 

@@ -9,6 +9,9 @@ from support.perftest import kernel_statistics
 from support.product import Collectd, Report, rdmastat, report
 from support.standin import Adapter, StandIns
 
+# The tables of names are ours, and the same on every kernel.
+pytestmark = pytest.mark.kernel("6.12")
+
 # Written apart from the product's tables, so that each checks the other. A formula adds counters
 # with " + " and scales them with "4 * ". STANDARD's are in counters/, the others in hw_counters/.
 STANDARD = {
