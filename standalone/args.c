@@ -369,8 +369,7 @@ static bool load_config(struct args *args)
 	if (names_devices && config->ignore_selected)
 		return complain(
 			"--device does not go with IgnoreSelected; write ExcludeDevice instead");
-	/* What the file adds to a preset is meant for the stores, and leaves the views as they are.
-	 */
+	/* What the file adds to a preset is meant for the stores, not for the views. */
 	args->lists_readings = names_metrics || (config->metrics.count && !config->preset);
 	config->list_qps = args->list_qps;
 	config->check = args->check;

@@ -42,8 +42,7 @@ void put_real(struct buffer *buffer, double value);
 void put_seconds(struct buffer *buffer, uint64_t ns);
 void put_spaces(struct buffer *buffer, size_t count);
 
-/* A text as printf() makes it, cut to MESSAGE_SIZE. It lasts until the end of the caller's block.
- */
+/* A text as printf() makes it, cut to MESSAGE_SIZE. It lasts as long as the caller's block. */
 #define formatted(...) format_into((char[MESSAGE_SIZE]){ 0 }, __VA_ARGS__)
 __attribute__((format(printf, 2, 3))) const char *format_into(char *text, const char *format, ...);
 

@@ -19,8 +19,7 @@ struct trace {
 /* Adds a sample of a reading that comes every @interval_ns. */
 void trace_sample(struct trace *trace, const struct entity *entity, const struct reading *reading,
 		  uint64_t interval_ns);
-/* Begins and ends the spans of the groups, adds the events, and ends the tracks that have dried up.
- */
+/* Begins and ends the groups' spans, adds the events, and ends the tracks that have dried up. */
 void trace_follow(struct trace *trace, const struct snapshot *snapshot);
 /* Ends all that is open, and the array. */
 void trace_close(struct trace *trace, uint64_t time_ns);

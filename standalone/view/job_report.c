@@ -65,14 +65,12 @@ const char *job_report_fill(struct grid *grid, const struct page *page)
 
 	grid->screen.columns = page->screen.columns ? page->screen.columns : REPORT_COLUMNS;
 	grid_begin(grid, "ports", columns, LENGTH(columns));
-	each_port_or_device(entity, snapshot)
-	{
+	each_port_or_device(entity, snapshot) {
 		least = MAX(sum_of(*entity, TX_BYTES, RX_BYTES) * LEAST_SHARE_OF_BUSIEST, least);
 		vec_each(reading, &(*entity)->readings)
 			add_sign(grid, reading);
 	}
-	each_port_or_device(entity, snapshot)
-	{
+	each_port_or_device(entity, snapshot) {
 		/* Some drivers count only packets. */
 		bool is_used = sum_of(*entity, TX_BYTES, RX_BYTES) >= least ||
 			       (!entity_reading(*entity, TX_BYTES) &&

@@ -102,8 +102,7 @@ void remark_on_group(struct grid *grid, const struct entity *group, bool with_tr
 		grid_remark(grid, "%.0f QPs in error", entity_value(group, GROUP_QP_ERROR));
 	if (entity_value(group, GROUP_MEMLOCK_PERCENT) >= 80)
 		grid_remark(grid, "memlock at %.0f%%", entity_value(group, GROUP_MEMLOCK_PERCENT));
-	/* A registration that the limit refuses pins nothing, so the percentage cannot warn of it.
-	 */
+	/* A registration that the limit refuses pins nothing, so no percentage warns of it. */
 	if (limit < SMALL_MEMLOCK_BYTES)
 		grid_remark(grid, "memlock limit only %.0f%s", limit / (limit < MIB ? KIB : MIB),
 			    limit < MIB ? "K" : "M");

@@ -1,7 +1,7 @@
 /* The answer to --health. */
 #include "view/verdict_text.h"
 
-#include <stdio.h>
+#include <sys/param.h>
 
 #include "escape.h"
 #include "format.h"
@@ -23,16 +23,12 @@ static void put_summaries(struct buffer *line, const struct snapshot *snapshot)
 
 	for (size_t shown = 0; shown < count; shown++) {
 		const char *summary = snapshot->findings.at[shown].summary;
-		char rest[NUMBER_SIZE + 8] = "";
-
-		if (shown + 1 < count)
-			snprintf(rest, sizeof(rest), "; %zu more", count - shown - 1);
-
+		const char *rest =
+			shown + 1 < count ? formatted("; %zu more", count - shown - 1) : "";
 		size_t room = FIRST_LINE_BYTES - strlen(rest) - (shown ? strlen("; ") : 0);
 
 		if (shown && line->length + strlen(summary) > room) {
-			snprintf(rest, sizeof(rest), "; %zu more", count - shown);
-			put(line, rest);
+			put(line, formatted("; %zu more", count - shown));
 			return;
 		}
 		put(line, shown ? "; " : "");
@@ -57,12 +53,11 @@ void put_verdict_line(struct buffer *out, const struct snapshot *snapshot)
 		put(&line, snapshot->ports_active == 1 ? " port active" : " ports active");
 	}
 	/* To Nagios a bar starts the performance data. Plain ASCII makes a byte a character. */
-	for (size_t i = 0; i < line.length && i < FIRST_LINE_BYTES; i++)
-		put_bytes(out,
-			  line.bytes[i] < ' ' || line.bytes[i] > '~' || line.bytes[i] == '|'
-				  ? "?"
-				  : &line.bytes[i],
-			  1);
+	for (size_t i = 0; i < line.length && i < FIRST_LINE_BYTES; i++) {
+		char byte = line.bytes[i];
+
+		put_char(out, (char)(byte < ' ' || byte > '~' || byte == '|' ? '?' : byte));
+	}
 	put_char(out, '\n');
 	out->failed |= line.failed;
 	buffer_free(&line);
@@ -86,8 +81,7 @@ void write_verdict(struct buffer *out, const struct page *page)
 
 	put_verdict_line(out, snapshot);
 	vec_each(finding, &snapshot->findings)
-		if (strlen(finding->rule) > rule_columns)
-			rule_columns = strlen(finding->rule);
+		rule_columns = MAX(rule_columns, strlen(finding->rule));
 	vec_each(finding, &snapshot->findings)
 		put_row(out, finding->severity, finding->rule, rule_columns, finding->text);
 	if (snapshot->doubt && snapshot->findings.count)
