@@ -7,6 +7,8 @@
 
 /* While some task is slow, the others' batches are looked at this often. */
 #define STEP_NS (20 * MS_NS)
+/* The steps grow to this while no task starts or waits for a thread. */
+#define LONGEST_STEP_NS (100 * MS_NS)
 /* Waking this much too late means that the whole process was stopped. */
 #define SUSPENSION_NS (250 * MS_NS)
 #define MOST_SUSPENSIONS 3
@@ -150,6 +152,7 @@ static void watch(struct sched *sched, struct result *result, uint64_t now, uint
 
 	result->is_pending = state != TASK_IDLE;
 	result->is_running = state == TASK_RUNNING;
+	sched->is_busy |= state == TASK_QUEUED;
 	result->has_queued |=
 		state == TASK_QUEUED && time_taken_ns(sched, since_ns, now) >= STEP_NS;
 	/* Behind lookups that hang, a new process must not stay out of the reports for ever. */
@@ -266,6 +269,7 @@ static int start(struct sched *sched, const struct subject *subject, struct resu
 	result->task->poll = sched->poll.number;
 	result->is_pending = true;
 	result->is_overdue = result->has_queued = false;
+	sched->is_busy = true;
 	pool_start(sched->pool, &result->task->task, lane_of(sched, result));
 	return 1;
 }
@@ -277,6 +281,7 @@ static int step(struct sched *sched, uint64_t now, uint64_t *until_ns)
 	int err = 0;
 
 	*until_ns = 0;
+	sched->is_busy = false;
 	for (enum subject_kind kind = 0; kind < SUBJECT_KINDS; kind++)
 		vec_each(subject, &poll->subjects[kind])
 			vec_each(result, &subject->results)
@@ -374,7 +379,7 @@ static uint64_t longest_poll_ns(const struct config *config)
 
 int sched_poll(struct sched *sched, bool is_one_shot)
 {
-	uint64_t now = now_ns(), until_ns;
+	uint64_t now = now_ns(), step_ns = STEP_NS, until_ns;
 	uint64_t end_ns = is_one_shot ? UINT64_MAX / 2 : now + longest_poll_ns(sched->poll.config);
 	int err = 0;
 
@@ -385,7 +390,8 @@ int sched_poll(struct sched *sched, bool is_one_shot)
 
 		err = step(sched, now, &until_ns) ? -ENOMEM : err;
 		until_ns = MIN(until_ns, end_ns);
-		pool_wait(sched->pool, MIN(until_ns, now + STEP_NS));
+		step_ns = sched->is_busy ? STEP_NS : MIN(2 * step_ns, LONGEST_STEP_NS);
+		pool_wait(sched->pool, MIN(until_ns, now + step_ns));
 		if (now >= until_ns)
 			break;
 		now = now_ns();

@@ -11,6 +11,7 @@ struct sched {
 	uint64_t resumed_ns; /* when the whole process last stood still */
 	bool is_one_shot;
 	bool has_new_devices; /* a list has come that the subjects do not follow yet */
+	bool is_busy;	      /* in the last step a task started, or waited for a thread */
 };
 
 /* Fills a zeroed @sched, and starts the workers. It may take what @config owns. */
