@@ -104,6 +104,19 @@ static int list_keys(struct poll_state *poll, enum subject_kind kind)
 	return err;
 }
 
+/* A fatal error takes a device away, so its function is asked at once, whatever the cadence. */
+static void hurry_functions(struct poll_state *poll)
+{
+	bool has_left = false;
+
+	vec_each(device, &poll->subjects[PER_DEVICE])
+		has_left |= !device->is_listed;
+	if (has_left)
+		vec_each(function, &poll->subjects[PER_FUNCTION])
+			vec_each(result, &function->results)
+				result->next_read_ns = 0;
+}
+
 int subjects_follow(struct poll_state *poll, enum subject_kind kind, struct pool *pool)
 {
 	if (kind == PER_FUNCTION)
@@ -115,6 +128,8 @@ int subjects_follow(struct poll_state *poll, enum subject_kind kind, struct pool
 		  : kind == PER_DEVICE ? list_devices(poll)
 				       : list_keys(poll, kind);
 
+	if (kind == PER_DEVICE)
+		hurry_functions(poll);
 	if (!err)
 		table_drop(&poll->subjects[kind], old, !old->is_listed, free_subject(old, pool));
 	return err;

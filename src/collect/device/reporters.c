@@ -30,6 +30,8 @@ static int collect_reporters(void *state, const struct input *in, struct batch *
 		else if (is_unreadable(err))
 			entity_add_unreadable(device, errors.metric);
 	}
+	if (device->unreadable.count)
+		out->period_ns = cadence_ns(in->config, CADENCE_BRISK);
 	return 0;
 }
 
@@ -42,8 +44,8 @@ static bool wants_reporters(const struct config *config)
 const struct collector reporters_collector = {
 	.name = "its devlink health reporters",
 	.per = PER_FUNCTION,
-	.cadence =
-		CADENCE_SLOW, /* the kernel searches all its devlink instances for each request */
+	/* The kernel searches all its devlink instances for each request. */
+	.cadence = CADENCE_SLOW,
 	.is_wanted = wants_reporters,
 	.collect = collect_reporters,
 };
