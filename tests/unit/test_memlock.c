@@ -22,7 +22,7 @@ static const char *told(enum severity severity)
 	return snapshot->events.at->text;
 }
 
-static void pin(uint64_t percent)
+static struct process_batch *pin(uint64_t percent)
 {
 	struct process_batch *process = poll_process(PROCESS(10), "train");
 
@@ -30,6 +30,7 @@ static void pin(uint64_t percent)
 	process->memlock_bytes = LIMIT_BYTES;
 	process->status.pinned_bytes = LIMIT_BYTES / 100 * percent;
 	poll_pds(1, PROCESS(10));
+	return process;
 }
 
 TEST(it_is_told_once_under_any_groupings_and_clears_once)
@@ -62,6 +63,22 @@ TEST(it_clears_when_the_job_ends)
 	polls_close();
 }
 
+TEST(a_process_without_a_job_is_told_under_the_next_grouping)
+{
+	open_with(LINES("GroupBy", "job,name"));
+	pin(90)->job = "";
+
+	const struct snapshot *snapshot = poll_derive();
+
+	assert_int_equal(snapshot->events.count, 1);
+	assert_string_equal(snapshot->events.at->entity->keys[0], "train");
+	pin(60)->job = "";
+	snapshot = poll_derive();
+	assert_int_equal(snapshot->events.count, 1);
+	assert_int_equal(snapshot->events.at->severity, SEVERITY_OKAY);
+	polls_close();
+}
+
 TEST(excluding_the_metric_switches_it_off)
 {
 	open_with(LINES("GroupBy", "job", "ExcludeMetric", "memlock_percent"));
@@ -71,4 +88,5 @@ TEST(excluding_the_metric_switches_it_off)
 }
 
 GROUP(CASE(it_is_told_once_under_any_groupings_and_clears_once), CASE(it_clears_when_the_job_ends),
+      CASE(a_process_without_a_job_is_told_under_the_next_grouping),
       CASE(excluding_the_metric_switches_it_off))

@@ -97,6 +97,8 @@ static void restart(struct adapter_record *adapter)
 		vec_each(history, &port->past.histories)
 			history->read_ns = 0;
 		port->best_bps = port->is_bond ? 0 : port->best_bps;
+		/* The reset took the link down, which is no flap of the cable. */
+		port->was_down |= port->was_up;
 		port->is_bond = port->has_state = false;
 		port->bond_links = port->bond_links_up = 0;
 	}
