@@ -1,4 +1,5 @@
 /* The health rules over time, and their notifications. tests/host has each rule on saved trees. */
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "collect/device/identity.h"
@@ -581,6 +582,28 @@ TEST(the_records_come_back_whole_from_their_text)
 	polls_close();
 }
 
+TEST(every_uncorrectable_error_in_a_record_of_0_2_0_is_grave)
+{
+	static const char body[] =
+		"rdmastat-since 1\n"
+		"run boot=b time=9 epoch=9\n"
+		"adapter name=a seen=9 uncorrectable.read=9 uncorrectable.total=1 "
+		"uncorrectable.rose=9 uncorrectable.hour=1\n";
+	struct since since = { 0 };
+	struct records records = { 0 };
+	char text[2 * sizeof(body)];
+
+	snprintf(text, sizeof(text), "%send %" PRIu64 "\n", body, hash_bytes(body, strlen(body)));
+	assert_int_equal(since_parse(text, &since, &records), 0);
+
+	const struct history *grave =
+		table_find(&records.adapters.at->past.histories, DEVICE_PCIE_GRAVE_ERRORS);
+
+	assert_true(grave && grave->rose_ns == 9);
+	since_free(&since);
+	records_free(&records);
+}
+
 GROUP(CASE(three_link_downs_are_critical_only_within_an_hour),
       CASE(critical_damage_is_a_warning_for_a_day_and_can_come_again),
       CASE(a_check_that_drains_holds_damage_beyond_the_day),
@@ -607,4 +630,5 @@ GROUP(CASE(three_link_downs_are_critical_only_within_an_hour),
       CASE(representors_planes_and_virtual_functions_raise_nothing),
       CASE(a_finding_names_each_job_once_even_after_the_adapter_has_left),
       CASE(only_so_many_absent_adapters_are_remembered),
-      CASE(the_records_come_back_whole_from_their_text))
+      CASE(the_records_come_back_whole_from_their_text),
+      CASE(every_uncorrectable_error_in_a_record_of_0_2_0_is_grave))
