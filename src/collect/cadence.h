@@ -13,7 +13,7 @@ enum cadence {
 	CADENCE_POLL,
 	CADENCE_BRISK,	/* every 10 s, or SlowInterval if shorter: for what costs no command */
 	CADENCE_SLOW,	/* every SlowInterval */
-	CADENCE_SELDOM, /* every 5 minutes */
+	CADENCE_SELDOM, /* every five of those, unless SlowInterval is a single poll */
 	CADENCE_ONCE,
 };
 
@@ -23,7 +23,9 @@ static inline uint64_t cadence_ns(const struct config *config, enum cadence cade
 	const uint64_t periods_ns[] = {
 		[CADENCE_BRISK] = MIN(10 * SECOND_NS, config->slow_interval_ns),
 		[CADENCE_SLOW] = config->slow_interval_ns,
-		[CADENCE_SELDOM] = 300 * SECOND_NS,
+		[CADENCE_SELDOM] = config->slow_interval_ns > config->interval_ns
+					   ? 5 * config->slow_interval_ns
+					   : 0,
 		[CADENCE_ONCE] = UINT64_MAX / 4,
 	};
 

@@ -8,6 +8,8 @@
 
 /* Each read of a failing file may be a line in the kernel's log, so few follow the first. */
 #define RETRIES_AFTER_A_FAILURE 2
+/* Whoever clears counters will do so again, and erase what was counted since our last read. */
+#define SLOW_INTERVALS_AFTER_A_CLEAR 10
 
 struct counter *counters_find(const struct counters *counters, const char *name)
 {
@@ -61,6 +63,13 @@ void counter_set(struct counters *counters, struct counter *counter, uint64_t va
 	counters->has_news |=
 		counter->error || (counter->has_moved && !counter->busy_polls &&
 				   (counter->is_traffic || counter->metric->flags & ERRORS));
+	if (value < counter->value && counter->origin != FROM_DRIVER &&
+	    !counters->kind.is_ethernet) {
+		counters->clears++;
+		counters->polls_after_clear = SLOW_INTERVALS_AFTER_A_CLEAR *
+					      config->slow_interval_ns / config->interval_ns;
+		counters->has_news = true;
+	}
 	if (counter->has_moved)
 		counter->busy_polls = config->slow_interval_ns / config->interval_ns;
 	else if (!counter->time_ns) /* It takes a second read to tell whether it moves. */
@@ -303,13 +312,15 @@ void counters_begin_poll(struct counters *counters, bool is_slow_poll)
 	bool is_any_read = false;
 
 	counters->has_news = false;
+	is_slow_poll |= counters->polls_after_clear > 0;
+	counters->polls_after_clear -= counters->polls_after_clear > 0;
 	vec_each(counter, &counters->all) {
-		/* A link may come out of recovery at another speed, so that stands for one poll
-		 * only. */
-		bool is_quiet =
-			!counter->busy_polls && !is_slow_poll &&
-			!(counter->stands && counter->present && !counters->kind.is_ethernet &&
-			  counter->metric->link_error == LINK_RECOVERY);
+		/* link_error_recovery is read on every second poll, since the speed may change with
+		 * it. */
+		bool is_recovery_due = counter->stands && counter->present &&
+				       !counters->kind.is_ethernet &&
+				       counter->metric->link_error == LINK_RECOVERY;
+		bool is_quiet = !counter->busy_polls && !is_slow_poll && !is_recovery_due;
 
 		counter->stands =
 			is_quiet && (counter->error || (counter->may_stand && counter->present));
@@ -327,6 +338,9 @@ void counters_begin_poll(struct counters *counters, bool is_slow_poll)
 
 bool counters_have_moved(const struct counters *counters, enum metric_id id)
 {
+	if (!counters->planned)
+		return false;
+
 	const struct derivation *common = counters_derivation(counters, id);
 	const struct counter *counter =
 		common ? common->terms.at[0] : counters_find(counters, metrics[id].name);

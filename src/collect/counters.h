@@ -81,7 +81,9 @@ struct counters {
 	bool has_source[METRIC_COUNT]; /* for each common name */
 	bool has_news; /* in this poll, which makes it worth reading those that stand */
 	const struct counter *downs,
-		*recoveries; /* InfiniBand's two, or NULL; valid while planned */
+		*recoveries;	    /* InfiniBand's two, or NULL; valid while planned */
+	uint64_t clears;	    /* how often a standard counter was seen to fall */
+	uint64_t polls_after_clear; /* for this many more, no counter stands */
 	bool planned;
 	bool needs_driver; /* a counter FROM_DRIVER is needed */
 	bool over_limit;

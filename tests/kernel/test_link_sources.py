@@ -80,12 +80,35 @@ def test_a_carrier_that_falls_alone_is_no_link_down_on_bnxt(guest, standins):
 
 
 @pytest.mark.kernel("6.12")
-def test_a_link_s_own_count_that_fails_and_reads_0_is_no_rise(guest, standins):
+@pytest.mark.parametrize(
+    "name, failure, cure",
+    [
+        ("link_down_count", "a0 fail link_state", "a0 fail none"),  # no row has this name
+        ("link_down_events_phy", "a0:1 ethtool {} 0", "a0:1 ethtool {} 6"),
+    ],
+    ids=["by netlink", "listed"],
+)
+def test_a_count_of_link_downs_that_fails_and_reads_0_is_no_rise(
+    guest, standins, name, failure, cure
+):
     standins.add(Roce("a0", "p0", ethtool={"link_down_events_phy": 6}))
+    if name != "link_down_events_phy":
+        standins.do(f"a0:1 rename link_down_events_phy {name}")
     with Poller(guest, "-d", "a0") as poller:
         poller.next()
-        standins.do("a0 fail link_state")
-        poller.fresh()
-        standins.do("a0 fail none")
-        poller.fresh()
+        for command in failure, cure:
+            standins.do(command.format(name))
+            poller.fresh()
     assert {poll.port("a0")["counters"]["link_downs"] for poll in poller.history} == {6}
+
+
+def test_a_count_that_only_a_small_request_gives_is_absent_while_that_fails(guest, standins):
+    standins.add(Roce("a0", "p0"))
+    standins.do("a0:1 forget rx_pcs_symbol_err_phy", "a0:1 forget rx_symbol_err_phy")
+    standins.do("a0:1 fec uncorrectable_blocks 11")
+    with Poller(guest, "-d", "a0") as poller:
+        assert poller.next().port("a0")["counters"]["fec_uncorrected"] == 11
+        standins.do("a0 fail fec")
+        assert "fec_uncorrected" not in poller.fresh().port("a0")["counters"]
+        standins.do("a0 fail none")
+        assert poller.fresh().port("a0")["counters"]["fec_uncorrected"] == 11

@@ -26,7 +26,9 @@ struct known_port {
 	uint64_t fingerprint; /* of its members */
 	uint64_t speed_bps;   /* 0 if it must be read again */
 	enum speed_origin speed_origin;
-	/* If that device is lost, ours gains no wire: a card that bonds its ports registers anew.
+	/*
+	 * Its netdev has been in a bond with another RDMA device's. If that device is lost, ours
+	 * still has only its own wire: a card that really bonds its ports registers anew.
 	 */
 	bool has_shared_a_bond;
 };
@@ -159,7 +161,13 @@ static bool add_statistics(const struct netdev_reader *self, const char *netdev,
 	if (!statistics_are_counted(statistics))
 		return false;
 	vec_each(statistic, &statistics->used) {
-		if (!statistic->read_ns || !is_needed(self, statistic->metric))
+		if (!is_needed(self, statistic->metric))
+			continue;
+		/* For the link downs, the carrier's count takes over. */
+		if (!statistic->read_ns && statistic->has_answered &&
+		    statistic->metric->id != LINK_DOWNS)
+			entity_add_unreadable(self->port, statistic->metric);
+		if (!statistic->read_ns)
 			continue;
 		has_link_downs |= statistic->metric->id == LINK_DOWNS;
 		has_pfc |= statistic->metric->id == PORT_PFC_PRIORITIES;

@@ -30,7 +30,9 @@ static void use_if_known(struct statistics *self, uint32_t index, const ethtool_
 	}
 }
 
-/* Drops the fallbacks that are not needed, and leaves to small requests what no statistic counts.
+/*
+ * Drops each fallback whose metric has a better statistic. Adds an unlisted statistic, which a
+ * small request fills, for each metric that has none.
  */
 static void choose_sources(struct statistics *self, struct batch *out)
 {
@@ -56,7 +58,21 @@ static void choose_sources(struct statistics *self, struct batch *out)
 			arena_add(&out->arena, &self->used, unlisted[i]);
 }
 
-/* Keeps the last values if each statistic is where it was. */
+/* Gives @statistic what is known of it from before it changed its place. False if it is new. */
+static bool carry_over(const struct statistics *before, struct statistic *statistic)
+{
+	vec_each(old, &before->used) {
+		if (old->metric == statistic->metric && strcmp(old->name, statistic->name) == 0) {
+			uint32_t index = statistic->index;
+
+			*statistic = *old;
+			statistic->index = index;
+			return true;
+		}
+	}
+	return false;
+}
+
 static int list_names(struct statistics *self, const struct statistics_reader *reader,
 		      uint32_t count)
 {
@@ -71,14 +87,11 @@ static int list_names(struct statistics *self, const struct statistics_reader *r
 	for (uint32_t i = 0; i < count; i++)
 		use_if_known(&listed, i, names[i], reader->out);
 	choose_sources(&listed, reader->out);
-
-	bool is_same = listed.count == self->count && listed.used.count == self->used.count;
-
-	for (size_t i = 0; is_same && i < listed.used.count; i++)
-		is_same = listed.used.at[i].metric == self->used.at[i].metric &&
-			  listed.used.at[i].index == self->used.at[i].index;
-	if (!is_same)
-		*self = listed;
+	vec_each(statistic, &listed.used)
+		if (!carry_over(self, statistic))
+			self->reads = 0;
+	self->count = count;
+	self->used = listed.used;
 	return 0;
 }
 
@@ -115,21 +128,23 @@ static bool needs_true_rates(const struct statistics_reader *reader,
 	       config_reports(reader->in->config, statistic->metric->id);
 }
 
-static void take_value(const struct statistics_reader *reader, struct statistic *statistic,
-		       uint64_t value, uint64_t read_ns)
+static void take_value(struct statistic *statistic, uint64_t value, uint64_t read_ns,
+		       bool ends_window)
 {
+	/* A driver may give 0 link downs for a command that failed. */
+	if (statistic->metric == &metrics[LINK_DOWNS] && !value)
+		value = statistic->value;
 	if (statistic->read_ns && value != statistic->value)
 		statistic->moved_ns = read_ns;
 	statistic->value = value;
 	statistic->read_ns = read_ns;
-	/* A bit error rate needs a long window. */
-	if (statistic->metric == &metrics[PORT_RAW_BER] && !reader->in->is_slow_poll &&
-	    !isnan(statistic->rate))
+	if (!ends_window)
 		return;
-	statistic->rate = statistic->from_ns && value >= statistic->from_value
-				  ? (double)(value - statistic->from_value) /
-					    ns_to_seconds(read_ns - statistic->from_ns)
-				  : NAN;
+	if (statistic->from_ns)
+		statistic->rate = value < statistic->from_value
+					  ? NAN
+					  : (double)(value - statistic->from_value) /
+						    ns_to_seconds(read_ns - statistic->from_ns);
 	statistic->from_value = value;
 	statistic->from_ns = read_ns;
 }
@@ -167,9 +182,22 @@ static int read_values(struct statistics *self, const struct statistics_reader *
 	}
 	if (err)
 		return err;
-	vec_each(statistic, &self->used)
-		if (statistic->index != NOT_LISTED)
-			take_value(reader, statistic, values[statistic->index], read_ns);
+	vec_each(statistic, &self->used) {
+		if (statistic->index == NOT_LISTED)
+			continue;
+
+		uint64_t value = values[statistic->index];
+		/* After a failed command mlx5 repeats its last reply, which a small request has
+		 * passed. */
+		bool is_stale = value == statistic->listed_value && value < statistic->value;
+		/* A bit error rate needs a long window, once it has had a first. */
+		bool ends_window = statistic->metric != &metrics[PORT_RAW_BER] ||
+				   reader->in->is_slow_poll || self->reads < 2;
+
+		statistic->listed_value = value;
+		if (!is_stale)
+			take_value(statistic, value, read_ns, ends_window);
+	}
 	self->reads++;
 	self->has_paused = false;
 	return 0;
@@ -193,8 +221,7 @@ static enum link_count count_of(const struct statistic *statistic)
 	}
 }
 
-/* Reads @statistic by a small request. Returns false if the kernel or the driver gives no answer.
- */
+/* Reads @statistic by a small request. Returns false if there is no answer. */
 static bool ask(const struct statistics_reader *reader, struct link_report *report,
 		struct statistic *statistic)
 {
@@ -202,11 +229,10 @@ static bool ask(const struct statistics_reader *reader, struct link_report *repo
 
 	batch_check(reader->out,
 		    link_report_ask(&reader->in->env->sockets, reader->netdev, count, report));
-	/* A driver may give 0 link downs for a command that failed. */
-	if (!report->has[count] ||
-	    (count == COUNT_LINK_DOWNS && !report->counts[count] && statistic->value))
+	if (!report->has[count])
 		return false;
-	take_value(reader, statistic, report->counts[count], now_ns());
+	statistic->has_answered = true;
+	take_value(statistic, report->counts[count], now_ns(), true);
 	return true;
 }
 
@@ -227,7 +253,11 @@ static bool follow_pauses(struct statistics *self, const struct statistics_reade
 
 		if (!(statistic->flags & ALIAS_SMALL) || count_of(statistic) > COUNT_RX_PAUSE)
 			continue;
-		has_answer |= ask(reader, report, statistic);
+		if (ask(reader, report, statistic))
+			has_answer = true;
+		else if (statistic->has_answered) /* and fails now, so no total may stand on its
+						     word */
+			return true;
 		self->has_paused |= statistic->value != before;
 	}
 	vec_each(statistic, &self->used) {
@@ -235,7 +265,7 @@ static bool follow_pauses(struct statistics *self, const struct statistics_reade
 			continue;
 		has_news |= self->has_paused && needs_true_rates(reader, statistic);
 		if (has_answer && !self->has_paused)
-			take_value(reader, statistic, statistic->value, now_ns());
+			take_value(statistic, statistic->value, now_ns(), true);
 	}
 	return has_news;
 }
@@ -297,15 +327,18 @@ int statistics_update(struct statistics *self, const struct statistics *last,
 
 	int err = reader->is_due ? find_names(self, reader) : 0;
 
+	if (reader->has_retrained)
+		self->reads = 0;
 	vec_each(statistic, &self->used) {
+		bool has_failed = statistic->has_answered && !statistic->read_ns;
+
 		/* What FEC corrects while a link trains says nothing about its margin. */
-		if (reader->has_retrained && statistic->metric == &metrics[PORT_RAW_BER]) {
+		if (reader->has_retrained && statistic->metric == &metrics[PORT_RAW_BER])
 			statistic->from_ns = 0;
-			statistic->rate = NAN;
-		}
 		if (!err && statistic->index == NOT_LISTED && is_needed(reader, statistic) &&
-		    (reader->is_due || is_moving(reader, statistic)))
-			ask(reader, &report, statistic);
+		    (reader->is_due || has_failed || is_moving(reader, statistic)) &&
+		    !ask(reader, &report, statistic))
+			statistic->read_ns = 0;
 	}
 	if (err || !needs_values(self, reader, &report))
 		return err;

@@ -16,10 +16,12 @@ struct statistic {
 	const struct metric *metric; /* NULL for PROOF_OF_PORT_STATISTICS */
 	uint32_t index;		     /* in the netdev's reply */
 	char name[sizeof(ethtool_name) + 1];
-	int priority;	/* -1 if it is not of one */
-	unsigned flags; /* of its row in netdev_aliases[] */
-	uint64_t value;
-	uint64_t read_ns, moved_ns; /* 0 for never */
+	int priority;		      /* -1 if it is not of one */
+	unsigned flags;		      /* of its row in netdev_aliases[] */
+	bool has_answered;	      /* a small request for it, ever */
+	uint64_t value, listed_value; /* the latest; and that of the last read of all */
+	uint64_t read_ns;	      /* 0 while it has no value */
+	uint64_t moved_ns;	      /* 0 for never */
 
 	/* For a gauge: the rate over its last window, or NAN; and where the next window begins. */
 	double rate;
@@ -30,7 +32,7 @@ struct statistic {
 struct statistics {
 	uint64_t netdev_hash;
 	uint32_t count;	 /* of all that the netdev has */
-	uint64_t reads;	 /* of all the values */
+	uint64_t reads;	 /* of all the values, since the link or the names changed */
 	bool has_paused; /* since the last of those */
 	uint64_t uncorrected_blocks;
 	VEC(struct statistic) used;

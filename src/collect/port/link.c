@@ -6,6 +6,9 @@
 #include "kernel/nldev.h"
 #include "kernel/sysfs.h"
 
+/* A clear that leaves no trace can hide a retrain, so the rate is never older than this. */
+#define SLOW_INTERVALS_OF_A_RATE 10
+
 static bool ask_netlink(struct link *link, struct dev_reader *reader)
 {
 	struct nldev_port answer;
@@ -99,7 +102,9 @@ void link_read_rate(struct link_reader *self, struct dev_reader *reader, const u
 		return;
 	}
 	if (link->speed_bps && fingerprint == self->rate_fingerprint && retrains &&
-	    reader->device.is_live && config->slow_interval_ns > config->interval_ns)
+	    reader->device.is_live && config->slow_interval_ns > config->interval_ns &&
+	    reader->out->started_ns <
+		    self->rate_read_ns + SLOW_INTERVALS_OF_A_RATE * config->slow_interval_ns)
 		return;
 	link->speed_bps = 0;
 	link->rate_error =
@@ -111,4 +116,5 @@ void link_read_rate(struct link_reader *self, struct dev_reader *reader, const u
 	    !sysfs_parse_link_mode(text, link->mode, sizeof(link->mode)))
 		link->mode[0] = '\0';
 	self->rate_fingerprint = fingerprint;
+	self->rate_read_ns = reader->out->started_ns;
 }

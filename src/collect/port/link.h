@@ -25,8 +25,9 @@ struct link_reader {
 	struct link now;
 	struct kept_file rate_file;
 	uint64_t rate_fingerprint; /* what was true of the link when its rate was last read */
-	uint64_t carrier_downs;	   /* of its netdev, when last looked at */
-	bool needs_state;	   /* whatever is selected */
+	uint64_t rate_read_ns;
+	uint64_t carrier_downs; /* of its netdev, when last looked at */
+	bool needs_state;	/* whatever is selected */
 };
 
 /* Reads what the selection needs into self->now; with @is_new also what does not change. */

@@ -319,7 +319,7 @@ bool port_read_counters(struct port_set *set, struct port *port, bool is_slow_po
 	/* The driver's counters, though not selected, tell whether the adapter answers at all. */
 	if (port->names_known && !counters->needs_driver && has_only_failed(port))
 		ask_netlink(reader, port);
-	return true;
+	return plan(reader, counters);
 }
 
 void port_sample(struct port_set *set, struct port *port, bool may_ask_state, struct entity *sample)

@@ -65,7 +65,10 @@ static void describe_link(struct entity *port, const struct link *link)
 	}
 }
 
-/* An InfiniBand link cannot change its speed without going down or through recovery. */
+/*
+ * An InfiniBand link cannot change its speed without going down or through recovery. A clear may
+ * have hidden either, so it changes the count too.
+ */
 static bool count_retrains(const struct port *port, uint64_t *retrains)
 {
 	const struct counter *downs = port->counters.downs, *recoveries = port->counters.recoveries;
@@ -74,7 +77,7 @@ static bool count_retrains(const struct port *port, uint64_t *retrains)
 	    !downs->present || !recoveries->present || counter_is_saturated(downs) ||
 	    counter_is_saturated(recoveries))
 		return false;
-	*retrains = downs->value + recoveries->value;
+	*retrains = downs->value + recoveries->value + (port->counters.clears << 32);
 	return true;
 }
 

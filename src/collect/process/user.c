@@ -3,6 +3,8 @@
 
 #include "collect/process/process.h"
 
+/* A directory server serves the whole cluster, so SlowInterval does not shorten this. */
+#define NAME_LIFETIME_NS (300 * SECOND_NS)
 #define RETRY_NS (30 * SECOND_NS)
 #define ENTRY_SIZE 16384
 
@@ -25,8 +27,7 @@ static int collect_user(void *state, const struct input *in, struct batch *out)
 	else if (!name && (!err || err == -ENOENT || err == -ESRCH))
 		name = number;
 	((struct text_batch *)out)->text = name ? arena_text(&out->arena, name) : NULL;
-	if (batch_check(out, err))
-		out->period_ns = RETRY_NS;
+	out->period_ns = batch_check(out, err) ? RETRY_NS : NAME_LIFETIME_NS;
 	return 0;
 }
 
@@ -40,7 +41,6 @@ static bool wants_users(const struct config *config)
 const struct collector user_collector = {
 	.name = "its name from NSS",
 	.per = PER_USER,
-	.cadence = CADENCE_SELDOM,
 	.patience_ns = LOOKUP_PATIENCE_NS,
 	.batch_size = sizeof(struct text_batch),
 	.is_wanted = wants_users,

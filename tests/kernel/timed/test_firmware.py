@@ -215,6 +215,45 @@ def test_what_is_read_anyway_wakes_a_quiet_counter(guest, standins, card, source
     assert [poll[f"rdma-a0-1/derive-{name}"] for poll in polls] == [0, 0, 0, 0, 7]
 
 
+@pytest.mark.parametrize("is_seen, polls_late", [(True, 0), (False, 16)])
+def test_a_retrain_that_a_clear_has_hidden_shows(guest, standins, is_seen, polls_late):
+    carrying(standins, InfiniBand("a0"), "port_xmit_wait")
+    retrain = set_off(f"speed {GBPS[40]}", *["pma port_xmit_wait 0"] * is_seen)
+
+    _, polls, _ = play("poller", guest, f"sleep 4.5; {retrain}; sleep 18", slow_interval=2)
+
+    assert speeds(polls)[4] == 100 * GIGA and speeds(polls)[5 + polls_late] == 40 * GIGA
+
+
+def test_after_a_clear_the_next_one_hides_no_errors(guest, standins):
+    carrying(standins, InfiniBand("a0"), "port_xmit_wait")
+    clear = set_off("pma port_xmit_wait 0", "pma symbol_error 0")
+    script = f"sleep 35; {clear}; sleep 90; {set_off('pma symbol_error 5000')}; sleep 30; {clear}"
+
+    _, polls, _ = play("poller", guest, script, interval=10)
+
+    assert polls[13]["rdma-a0-1/derive-symbol_error"] == 5000
+
+
+def test_when_a_small_request_fails_the_large_one_is_sent(guest, standins):
+    carrying(standins, Roce("a0", "p0"))
+    script = f"sleep 3.5; echo a0 fail pause > /proc/standin; {set_off('add rx_pause_ctrl_phy 7')}"
+
+    _, polls, _ = play("poller", guest, f"{script}; sleep 1", **LEAN)
+
+    assert [poll["rdma-a0-1/derive-rx_pause"] for poll in polls] == [0, 0, 0, 0, 7]
+
+
+def test_a_large_reply_that_repeats_the_last_one_takes_no_total_back(guest, standins):
+    carrying(standins, Roce("a0", "p0", ethtool={"rx_pause_ctrl_phy": 5}))
+    name = "ethtool rx_pause_ctrl_phy"
+    script = f"sleep 2.5; {set_off(f'{name} 9')}; sleep 2; {set_off(f'{name} 5')}; sleep 1"
+
+    _, polls, _ = play("poller", guest, script, slow_interval=5, **LEAN)
+
+    assert [poll["rdma-a0-1/derive-rx_pause"] for poll in polls] == [5, 5, 5, 9, 9, 9]
+
+
 def test_a_slow_interval_of_one_poll_reads_everything(guest, standins):
     carrying(standins, InfiniBand("a0"))
     script = f"sleep 3.5; {set_off('pma VL15_dropped 7', f'speed {GBPS[40]}')}; sleep 1"

@@ -35,6 +35,24 @@ def test_raw_ber_is_that_of_the_last_slow_period(guest, standins, front_end):
     assert set(rates_of(polls, "no_fec")) == {None}
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        "echo 0 > /sys/class/net/p0/carrier; echo 1 > /sys/class/net/p0/carrier",
+        "echo a0:1 forget rx_out_of_buffer > /proc/standin",
+    ],
+    ids=["flap", "other-statistics"],
+)
+def test_a_change_leaves_no_gap(guest, standins, change):
+    standins.add(Roce("a0", "p0"))
+    standins.do("a0:1 rate rx_corrected_bits_phy 200000")
+
+    _, polls, _ = play("poller", guest, f"sleep 2.5; {change}; sleep 5", slow_interval=5)
+
+    assert rates_of(polls, "a0") == [None] + [near(1e-6)] * 7
+    assert all("rdma_port-a0-1/gauge-rx_paused_percent" in poll for poll in polls[1:])
+
+
 def test_on_a_bond_it_is_the_worst_member_s(guest, standins):
     standins.add_bond("b0")
     standins.do("b0:1 rate rx_corrected_bits_phy 200000", "p1:1 rate rx_corrected_bits_phy 600000")

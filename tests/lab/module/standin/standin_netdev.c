@@ -173,7 +173,8 @@ static int get_down_reason(struct net_device *netdev, struct ethtool_link_ext_st
 static void get_link_downs(struct net_device *netdev, struct ethtool_link_ext_stats *stats)
 {
 	if (ask_firmware(netdev, LINK_STATE, PRICE_LINK_DOWNS))
-		COPY(link_down_events, "link_down_events_phy", "link_down_events");
+		COPY(link_down_events, "link_down_events_phy", "link_down_events",
+		     "link_down_count");
 	else
 		stats->link_down_events = 0;
 }
