@@ -297,8 +297,9 @@ def repair(adapter: Adapter) -> None:
     """Undo all that an event can do to a working adapter, but for its name."""
     for undo in heal, plug, load, up, leave_pod:
         undo(adapter)
-    for name in ERROR_BITS.keys() - {"link_downed"}:
-        del adapter.link.counts[name]
+    for name, bits in ERROR_BITS.items():
+        if adapter.link.counts[name] >= 2**bits - 1:
+            del adapter.link.counts[name]
     speed(adapter, str(adapter.model.gbps))
     adapter.link.mtu, adapter.link.pfc_priority = Link(adapter, "").mtu, 3
     adapter.link.raw_ber, adapter.link.paused_share = 1e-11, 0

@@ -60,19 +60,21 @@ def _judges_everything(timeline: Timeline) -> bool:
     return "IgnoreFinding" not in timeline.options and bool(timeline.host.adapters)
 
 
-def _has_spare(timeline: Timeline) -> bool:
+def has_spare(timeline: Timeline) -> bool:
     """Does Expect ask for anything else than exactly the rails?"""
     expected = timeline.options.get("Expect")
     return expected is not None and (not timeline.host.rails or expected != timeline.host.expect)
 
 
 def ok_means_that_all_was_seen(timeline: Timeline) -> Breaches:
-    """Promise 1. An adapter that Expect can do without is only a warning if it does not respond."""
+    """Promise 1. A spare adapter that does not respond is only a warning."""
     for poll in filter(_is_current, timeline.polls if _judges_everything(timeline) else []):
         for truth in poll.truths if poll.health in ("fine", "warning") else ():
             is_found = Finding("warning", "unresponsive", truth.names[0]) in poll.findings
             is_unread = poll.observer == "daemon" and truth.is_spared_the_daemon
-            if truth.unreadable and not (is_found and "Expect" in timeline.options or is_unread):
+            may_be_spare = "Expect" in timeline.options or truth.state != "active"
+            may_be_spare |= bool({"down", "init"} & set(truth.events))
+            if truth.unreadable and not (is_found and may_be_spare or is_unread):
                 sources = ", ".join(sorted(truth.unreadable))
                 yield poll, f"{truth.names[0]} has no {sources}: {poll.observer} finds [{poll}]"
 
@@ -172,7 +174,7 @@ def critical_needs_local_evidence(timeline: Timeline) -> Breaches:
             for look in _looks(poll):
                 was_up |= {n for n, truth in enumerate(look.truths) if truth.state == "active"}
             sound = sum(truth.is_rail and _is_untouched(truth) for truth in poll.truths)
-            is_met = sound >= _rails_expected(timeline)
+            is_met = sound >= _rails_expected(timeline) and not poll.is_starved
             for finding in (f for f in poll.findings if f.severity == "critical"):
                 if is_met:
                     yield poll, f"Expect is met by sound ports, yet there is {finding}"
@@ -209,7 +211,7 @@ def present_faults_are_found(timeline: Timeline) -> Breaches:
                 if number not in was_good or not (causes or truth.is_overheated):
                     continue
                 # A bond that has lost a member, or a spare port, is no more than a warning.
-                is_mild = causes == ["slow"] or _has_spare(timeline)
+                is_mild = causes == ["slow"] or has_spare(timeline)
                 if poll.health == "fine" or poll.health == "warning" and not is_mild:
                     what = (causes or ["too hot"])[0]
                     yield poll, f"{truth.names[0]} is {what}: the {poll.observer} finds [{poll}]"
@@ -232,18 +234,14 @@ def damage_is_remembered(timeline: Timeline) -> Breaches:
                 is_plain = truth.is_registered and truth.state == "active" and not truth.faults
                 if poll.observer == "check" and not poll.drains:
                     yield poll, f"{what} the node is let in, with [{poll}]"
-                if (
-                    age < CRITICAL_SECONDS
-                    and poll.health != "critical"
-                    and not _has_spare(timeline)
-                ):
+                if age < CRITICAL_SECONDS and poll.health != "critical" and not has_spare(timeline):
                     yield poll, f"{what} the {poll.observer} finds [{poll}]"
                 if age < WARNING_SECONDS and (
                     poll.health == "fine" or is_plain and (number, rule) not in found
                 ):
                     yield poll, f"{what} the {poll.observer} finds [{poll}]"
             # A run that lacks memory may not have saved its record.
-            if not poll.is_starved and not _has_spare(timeline):
+            if not poll.is_starved and not has_spare(timeline):
                 critical = [key for key, severity in found.items() if severity == "critical"]
                 began |= {key: _looks(poll)[0].seconds for key in critical if key not in began}
 

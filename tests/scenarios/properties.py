@@ -98,6 +98,10 @@ def daemon_and_check_agree(timeline: Timeline) -> Iterator[tuple[Poll, str]]:
     for daemon, check in zip(timeline.polls, timeline.polls[1:]):
         if check.observer != "check" or not check.is_comparable:
             continue
+        # Which ports matter depends on their speeds, whose last readings only the daemon has.
+        verdicts = daemon.health, check.health
+        if promises.has_spare(timeline) and verdicts == ("critical", "unknown"):
+            continue
         differences = [f for f in check.findings ^ daemon.findings if not _may_differ(f, check)]
         if differences or (check.health == "unknown") != (daemon.health == "unknown"):
             yield check, f"the daemon finds [{daemon}], and the check [{check}]"

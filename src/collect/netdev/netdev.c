@@ -325,6 +325,22 @@ static void read_port(const struct input *in, struct batch *out, struct entity *
 	arena_add(&out->arena, &self.out->ports, known);
 }
 
+/* Once a device is renamed, it looks like another device on a member of its own bond. */
+static bool was_misled_by_rename(const struct input *in, const struct netdev_batch *batch)
+{
+	bool shares_a_bond = false;
+
+	vec_each(port, &batch->ports)
+		shares_a_bond |= port->has_shared_a_bond;
+	if (!shares_a_bond)
+		return false;
+
+	int dir = env_open(in->env, CLASS_DIR "/%s", in->device.name);
+
+	fd_close(dir);
+	return dir == -ENOENT;
+}
+
 static int collect_netdev(void *state, const struct input *in, struct batch *out)
 {
 	const struct ports_batch *ports = (const void *)in->after;
@@ -340,7 +356,7 @@ static int collect_netdev(void *state, const struct input *in, struct batch *out
 	if (!has_ethernet)
 		out->period_ns = cadence_ns(in->config, CADENCE_ONCE);
 	vec_sort(&((struct netdev_batch *)out)->statistics, compare_keys);
-	return 0;
+	return was_misled_by_rename(in, (const void *)out) ? COLLECT_UNCHANGED : 0;
 }
 
 static bool wants_netdev(const struct config *config)

@@ -49,7 +49,7 @@ void link_read(struct link_reader *self, struct dev_reader *reader, bool is_new,
 	const struct config *config = &reader->env->config;
 	struct link *link = &self->now;
 
-	if (is_new)
+	if (is_new || (is_slow_poll && !*link->layer))
 		dev_read(reader, link->port, ".", "link_layer", NULL, link->layer,
 			 sizeof(link->layer));
 	link->state = link->phys_state = link->lid = link->sm_lid = LINK_UNKNOWN;

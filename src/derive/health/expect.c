@@ -141,7 +141,7 @@ static size_t blame(struct candidates *all, const struct expectation *expected,
 	return MIN(count, lacking);
 }
 
-/* Where no more ports are known to reach a speed than are expected to, each of them matters. */
+/* A port matters unless enough others are known to reach the speed that is expected. */
 static void mark_essential(struct candidates *all, const struct expectations *expected)
 {
 	size_t wanted = 0;
@@ -154,9 +154,12 @@ static void mark_essential(struct candidates *all, const struct expectations *ex
 		vec_each(candidate, all)
 			able += is_active(candidate) &&
 				known_speed(candidate->port) >= each->speed_bps;
-		vec_each(candidate, all)
-			candidate->port->matters |= able <= wanted && is_active(candidate) &&
+		vec_each(candidate, all) {
+			size_t others = able - (known_speed(candidate->port) >= each->speed_bps);
+
+			candidate->port->matters |= is_active(candidate) && others < wanted &&
 						    speed_of(candidate) >= each->speed_bps;
+		}
 	}
 }
 
