@@ -34,3 +34,26 @@ void series_of(const struct entity *entity, enum metric_kind kind, struct series
 	else if (first)
 		ident_make(out->instance, first);
 }
+
+static void add_counter(struct entity *sum, const struct reading *term)
+{
+	vec_each(counter, &sum->readings) {
+		if (counter->metric == term->metric) {
+			counter->value += term->value;
+			counter->total += term->total;
+			counter->rise += term->rise;
+			counter->is_saturated |= term->is_saturated;
+			return;
+		}
+	}
+	entity_add_reading(sum, *term);
+}
+
+struct entity *snapshot_sum_ports(const struct snapshot *snapshot, struct entity *sum)
+{
+	vec_each(port, &snapshot->entities)
+		vec_each(reading, &(*port)->readings)
+			if ((*port)->kind == ENTITY_PORT && reading->metric->kind == METRIC_COUNTER)
+				add_counter(sum, reading);
+	return sum;
+}

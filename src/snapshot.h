@@ -115,3 +115,12 @@ static inline int64_t series_signed_total(const struct reading *counter)
 {
 	return (int64_t)(series_total(counter) & INT64_MAX);
 }
+
+/* Did a port stand idle beside a busier one? It still carries ARP and management packets. */
+static inline bool traffic_is_idle(double traffic, double busiest)
+{
+	return traffic < busiest / 1000;
+}
+
+/* Adds all ports' counters to @sum, and returns it. One port's ceiling is the sum's too. */
+struct entity *snapshot_sum_ports(const struct snapshot *snapshot, struct entity *sum);

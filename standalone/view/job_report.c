@@ -5,10 +5,10 @@
 #include "view/remarks.h"
 
 /* An idle port still carries ARP and management packets. */
-#define LEAST_BYTES_A_SECOND 1000
-#define LEAST_SHARE_OF_BUSIEST 0.001
+#define IDLE_BYTES_A_SECOND 1000
 /* A host with InfiniBand and RoCE needs more than PAGE_COLUMNS for its signs of congestion. */
 #define REPORT_COLUMNS 120
+#define MOST_HEALTHY_ROWS 8 /* more ports are added up, so that a report fits a dozen lines */
 
 /* Each sign of congestion that has risen on some port gets a column. */
 static void add_sign(struct grid *grid, const struct reading *reading)
@@ -60,21 +60,22 @@ const char *job_report_fill(struct grid *grid, const struct page *page)
 	};
 	const struct snapshot *snapshot = page->snapshot;
 	struct unplaced findings = unplaced_findings(&grid->arena, page);
-	double least = LEAST_BYTES_A_SECOND;
+	struct entity all = { .keys = { "all ports" }, .arena = &grid->arena };
+	double busiest = 0;
 	size_t used = 0, ports = 0;
 
 	grid->screen.columns = page->screen.columns ? page->screen.columns : REPORT_COLUMNS;
 	grid_begin(grid, "ports", columns, LENGTH(columns));
 	each_port_or_device(entity, snapshot) {
-		least = MAX(sum_of(*entity, TX_BYTES, RX_BYTES) * LEAST_SHARE_OF_BUSIEST, least);
+		busiest = MAX(sum_of(*entity, TX_BYTES, RX_BYTES), busiest);
 		vec_each(reading, &(*entity)->readings)
 			add_sign(grid, reading);
 	}
 	each_port_or_device(entity, snapshot) {
+		double bytes = sum_of(*entity, TX_BYTES, RX_BYTES);
 		/* Some drivers count only packets. */
-		bool is_used = sum_of(*entity, TX_BYTES, RX_BYTES) >= least ||
-			       (!entity_reading(*entity, TX_BYTES) &&
-				sum_of(*entity, TX_PKTS, RX_PKTS) > 0);
+		bool is_used = (bytes >= IDLE_BYTES_A_SECOND && !traffic_is_idle(bytes, busiest)) ||
+			       (isnan(bytes) && sum_of(*entity, TX_PKTS, RX_PKTS) > 0);
 
 		used += is_used;
 		ports += (*entity)->kind == ENTITY_PORT;
@@ -85,6 +86,10 @@ const char *job_report_fill(struct grid *grid, const struct page *page)
 	while (findings.list.count)
 		add_row(grid, &findings,
 			&(struct entity){ ENTITY_DEVICE, .keys = { findings.list.at->device } });
+	if (used > MOST_HEALTHY_ROWS && !snapshot->findings.count && !snapshot->blame.evidence) {
+		grid->rows.count = 0;
+		add_row(grid, &findings, snapshot_sum_ports(snapshot, &all));
+	}
 
 	size_t seconds = (size_t)(snapshot->period_ns / SECOND_NS);
 

@@ -61,6 +61,28 @@ def test_only_ports_that_were_used_or_have_something_to_say_are_shown(tree, card
     assert blame == NEITHER
 
 
+def test_more_than_eight_used_ports_are_added_up_while_all_is_well(tree, cards, since):
+    cards += [Card(tree, f"mlx5_{slot}", slot) for slot in range(2, 10)]
+    since()
+    for card in cards:
+        card.count(port_xmit_data=10**12, port_xmit_wait=1000)
+
+    heading, titles, row, blame = filter(None, since().splitlines())
+
+    assert "10 of 10 ports used" in heading and blame == NEITHER
+    cells = dict(zip(re.split(r"  +", titles), re.split(r"  +", row)))
+    assert [cells[key] for key in ("PORT", "TX BYTES", "RX BYTES", "port_xmit_wait")] == [
+        "all ports",
+        "40T",
+        "-",
+        "10k",
+    ]
+    for card in cards:
+        card.count(port_xmit_data=2 * 10**12)
+    count_hw(cards[1], req_transport_retries_exceeded=1)
+    assert len(re.findall(r"^mlx5_\d:1 ", since(), re.M)) == 10
+
+
 def congested(cards):
     cards[0].count(port_xmit_wait=10**9, symbol_error=5003)
     count_hw(cards[0], np_cnp_sent=10**6)
@@ -119,6 +141,34 @@ def test_the_closing_line(cards, since, happening, verdict, evidence, format):
         "unknown": f"This node cannot tell: {evidence}.",
     }
     assert output.rstrip().splitlines()[-1] == lines[verdict]
+
+
+FLAP, ERRORS = {"link_downed": 1}, {"symbol_error": 5000}
+
+
+@pytest.mark.parametrize(
+    "rails, storage, faulty, fault, verdict",
+    [
+        ([10**7] * 4, 5 * 10**10, 3, FLAP, "own_fault"),  # it died early
+        ([0] * 4, 5 * 10**10, 3, ERRORS, "own_fault"),
+        ([10**12] * 3 + [0], 0, 3, FLAP, "own_fault"),  # the fault kept it off that rail
+        ([10**12] * 3 + [0], 0, 3, ERRORS, "own_fault"),
+        ([10**12, 0, 0, 0], 0, 3, FLAP, "neither"),
+        ([10**12] * 4, 10**5, 4, FLAP, "neither"),
+        ([10**12] * 4, 10**10, 4, FLAP, "own_fault"),
+    ],
+)
+def test_a_fault_counts_on_a_port_that_the_job_needed(
+    tree, cards, since, rails, storage, faulty, fault, verdict
+):
+    cards += [Card(tree, f"mlx5_{slot}", slot) for slot in (2, 3)]
+    cards.append(Card(tree, "mlx5_4", 4, board="MT_0000000834"))
+    since()
+    for card, sent in zip(cards, [*rails, storage]):
+        card.count(port_xmit_data=sent // 4)
+    cards[faulty].count(**fault)
+
+    assert json.loads(since("-f", "json"))["blame"]["verdict"] == verdict
 
 
 def test_a_link_counter_that_is_at_its_ceiling_throughout_clears_nothing(host, tree, cards):
@@ -234,5 +284,7 @@ def test_a_fault_from_before_is_told_apart(cards, since):
     assert "! critical: mlx5_1:1 is down" in text
     report = json.loads(since("-f", "json"))
     for finding in report["findings"]:
-        assert finding["older"] and finding["harms_job"] and finding["began"] <= report["since"]
+        assert finding["older"] and finding["harms_job"]
+        # The two come from different clocks, and are rounded to a millisecond.
+        assert finding["began"] <= report["since"] + 0.002
     assert {finding["pci"] for finding in report["findings"]} == {card.address for card in cards}

@@ -1,8 +1,5 @@
 #include "derive/health/blame.h"
 
-/* An idle port still carries management packets. */
-#define LEAST_SHARE_OF_BUSIEST 0.001
-
 /* NAN where it is unknown. */
 static double rise_of(const struct entity *port, unsigned input)
 {
@@ -51,12 +48,55 @@ static enum metric_id sign_of_a_victim(const struct entity *port)
 /* One period on one node. */
 struct job_view {
 	const struct records *records;
-	double busiest; /* the packets of the port that moved the most */
+	uint64_t rail_model;	      /* that of the adapters with the most bandwidth in all */
+	double busiest, busiest_rail; /* the most packets that a port moved, and that a rail did */
 };
 
-static bool is_idle(const struct job_view *job, const struct port_record *port)
+static uint64_t bandwidth_of(const struct records *records, uint64_t model)
 {
-	return traffic_of(port->entity) < job->busiest * LEAST_SHARE_OF_BUSIEST &&
+	uint64_t bps = 0;
+
+	vec_each(adapter, &records->adapters)
+		if (adapter->model == model && !adapter->is_virtual)
+			vec_each(port, &adapter->ports)
+				bps += port->is_management ? 0 : port->best_bps;
+	return bps;
+}
+
+static struct job_view view_job(const struct records *records)
+{
+	struct job_view job = { .records = records };
+	uint64_t most_bps = 0;
+
+	vec_each(adapter, &records->adapters) {
+		uint64_t bps = adapter->is_virtual ? 0 : bandwidth_of(records, adapter->model);
+
+		if (bps > most_bps) {
+			most_bps = bps;
+			job.rail_model = adapter->model;
+		}
+	}
+	vec_each(adapter, &records->adapters) {
+		vec_each(port, &adapter->ports) {
+			double traffic = traffic_of(port->entity);
+
+			if (traffic > job.busiest)
+				job.busiest = traffic;
+			if (traffic > job.busiest_rail && adapter->model == job.rail_model)
+				job.busiest_rail = traffic;
+		}
+	}
+	return job;
+}
+
+/* A job that dies early has read far more from storage than it sent, so rails have their own bar.
+ */
+static bool is_idle(const struct job_view *job, const struct adapter_record *adapter,
+		    const struct port_record *port)
+{
+	double busiest = adapter->model == job->rail_model ? job->busiest_rail : job->busiest;
+
+	return traffic_is_idle(traffic_of(port->entity), busiest) &&
 	       sign_of_a_victim(port->entity) == METRIC_COUNT;
 }
 
@@ -71,18 +111,21 @@ static bool used_all_like(const struct job_view *job, const struct adapter_recor
 			    adapter->is_virtual ||
 			    (lacking->model && adapter->model != lacking->model))
 				continue;
-			used += !is_idle(job, port);
-			idle += is_idle(job, port) && !port->past.findings.count &&
+			used += !is_idle(job, adapter, port);
+			idle += is_idle(job, adapter, port) && !port->past.findings.count &&
 				!adapter->past.findings.count;
 		}
 	}
 	return used && !idle;
 }
 
+/* Could this be why the port moved nothing? */
 static bool keeps_jobs_off(const struct finding *finding)
 {
 	enum rule_id id = (enum rule_id)(rule_find(finding->rule) - rules);
 
+	if (id == RULE_flapping || id == RULE_link_errors)
+		return !finding->is_older;
 	return id == RULE_missing || id == RULE_unresponsive || id == RULE_down ||
 	       id == RULE_init || id == RULE_gid || id == RULE_uverbs;
 }
@@ -97,7 +140,7 @@ static bool concerns_job(const struct job_view *job, const struct finding *findi
 		/* What an adapter moved before it left or hung is unknown. */
 		vec_each(port, &adapter->ports)
 			if ((!finding->port || port->number == finding->port) &&
-			    (port->entity ? !is_idle(job, port) : !finding->is_older))
+			    (port->entity ? !is_idle(job, adapter, port) : !finding->is_older))
 				return true;
 		if ((keeps_jobs_off(finding) || !adapter->device) && used_all_like(job, adapter))
 			return true;
@@ -193,13 +236,8 @@ void derive_blame(struct snapshot *snapshot, const struct config *config,
 		  const struct records *records)
 {
 	const char *doubt = config->judges_health ? snapshot->doubt : "health is not selected";
-	struct job_view job = { records, 0 };
+	struct job_view job = view_job(records);
 
-	vec_each(adapter, &records->adapters)
-		vec_each(port, &adapter->ports)
-			job.busiest = traffic_of(port->entity) > job.busiest
-					      ? traffic_of(port->entity)
-					      : job.busiest;
 	vec_each(finding, &snapshot->findings)
 		finding->harms_jobs &= concerns_job(&job, finding);
 
@@ -208,7 +246,7 @@ void derive_blame(struct snapshot *snapshot, const struct config *config,
 	vec_each(adapter, &records->adapters) {
 		vec_each(port, &adapter->ports) {
 			fault = fault ? fault : errors_where_it_gave_up(&snapshot->arena, port);
-			if (!doubt && port->entity && !is_idle(&job, port))
+			if (!doubt && port->entity && !is_idle(&job, adapter, port))
 				doubt = gap_in_counters(&snapshot->arena, port->entity);
 		}
 	}
