@@ -77,7 +77,7 @@ static void put_suspect(struct buffer *out, struct answer *answer, const struct 
 static void put_difference(struct buffer *out, struct difference *difference)
 {
 	put_opening(out, NULL, '{');
-	put_text(out, "setting", fact_keys[difference->setting]->name);
+	put_text(out, "setting", difference->name);
 	put_fact(out, "usual", difference->setting, difference->usual);
 	if (!difference->usual)
 		put(out, ",\"usual\":null");

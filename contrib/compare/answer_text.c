@@ -64,7 +64,7 @@ static void add_difference_line(struct sheet *sheet, struct difference *differen
 				     ? say(found, "%zu others have %s", difference->with_usual,
 					   value_text(found, setting, difference->usual))
 				     : "no value has a majority";
-	const char *text = say(found, "%s %s%s; %s", fact_keys[setting]->name,
+	const char *text = say(found, "%s %s%s; %s", difference->name,
 			       value_text(found, setting, difference->value), where, others);
 
 	vec_each(host, &difference->hosts)

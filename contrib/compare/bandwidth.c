@@ -4,6 +4,7 @@
 
 #include "complaint.h"
 #include "differences.h"
+#include "tables/states.h"
 
 enum {
 	ORDER_FEWER,
@@ -79,6 +80,7 @@ static void compare_counts(struct clues *found, const struct node_kind *kind)
 		add_value(found, count_active_rails(found, *node));
 
 	struct peers peers = compare_values(found);
+	bool has_usual = peers_agree(&peers);
 
 	vec_each(node, &kind->nodes)
 		if (!whole && count_active_rails(found, *node) == peers.usual)
@@ -86,13 +88,21 @@ static void compare_counts(struct clues *found, const struct node_kind *kind)
 	for (size_t i = 0; whole && peers.with_usual < peers.count && i < kind->nodes.count; i++) {
 		const struct node *node = kind->nodes.at[i];
 		size_t count = count_active_rails(found, node);
+		bool is_as_built = node->may_be_built_so && count == node->rail_count;
 
-		if (!peers_agree(&peers))
-			add_difference(found, node, NULL,
-				       (struct difference){ .setting = FACT_PORTS_ACTIVE,
-							    .value = say(found, "%zu", count) });
-		else if (count < peers.usual)
+		if (has_usual && count >= peers.usual)
+			continue;
+		if (has_usual && !is_as_built)
 			suspect_fewer(found, node, whole, &peers);
+		else
+			add_difference(
+				found, node, NULL,
+				(struct difference){
+					.setting = FACT_PORTS_ACTIVE,
+					.value = say(found, "%zu", count),
+					.usual = has_usual ? say(found, "%" PRIu64, peers.usual)
+							   : NULL,
+					.with_usual = peers.with_usual });
 	}
 }
 
@@ -142,10 +152,31 @@ static void compare_speeds(struct clues *found, const struct rail *rail)
 	}
 }
 
+/* For storage and front-end ports, which many sites cable on only some of their nodes. */
+static void compare_states(struct clues *found, const struct rail *rail)
+{
+	vec_each(port, &rail->ports)
+		add_value(found, !port_is_inactive(*port));
+
+	struct peers active = compare_values(found);
+
+	vec_each(port, &rail->ports)
+		if (peers_agree(&active) && active.usual && port_is_inactive(*port))
+			add_difference(
+				found, (*port)->node, *port,
+				(struct difference){ .setting = FACT_STATE,
+						     .value = (*port)->part.facts[FACT_STATE],
+						     .usual = port_state_name(PORT_STATE_ACTIVE),
+						     .with_usual = active.with_usual });
+}
+
 void find_less_bandwidth(struct clues *found)
 {
 	vec_each(kind, &found->layout.kinds)
 		compare_counts(found, kind);
-	vec_each(rail, &found->layout.rails)
+	vec_each(rail, &found->layout.rails) {
 		compare_speeds(found, rail);
+		if (!rail->is_main)
+			compare_states(found, rail);
+	}
 }

@@ -40,7 +40,8 @@ NAMED_VEC(mentions, struct mention);
 /* The nodes of one kind that have the same unusual value of a setting. */
 struct difference {
 	uint64_t key;
-	enum fact setting;
+	enum fact setting;	   /* FACTS for a counter */
+	const char *name;	   /* the setting's, or the counter's */
 	const char *value, *usual; /* .usual is NULL where no value has a majority */
 	size_t with_usual;
 	size_t kind;

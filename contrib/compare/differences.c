@@ -21,7 +21,9 @@ void add_difference(struct clues *found, const struct node *node, const struct n
 	uint64_t values = hash_mix(hash_text(difference.value),
 				   hash_text(difference.usual ? difference.usual : ""));
 
-	difference.key = hash_mix(hash_mix(values, difference.setting), node->kind);
+	if (!difference.name)
+		difference.name = fact_keys[difference.setting]->name;
+	difference.key = hash_mix(hash_mix(values, hash_text(difference.name)), node->kind);
 	difference.kind = node->kind;
 
 	struct difference *entry = must_have(table_get(&found->differences, difference.key));

@@ -38,6 +38,27 @@ static struct fleet_member *get_member(struct fleet *fleet, const char *name)
 	return member;
 }
 
+static void cut_domain(char short_name[HOST_SIZE], const char *name)
+{
+	text_copy(short_name, HOST_SIZE, name);
+	short_name[strcspn(short_name, ".")] = '\0';
+}
+
+static void list_member(struct fleet *fleet, struct fleet_member *member)
+{
+	char short_name[HOST_SIZE];
+
+	member->is_listed = true;
+	if (!strchr(member->name, '.'))
+		return;
+	cut_domain(short_name, member->name);
+
+	bool is_taken = table_find(&fleet->short_names, hash_text(short_name));
+
+	must_have(table_get(&fleet->short_names, hash_text(short_name)))->listed =
+		is_taken ? NULL : member->name;
+}
+
 const char *fleet_expect(struct fleet *fleet, const char *list)
 {
 	struct name_set hosts = { 0 };
@@ -47,8 +68,8 @@ const char *fleet_expect(struct fleet *fleet, const char *list)
 	for (size_t i = 0; !fault && i < hosts.count; i++) {
 		struct fleet_member *member = get_member(fleet, hosts.at[i]);
 
-		if (member)
-			member->is_listed = true;
+		if (member && !member->is_listed)
+			list_member(fleet, member);
 	}
 	vec_free(&hosts);
 	arena_free(&texts);
@@ -63,14 +84,15 @@ static struct fleet_member *find_listed(const struct fleet *fleet, const char *n
 	return member && member->is_listed ? member : NULL;
 }
 
-/* A list may have a node without its domain, or by the name under which it was reached. */
+/* Either the list or the report may lack the domain, or the list have the name that clush used. */
 static struct fleet_member *member_for(struct fleet *fleet, const struct node *node)
 {
 	char short_name[HOST_SIZE];
-	const char *names[] = { node->name, short_name, node->prefix };
+	const struct short_name *known = table_find(&fleet->short_names, hash_text(node->name));
+	const char *names[] = { node->name, short_name, node->prefix,
+				known ? known->listed : NULL };
 
-	text_copy(short_name, sizeof(short_name), node->name);
-	short_name[strcspn(short_name, ".")] = '\0';
+	cut_domain(short_name, node->name);
 	for (size_t i = 0; i < LENGTH(names); i++) {
 		struct fleet_member *member = find_listed(fleet, names[i]);
 
@@ -124,6 +146,7 @@ void fleet_free(struct fleet *fleet)
 	vec_each(member, &fleet->members)
 		node_free(member->node);
 	table_free(&fleet->members);
+	table_free(&fleet->short_names);
 	vec_free(&fleet->nodes);
 	vec_free(&fleet->silent);
 	arena_free(&fleet->names);

@@ -13,9 +13,16 @@ struct fleet_member {
 	bool has_namesake; /* another node has reported under this name, and that has been said */
 };
 
+/* A host that is listed with its domain, under the hash of its name without. */
+struct short_name {
+	uint64_t key;
+	const char *listed; /* NULL if several have that short name */
+};
+
 /* All zeros is an empty one. */
 struct fleet {
 	TABLE(struct fleet_member) members;
+	TABLE(struct short_name) short_names;
 	bool is_full;
 	struct arena names;
 

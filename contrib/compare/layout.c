@@ -2,7 +2,7 @@
 
 #include "complaint.h"
 
-/* So many nodes of one layout were built that way, however large the cluster is. */
+/* So many nodes make a layout common, however large the cluster is. */
 #define NODES_OF_A_SURE_KIND 8
 /* An odd node is tried against the commonest kinds only, which keeps the search linear. */
 #define KINDS_TRIED 8
@@ -58,30 +58,46 @@ static int compare_twins(const void *a, const void *b)
 	return strverscmp(one->at[0]->name, other->at[0]->name);
 }
 
+/* A fault is rare, so a layout that many nodes share may be how they were built. */
+static bool is_common(const struct node_list *twins, size_t all_nodes)
+{
+	return twins->count >= NODES_OF_A_SURE_KIND ||
+	       (twins->count >= 2 && 10 * twins->count > all_nodes);
+}
+
 /* Are the twins like @sample, but for cards that they have lost, gained or had replaced? */
-static bool is_variant(const struct node_list *twins, const struct node *sample, size_t all_nodes)
+static bool is_variant(const struct node_list *twins, const struct node *sample)
 {
 	const struct node *node = twins->at[0];
-	size_t rails = sample->rail_count, of_rail_model = 0, in_rail_places = 0, unchanged = 0;
+	size_t rails = sample->rail_count, of_rail_model = 0, unchanged = 0;
+	size_t in_rail_places = 0, same_cards = 0, same_rails = 0;
 
 	vec_each(port, &node->ports) {
 		const struct node_port *usual = port_at_same_place(sample, port);
+		bool is_in_rail_place = usual && usual->model == sample->rail_model;
 
 		of_rail_model += port->model == sample->rail_model;
-		in_rail_places += usual && usual->model == sample->rail_model;
 		unchanged += usual && usual->model == port->model;
+		in_rail_places += is_in_rail_place;
+		same_cards += is_in_rail_place && port->card == usual->card;
+		same_rails += is_in_rail_place && port->model == usual->model;
 	}
-
-	bool has_same_places = in_rail_places == rails && node->rail_count <= rails;
-
-	if (has_same_places && 2 * of_rail_model > rails)
+	if (2 * same_rails > rails && same_rails == node->rail_count)
 		return true;
-	/* A fault is rare. Any other layout that several nodes share is how they were built. */
-	if (twins->count >= NODES_OF_A_SURE_KIND ||
-	    (twins->count >= 2 && 10 * twins->count > all_nodes))
+	if (node->may_be_built_so)
 		return false;
-	return has_same_places || (2 * of_rail_model >= rails && of_rail_model < 2 * rails) ||
-	       (twins->count == 1 && unchanged == node->ports.count);
+
+	bool has_about_as_many = 2 * of_rail_model >= rails && of_rail_model < 2 * rails;
+
+	/* Several nodes with half the rails, and without the other cards too, are a smaller kind.
+	 */
+	if (twins->count > 1)
+		return has_about_as_many &&
+		       (2 * of_rail_model > rails ||
+			node->ports.count - of_rail_model >= sample->ports.count - rails);
+	/* Other machines have cards at the same addresses, so those alone show no likeness. */
+	return has_about_as_many || unchanged == node->ports.count ||
+	       (same_cards && in_rail_places == rails && node->rail_count <= rails);
 }
 
 static void join_rail(struct layout *layout, struct node_port *port, size_t rail)
@@ -136,11 +152,10 @@ static void join_kind(struct layout *layout, const struct node_list *nodes, size
 }
 
 /* The count of kinds, if the twins are a variant of none. */
-static size_t kind_of_variant(const struct layout *layout, const struct node_list *twins,
-			      size_t all_nodes)
+static size_t kind_of_variant(const struct layout *layout, const struct node_list *twins)
 {
 	for (size_t kind = 0; kind < layout->kinds.count && kind < KINDS_TRIED; kind++)
-		if (is_variant(twins, layout->kinds.at[kind].sample, all_nodes))
+		if (is_variant(twins, layout->kinds.at[kind].sample))
 			return kind;
 	return layout->kinds.count;
 }
@@ -159,8 +174,11 @@ void layout_find(struct layout *layout, const struct node_list *nodes)
 	vec_each(twins, &all_twins) {
 		struct node *first = twins->nodes.at[0];
 		const struct kind_of_shape *known = table_find(&shapes, shape_of(first));
-		size_t kind =
-			known ? known->kind : kind_of_variant(layout, &twins->nodes, nodes->count);
+
+		vec_each(node, &twins->nodes)
+			(*node)->may_be_built_so = is_common(&twins->nodes, nodes->count);
+
+		size_t kind = known ? known->kind : kind_of_variant(layout, &twins->nodes);
 
 		if (kind == layout->kinds.count) {
 			must_add(&layout->kinds, (struct node_kind){ .sample = first });

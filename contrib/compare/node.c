@@ -133,15 +133,9 @@ static void join_device(struct part *port, struct part *device)
 	}
 }
 
-static uint64_t model_of(const struct part *port)
+static uint64_t hash_fact(const struct node_port *port, enum fact fact)
 {
-	static const enum fact facts[] = { FACT_BOARD_ID, FACT_DRIVER, FACT_LINK_LAYER };
-	uint64_t model = 0;
-
-	for (size_t i = 0; i < LENGTH(facts); i++)
-		model = hash_mix(model,
-				 hash_text(port->facts[facts[i]] ? port->facts[facts[i]] : ""));
-	return model;
+	return hash_text(port->part.facts[fact] ? port->part.facts[fact] : "");
 }
 
 static bool is_physical(const struct node_port *port)
@@ -215,7 +209,8 @@ void node_finish(struct node *node)
 		port->node = node;
 		port->device = port->part.facts[FACT_DEVICE];
 		port->number = (uint32_t)fact_number(port->part.facts[FACT_PORT]);
-		port->model = model_of(&port->part);
+		port->card = hash_mix(hash_fact(port, FACT_BOARD_ID), hash_fact(port, FACT_DRIVER));
+		port->model = hash_mix(port->card, hash_fact(port, FACT_LINK_LAYER));
 	}
 	vec_free(&node->devices);
 	vec_sort(&node->ports, node_compare_places);

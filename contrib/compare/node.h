@@ -78,7 +78,8 @@ struct node_port {
 	struct node *node;
 	const char *device;
 	uint32_t number;
-	uint64_t model; /* the same for ports of one board, driver and link layer */
+	uint64_t card;	/* the same for ports of one board and driver */
+	uint64_t model; /* the same for those that also have one link layer */
 	size_t rail;	/* its position among the fleet's rails */
 };
 
@@ -107,6 +108,7 @@ struct node {
 	size_t rail_count;
 	double busiest_bytes; /* the most that one of them moved */
 	size_t kind;	      /* its position among the fleet's kinds of node */
+	bool may_be_built_so; /* so many nodes have its very layout */
 };
 
 NAMED_VEC(node_list, struct node *);

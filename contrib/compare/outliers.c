@@ -2,13 +2,14 @@
 
 #include <sys/param.h>
 
+#include "differences.h"
 #include "rail_use.h"
 
 #define HOUR_S 3600.0
 /* Congestion on more nodes than this is the fabric's. */
 #define MOST_CONGESTED_SUSPECTS 2
 
-/* A count stands out if it passes both floors, and is .factor times the others' upper quartile. */
+/* A count stands out if it passes both floors, and is .factor times the rail's usual one. */
 struct sign {
 	enum tally tally;
 	enum {
@@ -59,6 +60,7 @@ struct survey {
 	const struct rail *rail;
 	const struct sign *sign;
 	bool of_rises;
+	bool is_history; /* totals, where most reports tell of a period, which they may predate */
 	size_t count;
 	double median, quartile; /* a second, since periods may differ */
 };
@@ -100,7 +102,9 @@ static double excess(const struct survey *survey, const struct node_port *port)
 	const struct sign *sign = survey->sign;
 	double seconds = seconds_of(survey, port->node);
 	double floor = MAX(sign->least, sign->least_an_hour * seconds / HOUR_S);
-	double passing = MAX(floor, sign->factor * survey->quartile * seconds);
+	/* A crowded switch raises many ports' congestion, but many bad cables excuse none. */
+	double usual = sign->nature == SIGN_OF_CONGESTION ? survey->quartile : survey->median;
+	double passing = MAX(floor, sign->factor * usual * seconds);
 
 	return count_of(survey, port) / (passing * allowance_for_traffic(survey, port));
 }
@@ -129,6 +133,18 @@ static double top_of_crowd(struct clues *found, const struct survey *survey)
 		       : 0;
 }
 
+static void add_counts_as_differences(struct clues *found, const struct survey *survey)
+{
+	vec_each(port, &survey->rail->ports)
+		if (!isnan(count_of(survey, *port)))
+			add_difference(
+				found, (*port)->node, *port,
+				(struct difference){
+					.setting = FACTS,
+					.name = tally_keys[survey->sign->tally]->name,
+					.value = say(found, "%.0f", count_of(survey, *port)) });
+}
+
 static void judge_port(struct clues *found, const struct survey *survey,
 		       const struct node_port *port, double crowds_rate)
 {
@@ -147,8 +163,12 @@ static void judge_port(struct clues *found, const struct survey *survey,
 		found, "%s has %.0f %s%s; %.0f is usual", name, count_of(survey, port), sign->words,
 		survey->of_rises ? "" : " in all", survey->median * seconds_of(survey, port->node));
 
-	if (survey->count < 3 || survey->rail->is_unused)
+	/* Of two nodes, the one that sends may well be the only one that waits. */
+	if (survey->is_history || survey->rail->is_unused ||
+	    (survey->count < 3 && sign->nature == SIGN_OF_CONGESTION))
 		add_remark(found, port->node->name, reason, text);
+	else if (survey->count < 3)
+		add_counts_as_differences(found, survey);
 	else
 		suspect_port(found, port,
 			     (struct suspect){ .reason = reason,
@@ -168,13 +188,17 @@ static bool has_rise(const struct node_port *port, const struct sign *sign)
 static void survey_rail(struct clues *found, struct survey survey)
 {
 	double crowds_rate = NAN;
+	size_t with_period = 0;
 
-	vec_each(port, &survey.rail->ports)
+	vec_each(port, &survey.rail->ports) {
+		with_period += node_has_period((*port)->node);
 		if (!isnan(rate_of(&survey, *port)))
 			add_rate(found, rate_of(&survey, *port));
+	}
 	survey.count = compare_values(found).count;
 	if (survey.count < 2)
 		return;
+	survey.is_history = !survey.of_rises && 2 * with_period >= survey.rail->ports.count;
 	survey.median = sorted_rate(found, (survey.count - 1) / 2);
 	survey.quartile = sorted_rate(found, 3 * (survey.count - 1) / 4);
 	vec_each(port, &survey.rail->ports) {

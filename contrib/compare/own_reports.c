@@ -66,6 +66,8 @@ static bool take_finding(struct clues *found, const struct node *node,
 	size_t order = rule_order(rule);
 	bool may_harm = is_critical || (order < RULE_COUNT && rules[order].flags & HARMS_JOBS);
 
+	if (finding->is_older)
+		text = say(found, "%s, which was there before", text);
 	/* A finding of release 0.2.0 has no summary, and does not say whether the job needed the
 	 * port. */
 	if (!(finding->summary ? finding->harms_job : may_harm)) {

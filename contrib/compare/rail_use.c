@@ -1,10 +1,8 @@
 #include "rail_use.h"
 
 #include "complaint.h"
+#include "snapshot.h"
 
-/* Shares of the node's busiest rail. A storage port that is idle by the first may still matter. */
-#define IDLE_SHARE 0.01
-#define UNUSED_SHARE 1e-4
 /* A node that moved less than this, of what others move on a rail, had no part in their traffic. */
 #define LEAST_SHARE_OF_OTHERS 0.1
 
@@ -12,16 +10,21 @@
 #define NEXT_TO_NONE 0.05
 #define MOST_IPOIB_HEADERS 0.1
 
-static bool is_below(const struct node_port *port, double share)
+/* Totals add up all the jobs since the boot, of which some needed one rail and some all. */
+static bool ran_a_job(const struct node *node)
 {
-	double busiest = port->node->busiest_bytes;
+	return node_has_period(node) && node->busiest_bytes >= LEAST_BUSY_BYTES;
+}
 
-	return busiest >= LEAST_BUSY_BYTES && port_moved_bytes(port) < share * busiest;
+static bool is_unused(const struct node_port *port)
+{
+	return ran_a_job(port->node) &&
+	       traffic_is_idle(port_moved_bytes(port), port->node->busiest_bytes);
 }
 
 static bool is_idle(const struct node_port *port)
 {
-	return !port_is_inactive(port) && is_below(port, IDLE_SHARE);
+	return !port_is_inactive(port) && is_unused(port);
 }
 
 static void measure_rail(struct clues *found, struct rail *rail)
@@ -29,7 +32,7 @@ static void measure_rail(struct clues *found, struct rail *rail)
 	size_t unused = 0;
 
 	vec_each(port, &rail->ports) {
-		unused += node_has_period((*port)->node) && is_below(*port, UNUSED_SHARE);
+		unused += is_unused(*port);
 		if (!isnan(port_moved_bytes(*port)))
 			add_value(found, whole(port_moved_bytes(*port)));
 	}
@@ -41,9 +44,8 @@ static void measure_rail(struct clues *found, struct rail *rail)
 static void suspect_idle_ports(struct clues *found, const struct rail *rail)
 {
 	vec_each(port, &rail->ports)
-		if (port_moved_bytes(*port) >= 0 &&
-		    (*port)->node->busiest_bytes >= LEAST_BUSY_BYTES)
-			add_value(found, !is_below(*port, IDLE_SHARE));
+		if (port_moved_bytes(*port) >= 0 && ran_a_job((*port)->node))
+			add_value(found, !is_unused(*port));
 
 	struct peers users = compare_values(found);
 
@@ -74,8 +76,7 @@ static bool is_idle_everywhere(const struct rail *rail)
 	size_t idle = 0;
 
 	vec_each(port, &rail->ports) {
-		if (!node_has_period((*port)->node) ||
-		    (*port)->node->busiest_bytes < LEAST_BUSY_BYTES || port_is_inactive(*port))
+		if (!ran_a_job((*port)->node) || port_is_inactive(*port))
 			continue;
 		if (!is_idle(*port))
 			return false;

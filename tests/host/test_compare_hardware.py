@@ -73,8 +73,10 @@ def test_of_two_nodes_that_differ_neither_is_blamed():
         ("link_speed_bps", None, 200 * 10**9, "gpu02"),
         ("ports_active", None, 8, "gpu01"),
         ("ports_active", None, 7, "gpu02"),
+        ("symbol_error", None, 0, "gpu01"),
+        ("symbol_error", None, 5000, "gpu02"),
     }
-    assert [(r["host"], r["topic"]) for r in said["remarks"]] == [("gpu02", "symbol_error")]
+    assert said["remarks"] == []
     assert (
         "firmware 28.36.1010 on mlx5_0; no value has a majority" in rdmacompare([one, other]).stdout
     )
@@ -141,11 +143,56 @@ def test_a_storage_card_on_some_nodes_is_no_difference(with_storage, has_pci):
     assert [d["hosts"] for d in answer(nodes)["differences"]] == [["gpu01"]]
 
 
-@pytest.mark.parametrize("with_more", [1, 4, 12])
+@pytest.mark.parametrize("with_more", [1, 4, 7])
 def test_nor_is_a_further_card_of_the_rails_own_model(with_more):
     nodes = cluster(16)
     for node in nodes[:with_more]:
         node.add_card("mlx5_8", 0xA0)
+    assert is_clean(answer(nodes))
+
+
+@pytest.mark.parametrize("count, lacking", [(16, 2), (16, 7), (100, 8)])
+def test_many_nodes_that_lack_one_rail_differ_and_are_not_blamed(count, lacking):
+    nodes = cluster(count)
+    for node in nodes[:lacking]:
+        node.remove_card(2)
+    said = answer(nodes)
+    assert said["suspects"] == []
+    assert [
+        (d["setting"], d["usual"], d["value"], len(d["hosts"])) for d in said["differences"]
+    ] == [("ports_active", 8, 7, lacking)]
+
+    nodes[0].ports[0]["state"] = "DOWN"
+    assert [host for host, _, _ in suspects(answer(nodes))] == ["gpu01"]
+
+
+@pytest.mark.parametrize(
+    "count, card",
+    [
+        (1, dict(board="NVD0000000072")),
+        (4, dict(board="NVD0000000072")),
+        (2, dict(layer="Ethernet")),
+    ],
+)
+def test_a_few_nodes_with_other_cards_at_the_same_addresses_are_another_kind(count, card):
+    assert is_clean(answer(cluster(64) + cluster(count, "new", **card)))
+
+
+def test_but_a_single_node_whose_cards_are_all_in_ethernet_mode_is_a_suspect():
+    said = answer(cluster(8) + cluster(1, "odd", layer="Ethernet"))
+    assert [(host, reason) for host, _, reason in suspects(said)] == [("odd01", "fewer_ports")]
+
+
+def test_a_storage_port_that_is_down_differs_only_where_most_are_up():
+    nodes = cluster(8)
+    for node in nodes:
+        node.add_card("mlx5_8", 0xA0, board="MT_0000000359", gbps=100)
+    nodes[2].ports[8]["state"] = "DOWN"
+    assert answer(nodes)["differences"] == [
+        {"setting": "state", "usual": "ACTIVE", "value": "DOWN", "hosts": ["gpu03"]}
+    ]
+    for node in nodes[:6]:
+        node.ports[8]["state"] = "DOWN"
     assert is_clean(answer(nodes))
 
 

@@ -25,6 +25,12 @@ def copies(report, name, count):
     return [json.dumps(report | {"host": f"{name}-{number}"}) for number in range(count)]
 
 
+@pytest.mark.parametrize("name", ["mi300x", "hgx-b300", "infiniband"])
+def test_a_few_machines_of_another_kind_are_not_odd(report_of, name):
+    cluster = copies(report_of("dgx-h100"), "dgx", 64) + copies(report_of(name), name, 4)
+    assert is_clean(answer(cluster))
+
+
 def test_a_cluster_of_every_machine_has_no_odd_node(report_of):
     cluster = [line for name in catalogue.REAL_HOSTS for line in copies(report_of(name), name, 8)]
     assert is_clean(answer(cluster))

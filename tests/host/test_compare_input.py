@@ -186,6 +186,12 @@ def test_a_listed_node_may_lack_its_domain_or_go_by_its_prefix():
     assert rdmacompare(text, "--nodes", "gpu[01-02]").stdout.endswith(" gpu[01-02],login\n")
 
 
+def test_a_report_may_lack_the_domain_that_the_list_has_unless_that_is_ambiguous():
+    assert is_clean(answer(cluster(3), "--nodes", "gpu[01-03].x.org"))
+    said = answer(cluster(1), "--nodes", "gpu01.x.org,gpu01.y.org")
+    assert [host for host, _, _ in suspects(said)] == ["gpu01.x.org", "gpu01.y.org"]
+
+
 def test_two_nodes_with_one_name_are_told():
     text = lines(f"n{number}: {Node('localhost')}" for number in range(3))
     assert rdmacompare(text).stderr == (

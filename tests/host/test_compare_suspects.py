@@ -2,7 +2,17 @@
 
 import pytest
 
-from support.comparison import BUSY, NOW, answer, cluster, is_clean, rdmacompare, suspects, topics
+from support.comparison import (
+    BUSY,
+    NOW,
+    Node,
+    answer,
+    cluster,
+    is_clean,
+    rdmacompare,
+    suspects,
+    topics,
+)
 
 
 @pytest.fixture
@@ -231,17 +241,40 @@ def test_totals_find_the_bad_cable_of_a_new_rack(counter, noise, odd):
     assert is_clean(answer(rack))
 
 
-def test_rises_count_where_there_are_any_and_totals_where_not(job):
+@pytest.mark.parametrize(
+    "count, bad, counts", [(8, 3, dict(symbol_error=9000)), (16, 7, dict(link_downs=200))]
+)
+def test_several_bad_cables_on_one_rail_do_not_excuse_each_other(count, bad, counts):
+    rack = cluster(count)
+    for node in rack[:bad]:
+        node.count(2, **counts)
+    assert suspects(answer(rack)) == [(f"gpu0{n + 1}", "mlx5_2", *counts) for n in range(bad)]
+
+
+def test_totals_of_bytes_show_no_idle_rail():
+    nodes = cluster(8)
+    nodes[2].move(1, 0)
+    assert is_clean(answer(nodes))
+
+
+def test_an_older_finding_says_so(job):
+    job[2].find(1, "link_errors", summary="mlx5_1:1 40 errors", harms_job=True, older=True)
+    assert answer(job)["text"].endswith(": mlx5_1:1 40 errors, which was there before")
+
+
+def test_beside_rises_a_total_makes_only_a_remark(job):
     job[2].ports[1]["counters"]["symbol_error"] = 60000
     assert is_clean(answer(job))
 
     job[2].ports[1]["rises"].clear()
     job[5].ports[4]["counters"]["port_xmit_wait"] = 2**32 - 1
     del job[5].ports[4]["rises"]["port_xmit_wait"]
-    assert suspects(answer(job)) == [
-        ("gpu03", "mlx5_1", "symbol_error"),
-        ("gpu06", "mlx5_4", "port_xmit_wait"),
-    ]
+    job[6] = Node("gpu07")
+    job[6].count(0, link_downs=3)
+    job[9].count(2, port_xmit_wait=10**9)
+    said = answer(job)
+    assert suspects(said) == [("gpu10", "mlx5_2", "port_xmit_wait")]
+    assert topics(said) == ["link_downs", "symbol_error", "port_xmit_wait"]
 
 
 def test_a_longer_period_may_have_more(job):

@@ -150,7 +150,15 @@ def test_a_new_rack(cluster):
         rail.firmware = rail.model.firmware
     events.damage(cluster.rail("gpu02", 1), "40")
     cluster.carry_traffic()
+    after_load = cluster.steps[0][0]
     assert cluster.run_next() == 1
+
+    assert cluster.run_next() == 0
+    passed = "nothing points at the network\nalike      gpu[01-08]\n"
+    cluster.steps += 2 * [(after_load, passed)]
+    assert cluster.run_next() == 0
+    cluster.carry_traffic()
+    assert cluster.run_next() == 0
 
 
 @follows("Which cable")
