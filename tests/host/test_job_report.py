@@ -283,8 +283,7 @@ def test_a_fault_from_before_is_told_apart(cards, since):
     assert re.search(r"! critical \(from before\): mlx5_0:1 runs at 200G", text)
     assert "! critical: mlx5_1:1 is down" in text
     report = json.loads(since("-f", "json"))
-    for finding in report["findings"]:
-        assert finding["older"] and finding["harms_job"]
-        # The two come from different clocks, and are rounded to a millisecond.
-        assert finding["began"] <= report["since"] + 0.002
+    assert all(finding["older"] and finding["harms_job"] for finding in report["findings"])
+    began = {finding["device"]: finding["began"] for finding in report["findings"]}
+    assert began["mlx5_0"] < report["since"] and began["mlx5_0"] < began["mlx5_1"] < report["time"]
     assert {finding["pci"] for finding in report["findings"]} == {card.address for card in cards}
