@@ -46,9 +46,9 @@ struct collector {
 	enum subject_kind per;
 	enum subject_kind finds;       /* the subjects that its keys name; PER_HOST for none */
 	const struct collector *after; /* it runs once that one has answered for the same subject */
-	const struct collector
-		*optional_after; /* an earlier one, for which it waits only a while */
-	enum cadence cadence;	 /* a new signature in the batch of .after makes it run at once */
+	/* An earlier one, of the same subject or the host's, for which it waits only a while. */
+	const struct collector *optional_after;
+	enum cadence cadence; /* a new signature in the batch of .after makes it run at once */
 	bool needs_netlink;
 	bool is_sampler;      /* it runs every PeakInterval, and reports maxima */
 	uint64_t patience_ns; /* how long it may take, where that is more than the deadline */

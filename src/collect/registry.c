@@ -11,6 +11,7 @@
 	ROW(atopgpud, 0x032b4101522e8eb3)                                                          \
 	ROW(nvml, 0x331aab196b0cc6c4)                                                              \
 	ROW(amdgpu, 0x89f5423029c76926)                                                            \
+	ROW(slots, 0x6b1f04d9c27e83a5)                                                             \
 	ROW(identity, 0x24879c91e937d9dc)                                                          \
 	ROW(ports, 0x030d4d6f4c285b0b)                                                             \
 	ROW(netdev, 0x607593255cdae71b)                                                            \

@@ -234,6 +234,16 @@ static bool take_slow_poll(const struct poll_state *poll, const struct subject *
 	return true;
 }
 
+static const struct result *optional_result(const struct sched *sched,
+					    const struct subject *subject,
+					    const struct collector *earlier)
+{
+	if (!earlier)
+		return NULL;
+	return result_of(earlier->per == PER_HOST ? sched->poll.subjects[PER_HOST].at : subject,
+			 earlier);
+}
+
 /* Starts a run if it may run now and has not had its turn in this poll. Returns 1 if it did. */
 static int start(struct sched *sched, const struct subject *subject, struct result *result,
 		 uint64_t now)
@@ -241,8 +251,7 @@ static int start(struct sched *sched, const struct subject *subject, struct resu
 	const struct collector *collector = result->collector;
 	const struct batch *after =
 		collector->after ? fresh_batch(subject, collector->after) : NULL;
-	const struct result *optional =
-		collector->optional_after ? result_of(subject, collector->optional_after) : NULL;
+	const struct result *optional = optional_result(sched, subject, collector->optional_after);
 	const struct stuck_run *stuck =
 		find_keyed(&sched->poll.stuck_before, run_key(subject, collector));
 

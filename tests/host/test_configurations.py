@@ -38,8 +38,9 @@ def test_fifty_nodes_reach_graphite_through_one_aggregator(host):
             tree.add_port(device, counters=counters, rate=f"{number + 1} Gb/sec (4X EDR)")
         extra = f'Hostname "n{number}"\n{node}'
         agents.append(Collectd(host, f'Root "{tree.root}"', interval=2, extra=extra))
+    # `resets` begins with the second poll, and a rate takes two values.
     for agent in agents:
-        agent.next(), agent.next()
+        agent.next(), agent.next(), agent.next()
     for agent in agents:
         agent.stop()
 

@@ -99,6 +99,7 @@ def influx_to_influxdb(job: Job) -> Stored:
     return {
         f"{[tag for tag in row.values() if isinstance(tag, str)]} {field}": value
         for row in rows
+        if not row["measurement"].endswith("_info")
         for field, value in row.items()
         if field != "time" and not isinstance(value, str)
     }

@@ -5,41 +5,18 @@
 #include <stdio.h>
 
 #include "collect/device/pci_kind.h"
+#include "collect/host/slots.h"
 #include "collect/line.h"
 #include "kernel/file.h"
 #include "kernel/sysfs.h"
 
-/* A slot's address is that of a card's function or of the card's own switch, less the last part. */
-static const char *search_slots(const struct input *in, struct batch *out)
-{
-	int slots = env_open(in->env, "sys/bus/pci/slots");
-	char path[PATH_MAX]; /* of the function, through the bridges above it */
-	const char *nearest = path, *found = "";
-
-	if (batch_check(out, pci_resolve(in, path)))
-		path[0] = '\0';
-	listing_each(slot, dir_list(&out->arena, slots, ".")) {
-		const char *address = line_read(out, slots, "%s/address", slot).text;
-		const char *at =
-			*address ? strstr(path, arena_printf(&out->arena, "/%s", address)) : NULL;
-
-		if (at && at > nearest) {
-			nearest = at;
-			found = slot;
-		}
-	}
-	fd_close(slots);
-	return found;
-}
-
 static const char *find_slot(const struct input *in, struct batch *out)
 {
-	const struct identity_batch *previous = (const void *)in->previous;
+	char path[PATH_MAX]; /* of the function, through the bridges above it */
 
-	/* A card cannot change its slot without registering anew. */
-	if (previous && previous->is_complete && in->device.is_live)
-		return arena_text(&out->arena, entity_text(in->previous->entities.at[0], "slot"));
-	return search_slots(in, out);
+	if (batch_check(out, pci_resolve(in, path)))
+		return "";
+	return arena_text(&out->arena, slot_of(in->optional_after, path));
 }
 
 /* Stores that have no labels can count versions only by name, as in firmware_28_39_1002. */
@@ -121,6 +98,7 @@ const struct collector identity_collector = {
 	.name = "its identity",
 	.per = PER_DEVICE,
 	.finds = PER_FUNCTION,
+	.optional_after = &slots_collector,
 	.cadence = CADENCE_SLOW,
 	.batch_size = sizeof(struct identity_batch),
 	.collect = collect_identity,
