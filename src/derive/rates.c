@@ -90,7 +90,9 @@ int rates_apply(struct rates *rates, uint64_t key, struct counted_on source,
 					       reading->time_ns, series->updates + 1,
 					       prev->offset,	 prev->series_offset,
 					       reading->value };
+		/* An offset is lost with the series' name, and that step must be no rise either. */
 		reading->total += prev->offset;
+		reading->origin += prev->offset;
 		reading->series_offset = prev->series_offset;
 	}
 	series = series ? series : table_find(&rates->series, key);

@@ -23,7 +23,7 @@ static char *rewrite(const char *text)
 		vec_each(port, &adapter->ports)
 			vec_each(history, &port->past.histories) {
 				history_add(history, UINT64_MAX, since.time_ns);
-				require(history_within(history, DAY_NS).count);
+				require(history_within(history, DAY_NS).count > 0);
 			}
 	since_free(&since);
 	records_free(&records);

@@ -135,6 +135,23 @@ TEST(a_total_goes_on_when_its_origin_changes)
 	rates_free(&rates);
 }
 
+/* A renamed device has a new series, but the health rules go on comparing its totals. */
+TEST(totals_with_different_offsets_have_different_origins)
+{
+	struct reading joined = { .total = TERA, .origin = 2 };
+
+	apply(first, (struct reading){ .total = 50, .origin = 1 });
+
+	struct reading before = apply(first, joined);
+
+	rates_free(&rates);
+
+	struct reading after = apply(first, joined);
+
+	assert_true(after.total != before.total && after.origin != before.origin);
+	rates_free(&rates);
+}
+
 /* Prometheus takes all that a total has after a fall for a rise. */
 TEST(after_a_reset_a_total_holds_only_what_was_counted_since)
 {
@@ -248,6 +265,7 @@ GROUP(CASE(a_fall_or_a_gap_costs_one_rate),
       CASE(adapters_without_an_identity_are_not_taken_for_one),
       CASE(an_adapter_that_registers_again_keeps_its_own_total),
       CASE(a_total_goes_on_when_its_origin_changes),
+      CASE(totals_with_different_offsets_have_different_origins),
       CASE(after_a_reset_a_total_holds_only_what_was_counted_since),
       CASE(a_step_back_does_not_undo_what_hid_a_jump), CASE(series_that_have_ended_do_not_pile_up),
       CASE(stores_get_true_rates_beside_an_adapter_of_any_delay),
