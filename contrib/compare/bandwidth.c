@@ -11,7 +11,8 @@ enum {
 	ORDER_SLOWER
 };
 
-/* A card that was replaced by another board still gives a rail, unless its link layer is another.
+/*
+ * A card that was replaced by another board still gives a rail, unless its link layer is another.
  */
 static bool is_active_rail(const struct clues *found, const struct node_port *port)
 {
@@ -50,8 +51,10 @@ static void suspect_fewer(struct clues *found, const struct node *node, const st
 	const struct node_port *usual = first_lacking(found, node, whole);
 	const struct node_port *port = usual ? port_at_same_place(node, usual) : NULL;
 	const char *pci = usual ? usual->part.facts[FACT_PCI] : NULL;
-	/* Devices are numbered as they are found, so the name of a lost card has passed to the
-	 * next. */
+	/*
+	 * Devices are numbered as they are found, so the name of a lost card has passed to the
+	 * next.
+	 */
 	const char *which = port && port_is_inactive(port)
 				    ? say(found, ", without %s", port_text(found, port))
 			    : usual && !port ? say(found, ", without %s", pci ? pci : usual->device)

@@ -249,7 +249,8 @@ static void take_line(struct intake *self, struct span line)
 		tell_stray(self, line);
 }
 
-/* Takes the whole lines of @unread, in whose first @searched bytes none ends, and keeps the rest.
+/*
+ * Takes the whole lines of @unread, in whose first @searched bytes none ends, and keeps the rest.
  */
 static void take_lines(struct intake *self, struct buffer *unread, size_t searched,
 		       bool *is_too_long)

@@ -145,7 +145,8 @@ static bool is_physical(const struct node_port *port)
 	return !role || fact_is(role, port_role_name(ROLE_UPLINK));
 }
 
-/* Virtual functions come and go with pods, so they count only in a guest, which has nothing else.
+/*
+ * Virtual functions come and go with pods, so they count only in a guest, which has nothing else.
  */
 static void drop_other_ports(struct node *node)
 {

@@ -68,8 +68,10 @@ static bool take_finding(struct clues *found, const struct node *node,
 
 	if (finding->is_older)
 		text = say(found, "%s, which was there before", text);
-	/* A finding of release 0.2.0 has no summary, and does not say whether the job needed the
-	 * port. */
+	/*
+	 * A finding of release 0.2.0 has no summary, and does not say whether the job needed the
+	 * port.
+	 */
 	if (!(finding->summary ? finding->harms_job : may_harm)) {
 		add_remark(found, node->name, rule, text);
 		return false;

@@ -23,8 +23,10 @@ const char *text_find_field(const char *text, const char *key);
 /* The number there, in bytes, in a line such as "VmPin:  4096 kB". */
 bool text_find_kib(const char *text, const char *key, uint64_t *bytes);
 
-/* These return the length, and add a NUL. Reals must be finite. They get up to six decimals, and
- * below 0.0001 an exponent too. */
+/*
+ * These return the length, and add a NUL. Reals must be finite. They get up to six decimals, and
+ * below 0.0001 an exponent too.
+ */
 size_t text_put_u64(char *out, uint64_t value);
 size_t text_put_real(char *out, double value);
 
@@ -36,7 +38,8 @@ static inline void text_cut_line(char *text)
 	*text = '\0';
 }
 
-/* Adds @text to the string in @out, behind @separator unless that string is empty. It may be cut.
+/*
+ * Adds @text to the string in @out, behind @separator unless that string is empty. It may be cut.
  */
 void text_append(char *out, size_t size, const char *separator, const char *text);
 /* Copies at most @size - 1 bytes and a NUL. Returns false if the text was cut. */

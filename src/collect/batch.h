@@ -15,8 +15,8 @@ struct batch {
 	uint64_t subject; /* its key */
 	int status;	  /* what collect() returned */
 	uint64_t started_ns, finished_ns;
-	uint64_t period_ns; /* until the next read. It starts as the cadence's; a run may change it
-			     */
+	/* Until the next read. It starts as the cadence's; a run may change it. */
+	uint64_t period_ns;
 	uint64_t signature; /* changes with what later collectors depend on; theirs repeat it */
 
 	struct entities entities; /* a device's or port's lack the device's name */

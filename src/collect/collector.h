@@ -27,7 +27,8 @@ struct input {
 	const struct batch *after;	    /* from the collector that this one runs after */
 	const struct batch *optional_after; /* that collector's last batch, or NULL */
 	const struct batch *previous;	    /* its own last batch, or NULL */
-	/* True once each SlowInterval: for a collector that runs on each poll, and has dear parts.
+	/*
+	 * True once each SlowInterval: for a collector that runs on each poll, and has dear parts.
 	 */
 	bool is_slow_poll;
 };

@@ -315,8 +315,10 @@ void counters_begin_poll(struct counters *counters, bool is_slow_poll)
 	is_slow_poll |= counters->polls_after_clear > 0;
 	counters->polls_after_clear -= counters->polls_after_clear > 0;
 	vec_each(counter, &counters->all) {
-		/* link_error_recovery is read on every second poll, since the speed may change with
-		 * it. */
+		/*
+		 * link_error_recovery is read on every second poll, since the speed may change with
+		 * it.
+		 */
 		bool is_recovery_due = counter->stands && counter->present &&
 				       !counters->kind.is_ethernet &&
 				       counter->metric->link_error == LINK_RECOVERY;

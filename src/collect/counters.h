@@ -42,9 +42,9 @@ struct counter {
 	bool shown, needed, is_traffic;
 	bool may_stand; /* its read is a command, which is saved for as long as it does not move */
 
-	uint64_t busy_polls; /* for this many more it is read on each, even if it may stand or fails
-			      */
-	bool stands;	     /* in this poll it is not read, and keeps its value or its error */
+	/* For this many more it is read on each, even if it may stand or fails. */
+	uint64_t busy_polls;
+	bool stands; /* in this poll it is not read, and keeps its value or its error */
 	bool present;
 	bool has_moved; /* in this poll */
 	uint64_t value, time_ns;

@@ -9,6 +9,7 @@
 /* Looks at where a run of @result sleeps that is taking long. @thread is its id, or an owner_id. */
 void rtnl_wait_watch(struct result *result, uint64_t thread, uint64_t now,
 		     const struct config *config);
-/* At the end of a poll. An adapter that hangs in one run may itself hold the lock against others.
+/*
+ * At the end of a poll. An adapter that hangs in one run may itself hold the lock against others.
  */
 void rtnl_wait_settle(struct subject *device);

@@ -1,4 +1,5 @@
-/* The node's configuration file, which has the plugin's keys, one a line. Both front ends read it.
+/*
+ * The node's configuration file, which has the plugin's keys, one a line. Both front ends read it.
  */
 #pragma once
 

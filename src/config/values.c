@@ -131,7 +131,8 @@ static bool is_word(const char *text, size_t length, const char *word)
 	return strlen(word) == length && strncasecmp(text, word, length) == 0;
 }
 
-/* Up to a comma that is not escaped, in brackets, or part of a name such as hfi1's "RcRnrNak,32".
+/*
+ * Up to a comma that is not escaped, in brackets, or part of a name such as hfi1's "RcRnrNak,32".
  */
 static size_t glob_length(const char *text)
 {

@@ -88,7 +88,8 @@ int link_report_decode(struct payload payload, enum link_count count, struct lin
 
 	struct attrs stats = attrs_of(reply.value);
 
-	/* A count of FEC is its total and then each lane's share, or empty if the driver has none.
+	/*
+	 * A count of FEC is its total and then each lane's share, or empty if the driver has none.
 	 */
 	while (attrs_next(&stats)) {
 		for (enum link_count each = 0; each < LINK_COUNTS; each++) {

@@ -173,7 +173,8 @@ static int on_family(void *id, struct payload payload)
 	return *(int *)id ? 0 : -EBADMSG;
 }
 
-/* Both families are built into a kernel, and asking for one that it lacks runs modprobe: ask once.
+/*
+ * Both families are built into a kernel, and asking for one that it lacks runs modprobe: ask once.
  */
 static int find_family(struct netlink *socket, enum genl_family family, atomic_int *known)
 {

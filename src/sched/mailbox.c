@@ -8,7 +8,8 @@ void mailbox_put(struct mailbox *mailbox, struct batch *batch)
 		batch_release(batch);
 		return;
 	}
-	/* Pairs with the exchange in mailbox_take(): whoever sees a batch sees all that it holds.
+	/*
+	 * Pairs with the exchange in mailbox_take(): whoever sees a batch sees all that it holds.
 	 */
 	while (!atomic_compare_exchange_weak(&mailbox->newest, &batch->next, batch))
 		continue;

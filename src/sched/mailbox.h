@@ -10,7 +10,8 @@ struct mailbox {
 	_Atomic uint64_t dropped_samples;
 };
 
-/* For any thread. Takes over @batch; a sample for which there is no room is counted and released.
+/*
+ * For any thread. Takes over @batch; a sample for which there is no room is counted and released.
  */
 void mailbox_put(struct mailbox *mailbox, struct batch *batch);
 /* Takes all that has come, and returns the oldest, whose .next leads to the others. */

@@ -93,8 +93,10 @@ static struct task *next_task(const struct pool *pool)
 	return startable(pool, LANE_SLOW) ? pool->lanes[LANE_SLOW].first : NULL;
 }
 
-/* Returns true if a worker must be woken. Each wakes the next, so only a lane's first task needs
- * to. */
+/*
+ * Returns true if a worker must be woken. Each wakes the next, so only a lane's first task needs
+ * to.
+ */
 static bool enqueue(struct pool *pool, struct task *task)
 {
 	struct lane *lane = &pool->lanes[task->lane];
@@ -253,7 +255,8 @@ static void *tick(void *argument)
 	return NULL;
 }
 
-/* glibc keeps the stacks of threads that have ended, so they get a quarter of `ulimit -v` at most.
+/*
+ * glibc keeps the stacks of threads that have ended, so they get a quarter of `ulimit -v` at most.
  */
 static size_t most_workers(void)
 {

@@ -83,8 +83,10 @@ TEST(several_producers_lose_only_what_is_counted)
 		assert_int_equal(pthread_create(&producers[i].thread, NULL, produce, &producers[i]),
 				 0);
 	}
-	/* Relaxed, so that only the mailbox orders the batches, and ThreadSanitizer sees if it does
-	 * not. */
+	/*
+	 * Relaxed, so that only the mailbox orders the batches, and ThreadSanitizer sees if it does
+	 * not.
+	 */
 	while (atomic_load_explicit(&finished, memory_order_relaxed) < PRODUCERS) {
 		received += take(&mailbox, last);
 		sched_yield();

@@ -9,7 +9,8 @@ TEST(no_two_collectors_share_a_key)
 			assert_true(collector_key(*one) != collector_key(*other));
 }
 
-/* In --since files of format 1, a stuck run's key holds the hash of what its collector was called.
+/*
+ * In --since files of format 1, a stuck run's key holds the hash of what its collector was called.
  */
 TEST(keys_are_those_of_files_that_exist)
 {

@@ -22,8 +22,8 @@ uint32_t pci_id(struct batch *out, int dir, const char *path);
 enum netdev_master {
 	MASTER_OTHER, /* or none */
 	MASTER_BOND,
-	MASTER_HYPER_V, /* the synthetic netdev, which carries on while Azure takes the function
-			   away */
+	/* The synthetic netdev, which carries on while Azure takes the function away. */
+	MASTER_HYPER_V,
 };
 
 /* What any of the function's netdevs is enslaved to. */

@@ -121,7 +121,8 @@ static void add_end(const struct pcie_reader *self, int dir, unsigned end, const
 	}
 }
 
-/* An error is counted by the end that receives it, so what the adapter sends shows at the bridge.
+/*
+ * An error is counted by the end that receives it, so what the adapter sends shows at the bridge.
  */
 static struct link_errors read_aer(const struct pcie_reader *self, int bridge, const char *file)
 {

@@ -274,7 +274,8 @@ static void *run_session(void *argument)
 	return NULL;
 }
 
-/* A worker's stack is small, and NVML does not say how much it needs, so it gets the usual 8 MiB.
+/*
+ * A worker's stack is small, and NVML does not say how much it needs, so it gets the usual 8 MiB.
  */
 static int collect_nvml(void *state, const struct input *in, struct batch *out)
 {

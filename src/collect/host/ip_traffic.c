@@ -1,5 +1,7 @@
-/* The bytes that went through the kernel's network stack, which tell of a job that fell back to
- * TCP. */
+/*
+ * The bytes that went through the kernel's network stack, which tell of a job that fell back to
+ * TCP.
+ */
 #include "collect/collector.h"
 #include "collect/line.h"
 #include "tables/traits.h"

@@ -11,7 +11,8 @@ struct pci_function {
 	bool has_driver;
 	bool has_rdma_device;
 	bool is_bonded; /* its netdev is; a card may then keep one RDMA device for two functions */
-	/* Has no RDMA device here by design: under vfio, in another namespace, or ice's in a bond.
+	/*
+	 * Has no RDMA device here by design: under vfio, in another namespace, or ice's in a bond.
 	 */
 	bool is_elsewhere;
 };

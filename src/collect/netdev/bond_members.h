@@ -14,8 +14,8 @@ struct bond_member {
 };
 
 struct bond_members {
-	char top[NETDEV_NAME_SIZE]; /* the bond, or else the port's one netdev, as its only member
-				     */
+	/* The bond, or else the port's one netdev, as its only member. */
+	char top[NETDEV_NAME_SIZE];
 	struct bond_member at[MOST_MEMBERS];
 	size_t count;
 	bool is_bond;

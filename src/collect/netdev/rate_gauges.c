@@ -2,7 +2,8 @@
 
 #include <sys/param.h>
 
-/* A bond's speed is the sum of its members', except in the modes that send on one, or on all alike.
+/*
+ * A bond's speed is the sum of its members', except in the modes that send on one, or on all alike.
  */
 static double member_speed_bps(const struct entity *port)
 {

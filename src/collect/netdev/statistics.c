@@ -187,8 +187,10 @@ static int read_values(struct statistics *self, const struct statistics_reader *
 			continue;
 
 		uint64_t value = values[statistic->index];
-		/* After a failed command mlx5 repeats its last reply, which a small request has
-		 * passed. */
+		/*
+		 * After a failed command mlx5 repeats its last reply, which a small request has
+		 * passed.
+		 */
 		bool is_stale = value == statistic->listed_value && value < statistic->value;
 		/* A bit error rate needs a long window, once it has had a first. */
 		bool ends_window = statistic->metric != &metrics[PORT_RAW_BER] ||
@@ -255,9 +257,8 @@ static bool follow_pauses(struct statistics *self, const struct statistics_reade
 			continue;
 		if (ask(reader, report, statistic))
 			has_answer = true;
-		else if (statistic->has_answered) /* and fails now, so no total may stand on its
-						     word */
-			return true;
+		else if (statistic->has_answered)
+			return true; /* no total may stand on the word of a failed request */
 		self->has_paused |= statistic->value != before;
 	}
 	vec_each(statistic, &self->used) {

@@ -120,7 +120,8 @@ void port_set_free(struct port_set *set)
 	*set = (struct port_set){ 0 };
 }
 
-/* False if the directory cannot be listed. One that is not there is no error: most ports lack some.
+/*
+ * False if the directory cannot be listed. One that is not there is no error: most ports lack some.
  */
 static bool scan_dir(struct dev_reader *reader, uint32_t port, struct counters *counters,
 		     enum counter_origin origin)

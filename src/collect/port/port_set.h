@@ -39,7 +39,8 @@ void port_set_begin(struct port_set *set, const struct input *in, struct batch *
 void port_set_end(struct port_set *set);
 void port_set_free(struct port_set *set);
 
-/* Reads the counters that the selection needs, but for those that stand. False if there is no plan.
+/*
+ * Reads the counters that the selection needs, but for those that stand. False if there is no plan.
  */
 bool port_read_counters(struct port_set *set, struct port *port, bool is_slow_poll);
 /* Reads those too. */

@@ -6,7 +6,8 @@
 #include "collect/port/ports.h"
 #include "kernel/sysfs.h"
 
-/* An empty entry costs a command too. Tables fill from the start, and a removed key leaves a gap.
+/*
+ * An empty entry costs a command too. Tables fill from the start, and a removed key leaves a gap.
  */
 #define LONGEST_GAP 4
 #define FULL_MEMBER 0x8000

@@ -7,8 +7,10 @@ struct res_pds_batch {
 	struct batch batch;
 	struct res_list contexts, pds;
 	struct keys context_owners, pd_owners; /* sorted */
-	/* A hash of the PDs, their owners and the QP total. .batch.signature is that for CQs and
-	 * MRs. */
+	/*
+	 * A hash of the PDs, their owners and the QP total. .batch.signature is that for CQs and
+	 * MRs.
+	 */
 	uint64_t qps_fingerprint;
 	bool has_cm_ids;
 };

@@ -111,7 +111,8 @@ static void count_packets(struct qp_reader *self)
 	read_list(self);
 	shares->number = earlier->number + 1;
 	shares->counted = psn_compare(&self->out->batch.arena, &earlier->look, &shares->look);
-	/* An RDMA read advances the PSN when it is sent, so its responses get a moment to arrive.
+	/*
+	 * An RDMA read advances the PSN when it is sent, so its responses get a moment to arrive.
 	 */
 	if (shares->counted.is_ahead)
 		shares->counted = read_again(self, earlier->look);

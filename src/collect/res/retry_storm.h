@@ -28,7 +28,8 @@ static inline const struct reading *retries_counter(const struct entity *entity)
 	return exceeded ? exceeded : entity_reading(entity, TIMEOUTS);
 }
 
-/* Takes each read of such a @counter. A storm ends when a read finds it still after a calm minute.
+/*
+ * Takes each read of such a @counter. A storm ends when a read finds it still after a calm minute.
  */
 static inline void retry_storm_follow(struct retry_storm *storm, const struct reading *counter,
 				      uint64_t rise, uint64_t time_ns)

@@ -89,7 +89,8 @@ static struct job_view view_job(const struct records *records)
 	return job;
 }
 
-/* A job that dies early has read far more from storage than it sent, so rails have their own bar.
+/*
+ * A job that dies early has read far more from storage than it sent, so rails have their own bar.
  */
 static bool is_idle(const struct job_view *job, const struct adapter_record *adapter,
 		    const struct port_record *port)

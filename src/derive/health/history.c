@@ -38,7 +38,8 @@ struct rise history_within(const struct history *history, uint64_t window_ns)
 	for (size_t i = HISTORY_STEPS; i--;) {
 		uint64_t span_ns = history->rose_ns - history->step_from_ns[i];
 
-		/* Only the latest rise may reach beyond the window, and then counts by its share.
+		/*
+		 * Only the latest rise may reach beyond the window, and then counts by its share.
 		 */
 		if (!history->step_rise[i] || (rise.count && span_ns > window_ns))
 			continue;

@@ -32,7 +32,8 @@ static bool is_like(const struct adapter_record *adapter, const struct device_vi
 	const struct device_id *device = &view->subject->device;
 	const char *id = adapter_id(view->entity), *guid = adapter->guid;
 
-	/* A card may come back at another PCI address. One that was never set up has a GUID of 0.
+	/*
+	 * A card may come back at another PCI address. One that was never set up has a GUID of 0.
 	 */
 	if (likeness == SAME_GUID_AND_NAME)
 		return guid[strspn(guid, "0:")] && strcmp(adapter->name, device->name) == 0 &&

@@ -22,8 +22,10 @@ static void take_speed(struct port_record *port, const struct reading *speed)
 		port->has_netdev_speed = true;
 	} else if (port->has_netdev_speed ? speed->value != (double)port->best_bps
 					  : port->is_ethernet && speed->value == DEFAULT_RATE_BPS) {
-		/* The port's own rate may be rounded. While a pod has its netdev, it can only
-		 * confirm. */
+		/*
+		 * The port's own rate may be rounded. While a pod has its netdev, it can only
+		 * confirm.
+		 */
 		return;
 	}
 	port->speed_bps = (uint64_t)speed->value;

@@ -26,8 +26,8 @@ struct traffic {
 	const struct device_usage *device;
 	VEC(struct port_counter) counters;
 	VEC(struct distress) distress;
-	bool is_saturated; /* a byte counter is, so flat series would pass for those of an idle job
-			    */
+	/* A byte counter is, so flat series would pass for those of an idle job. */
+	bool is_saturated;
 	enum activity activity;
 };
 
@@ -89,7 +89,8 @@ static void credit_traffic(const struct grouper *self, struct group *group,
 			   const struct traffic *traffic, enum credit_kind kind)
 {
 	vec_each(counter, &traffic->counters) {
-		/* A rise without a rate spans earlier polls, and who was there then is forgotten.
+		/*
+		 * A rise without a rate spans earlier polls, and who was there then is forgotten.
 		 */
 		bool is_exclusive = kind == CREDIT_EXCLUSIVE && !isnan(counter->reading->value);
 		bool is_shared = kind != CREDIT_NOTHING && !is_exclusive;

@@ -229,7 +229,8 @@ static void count_fault(const struct job *job, struct card *card, double packets
 		card->totals[SYMBOL_ERRORS] += errors_of_bad_cable(job);
 		card->totals[DAMAGED_PACKETS] += errors_of_bad_cable(job) * job->load;
 	}
-	/* Alibaba saw 10,000 to 30,000 marks a second on one adapter. A pause lasts 84 us at most.
+	/*
+	 * Alibaba saw 10,000 to 30,000 marks a second on one adapter. A pause lasts 84 us at most.
 	 */
 	if (job->fault == CONGESTED_PORT && job->is_roce && job->culprit % 2)
 		card->totals[MARKS] += scaled(job->severity, 1e4, 3e4) * job->seconds;

@@ -86,7 +86,8 @@ const char *time_of_day(const struct health_ctx *ctx, uint64_t ns);
 const char *speed_text(const struct health_ctx *ctx, uint64_t bps);
 /* " within 5 hours" for a rise that was measured over more than the rules' hour; else "". */
 const char *long_span(const struct health_ctx *ctx, struct rise rise);
-/* A finding on a rise of @what, such as "symbol error", of which @tolerated an hour are no fault.
+/*
+ * A finding on a rise of @what, such as "symbol error", of which @tolerated an hour are no fault.
  */
 struct rule_result too_many(const struct health_ctx *ctx, enum health health, const char *what,
 			    struct rise rise, unsigned tolerated, const char *advice);
