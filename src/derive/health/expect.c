@@ -10,8 +10,8 @@ NAMED_VEC(candidates, struct candidate);
 
 /* Why a port may be one of those that are lacking, from the best reason to the worst. */
 enum suspicion {
-	HAS_FALLEN,  /* it was good enough, and is gone, down, slower or silent */
-	LIKE_GOOD,   /* it is like a port that meets the expectation */
+	HAS_FALLEN, /* it was good enough, and is gone, down, slower or silent */
+	LIKE_GOOD, /* like a port that meets the expectation or, if none does, like enough others */
 	SAME_MODEL,  /* another port or function of such a card, which may well be a spare */
 	ANY_PORT,    /* when no port meets the expectation at all */
 	UNSUSPECTED, /* such as a management adapter */
@@ -92,6 +92,7 @@ static enum suspicion suspicion_of(const struct candidates *all, const struct ca
 	const struct port_record *port = suspect->port;
 	enum suspicion best = UNSUSPECTED;
 	bool any_meets = false;
+	size_t like = 0;
 
 	if (suspect->meets || port->is_needed || suspect->adapter->is_virtual)
 		return UNSUSPECTED;
@@ -100,16 +101,22 @@ static enum suspicion suspicion_of(const struct candidates *all, const struct ca
 	if (!suspect->adapter->device)
 		return UNSUSPECTED;
 	vec_each(good, all) {
+		bool is_like =
+			like_key(good->adapter, good->port) == like_key(suspect->adapter, port);
+
+		like += is_like;
 		if (good->meets != expected)
 			continue;
 		any_meets = true;
-		if (like_key(good->adapter, good->port) == like_key(suspect->adapter, port))
+		if (is_like)
 			return LIKE_GOOD;
 		if (good->adapter->model == suspect->adapter->model &&
 		    good->port->is_ethernet == port->is_ethernet)
 			best = SAME_MODEL;
 	}
-	return any_meets ? best : ANY_PORT;
+	if (any_meets)
+		return best;
+	return like >= expected->ports ? LIKE_GOOD : ANY_PORT;
 }
 
 static bool is_suspect(const struct candidates *all, const struct candidate *candidate,
