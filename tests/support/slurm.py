@@ -124,8 +124,11 @@ class Slurm:
 
     def await_end(self, job: str) -> None:
         """Wait until the job has left the queue, which is after its epilog."""
-        queue = ["squeue", "--noheader", "--format=%i"]
-        eventually(lambda: job not in self._guest.run(queue).stdout.split(), f"job {job} to end")
+        # Under emulation, asking without a pause takes a CPU from the job.
+        queue = "sleep 0.5; squeue --noheader --format=%i"
+        eventually(
+            lambda: job not in self._guest.run(queue).stdout.split(), f"job {job} to end", 300
+        )
 
     def node(self) -> tuple[str, str]:
         """The node's state, such as "idle", "mix", "drng" or "drain", and its reason."""
