@@ -22,6 +22,7 @@ TEST(times_as_people_write_them)
 	}
 	for (size_t i = 0; i < LENGTH(bad); i++)
 		assert_int_equal(option_set(&config, option, "T", bad[i], error), -EINVAL);
+	config_free(&config);
 }
 
 TEST(an_error_names_the_option_the_value_and_what_is_allowed)
@@ -49,6 +50,7 @@ TEST(an_error_names_the_option_the_value_and_what_is_allowed)
 		for (size_t part = 0; part < 3; part++)
 			assert_non_null(strstr(error, lines[i][part]));
 		assert_true(!config.groupings && !config.devices.count && !config.metrics.count);
+		config_free(&config);
 	}
 }
 
@@ -76,8 +78,10 @@ TEST(lists_add_up_and_the_last_value_wins)
 
 	assert_int_equal(config.groupings, 1U << BY_JOB | 1U << BY_USER | 1U << BY_POD);
 	assert_int_equal(config.max_groups, 7);
+	config_free(&config);
 	config = configured(LINES("GroupBy", "none"), false);
 	assert_false(config.wants_owners);
+	config_free(&config);
 }
 
 TEST(devices_and_ports_are_selected)

@@ -46,7 +46,7 @@ def test_one_slow_command_bends_no_rate(guest, standins, receiver):
     names = "slow", "pausing", "prompt"
     standins.do(*(f"{name}:1 rate tx_bytes {GB}" for name in names))
     standins.do(f"pausing:1 rate rx_pause_ctrl_phy {MILLION}")
-    script = f"sleep 1.8; {hold('slow', 'hw')} {hold('pausing', 'ethtool')} sleep 0.7"
+    script = f"sleep 1.8; {hold('slow', 'hw')} {hold('pausing', 'pause')} sleep 0.7"
 
     tracks = follow(receiver, Scenario(guest, script))
 

@@ -15,7 +15,7 @@ DRIVER, STANDARD = {"hw": {"out_of_buffer": 5}}, {"pma": {"port_xmit_data": 100}
 
 
 def add_adapters(standins, count, delay_ms):
-    """A poll costs each of them 24 commands."""
+    """A poll that reads everything costs each of them 24 commands."""
     names = [f"a{i}" for i in range(count)]
     standins.add(*(Adapter(name, **DRIVER, **STANDARD) for name in names))
     standins.do(*(f"{name} delay {delay_ms}" for name in names))
@@ -95,7 +95,7 @@ def test_a_read_may_outlast_the_deadline_by_a_tenth(guest, standins, front_end):
         sleep 8; look cured; {tell([within, beyond], "delay 0")}; sleep 5
     """
 
-    watcher, polls, looks = play(front_end, guest, script, deadline=0.5)
+    watcher, polls, looks = play(front_end, guest, script, deadline=0.5, slow_interval=1)
 
     cured = looks["cured"].polls
     assert set(responding(polls[4:cured], beyond)) == {0}
@@ -113,7 +113,7 @@ def test_128_slow_adapters_take_turns_and_starve_no_prompt_one(guest, standins, 
     standins.add(*(Adapter(name, **DRIVER, **STANDARD) for name in prompt))
     standins.do(*(f"{name}:1 rate port_xmit_data {GB // 4}" for name in slow))
 
-    watcher, polls, _ = play(front_end, guest, "sleep 7.8", deadline=0.5)
+    watcher, polls, _ = play(front_end, guest, "sleep 7.8", deadline=0.5, slow_interval=1)
 
     assert_never_blamed(front_end, watcher, polls, slow + prompt)
     # It takes a turn of each adapter to learn which are prompt.
@@ -134,7 +134,7 @@ def test_128_slow_adapters_take_turns_and_starve_no_prompt_one(guest, standins, 
 def test_256_slow_adapters_all_report_in_each_poll_of_10_s(guest, standins):
     names = add_adapters(standins, 256, delay_ms=20)
 
-    watcher, polls, _ = play("poller", guest, "sleep 35", interval=10, deadline=2)
+    watcher, polls, _ = play("poller", guest, "sleep 35", interval=10, deadline=2, slow_interval=10)
 
     assert_never_blamed("poller", watcher, polls, names)
     assert len(polls) == 4
@@ -151,7 +151,7 @@ def test_adapters_near_the_deadline_do_not_flood_notifications(guest, standins):
         done
     """
 
-    watcher, polls, _ = play("plugin", guest, script, deadline=0.5)
+    watcher, polls, _ = play("plugin", guest, script, deadline=0.5, slow_interval=1)
 
     assert len(polls) >= 60
     assert len(watcher.notifications) <= 1
@@ -171,7 +171,7 @@ def test_threads_stay_while_each_poll_needs_them(guest, standins, front_end):
         done
     """
 
-    _, polls, _ = play(front_end, guest, script, deadline=0.5)
+    _, polls, _ = play(front_end, guest, script, deadline=0.5, slow_interval=1)
 
     lists = [set(line.split()) for line in guest.run("cat /run/threads").stdout.splitlines()]
     # The first poll reads more than the others, so some of its threads may go. None may come.
@@ -197,7 +197,9 @@ def test_readings_lost_to_a_shortage_are_told_once(guest, standins, front_end, l
     first_command = "cat /sys/class/infiniband/a0/ports/1/state > /dev/null"
     under = ["sh", "-c", f'{first_command}; exec prlimit {limit} "$@"', "sh"]
 
-    watcher, polls, _ = play(front_end, guest, "sleep 7.7", under=under, deadline=0.5)
+    watcher, polls, _ = play(
+        front_end, guest, "sleep 7.7", under=under, deadline=0.5, slow_interval=1
+    )
 
     assert_never_blamed(front_end, watcher, polls, names)
     assert [k for poll in polls for k, value in wanted.items() if poll.get(k, value) != value] == []
