@@ -72,6 +72,8 @@ enum note_kind {
 struct note {
 	enum note_kind kind;
 	const char *text;
+	/* For a fact that says which counters of which origin a reading adds up; else NULL. */
+	const char *reading, *formula, *origin;
 };
 
 struct snapshot {

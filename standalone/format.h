@@ -35,4 +35,4 @@ void write_verdict(struct buffer *out, const struct page *page);
 void write_check(struct buffer *out, const struct page *page);
 /* Gives @put_one the last part of --check: the faults that the poll met, under their heading. */
 void put_faults(struct buffer *out, const struct snapshot *snapshot,
-		void (*put_one)(struct buffer *out, enum note_kind kind, const char *text));
+		void (*put_one)(struct buffer *out, struct note note));

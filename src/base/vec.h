@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stddef.h>
 #include <stdlib.h>
+#include <sys/param.h> /* MIN and MAX, for all */
 
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 

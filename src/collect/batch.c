@@ -35,7 +35,7 @@ void batch_release(const struct batch *batch)
 
 void batch_add_note(struct batch *batch, enum note_kind kind, const char *text)
 {
-	arena_add(&batch->arena, &batch->notes, (struct note){ kind, text });
+	arena_add(&batch->arena, &batch->notes, (struct note){ kind, .text = text });
 }
 
 struct entity *batch_entity(struct batch *batch, enum entity_kind kind)

@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <sys/param.h>
-
 #include "base/clock.h"
 #include "config/config.h"
 

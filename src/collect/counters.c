@@ -1,7 +1,6 @@
 #include "collect/counters.h"
 
 #include <math.h>
-#include <sys/param.h>
 
 #include "collect/line.h"
 #include "tables/traits.h"

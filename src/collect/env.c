@@ -5,7 +5,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/param.h>
 #include <sys/resource.h>
 
 #include "kernel/file.h"

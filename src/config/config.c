@@ -1,7 +1,5 @@
 #include "config/config.h"
 
-#include <sys/param.h>
-
 #include "base/clock.h"
 #include "tables/traits.h"
 

@@ -2,7 +2,6 @@
 
 #include <string.h>
 #include <strings.h>
-#include <sys/param.h>
 
 #include "base/address.h"
 #include "base/clock.h"

@@ -2,7 +2,6 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
-#include <sys/param.h>
 
 #include "collect/port/ports.h"
 #include "collect/res/owner_id.h"
@@ -21,7 +20,7 @@ struct log_ctx {
 
 #define debug(ctx, ...)                                                                            \
 	arena_add(&(ctx)->snapshot->arena, &(ctx)->snapshot->messages,                             \
-		  (struct note){ NOTE_DEBUG, text_of(ctx, __VA_ARGS__) })
+		  (struct note){ NOTE_DEBUG, .text = text_of(ctx, __VA_ARGS__) })
 
 static void hold_fault(const struct log_ctx *ctx, unsigned calm_polls, const char *text)
 {

@@ -2,8 +2,6 @@
 
 #include "collect/device/identity.h"
 
-#include <sys/param.h>
-
 static bool same_key(const char *a, const char *b)
 {
 	return a == b || (a && b && strcmp(a, b) == 0);

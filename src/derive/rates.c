@@ -1,7 +1,5 @@
 #include "derive/rates.h"
 
-#include <sys/param.h>
-
 /* A series has ended after this many polls without it. */
 #define POLLS_UNTIL_ENDED 64
 

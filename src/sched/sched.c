@@ -1,7 +1,5 @@
 #include "sched/sched.h"
 
-#include <sys/param.h>
-
 #include "collect/rtnl_wait.h"
 #include "sched/subjects.h"
 

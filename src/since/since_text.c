@@ -71,6 +71,7 @@ static const struct field port_fields[] = {
 	FIELD("was_up", BOOL, was_up),
 	FIELD("was_down", BOOL, was_down),
 	FIELD("best_bps", U64, best_bps),
+	FIELD("bps", U64, speed_bps),
 	FIELD("has_gid", BOOL, has_first_gid),
 	FIELD("gid_is_ipv4", BOOL, first_gid_is_ipv4),
 	FIELD("gid_index", U32, first_gid_index),

@@ -227,7 +227,7 @@ static void put_findings(struct buffer *out, const struct snapshot *snapshot)
 	close_with(out, ']');
 }
 
-static void put_note(struct buffer *out, enum note_kind kind, const char *text)
+static void put_note(struct buffer *out, struct note note)
 {
 	static const char *const kinds[] = {
 		[NOTE_FAULT] = "fault", [NOTE_HEADING] = "heading", [NOTE_SUBJECT] = "subject",
@@ -236,8 +236,11 @@ static void put_note(struct buffer *out, enum note_kind kind, const char *text)
 	};
 
 	put_char(out, '{');
-	put_text(out, "kind", kinds[kind]);
-	put_text(out, "text", text);
+	put_text(out, "kind", kinds[note.kind]);
+	put_text(out, "text", note.text);
+	put_text(out, "reading", note.reading);
+	put_text(out, "formula", note.formula);
+	put_text(out, "origin", note.origin);
 	close_with(out, '}');
 }
 
@@ -245,7 +248,7 @@ static void put_checks(struct buffer *out, const struct snapshot *snapshot)
 {
 	put(out, "\"checks\":[");
 	vec_each(note, &snapshot->checks)
-		put_note(out, note->kind, note->text);
+		put_note(out, *note);
 	put_faults(out, snapshot, put_note);
 	close_with(out, ']');
 }

@@ -1,7 +1,6 @@
 #include "formats/trace_loop.h"
 
 #include <pthread.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "config/config_file.h"

@@ -3,7 +3,7 @@
 #include "format.h"
 #include "view/grid.h"
 
-static void put_note(struct buffer *out, enum note_kind kind, const char *text)
+static void put_note(struct buffer *out, struct note note)
 {
 	static const char *const marks[] = {
 		[NOTE_FAULT] = "  fault  ",	  [NOTE_HEADING] = "",
@@ -11,14 +11,14 @@ static void put_note(struct buffer *out, enum note_kind kind, const char *text)
 		[NOTE_REMEDY] = "         fix: ", [NOTE_COMMAND] = "         run: ",
 	};
 
-	if (kind == NOTE_HEADING && out->length)
+	if (note.kind == NOTE_HEADING && out->length)
 		put_char(out, '\n');
-	put(out, marks[kind]);
-	if (kind == NOTE_COMMAND) {
-		put_printable(out, text, SIZE_MAX);
+	put(out, marks[note.kind]);
+	if (note.kind == NOTE_COMMAND) {
+		put_printable(out, note.text, SIZE_MAX);
 		put_char(out, '\n');
 	} else {
-		put_wrapped(out, text, strlen(marks[kind]));
+		put_wrapped(out, note.text, strlen(marks[note.kind]));
 	}
 }
 
@@ -74,7 +74,7 @@ static void put_shared_heading(struct buffer *out, const struct blocks *blocks,
 	put_char(&text, '\0');
 	out->failed |= text.failed;
 	if (!text.failed)
-		put_note(out, NOTE_HEADING, text.bytes);
+		put_note(out, (struct note){ NOTE_HEADING, .text = text.bytes });
 	buffer_free(&text);
 }
 
@@ -90,11 +90,11 @@ static void put_shared_block(struct buffer *out, const struct blocks *blocks,
 		vec_each(block, blocks)
 			if (block == first ||
 			    (block->first_alike == first && block->notes[i].kind == NOTE_COMMAND))
-				put_note(out, block->notes[i].kind, block->notes[i].text);
+				put_note(out, block->notes[i]);
 }
 
 void put_faults(struct buffer *out, const struct snapshot *snapshot,
-		void (*put_one)(struct buffer *out, enum note_kind kind, const char *text))
+		void (*put_one)(struct buffer *out, struct note note))
 {
 	size_t silent = 0, faults = 0;
 
@@ -103,17 +103,18 @@ void put_faults(struct buffer *out, const struct snapshot *snapshot,
 	vec_each(message, &snapshot->messages)
 		faults += message->kind != NOTE_DEBUG;
 	if (faults || silent)
-		put_one(out, NOTE_HEADING, "Faults");
+		put_one(out, (struct note){ NOTE_HEADING, .text = "Faults" });
 	vec_each(message, &snapshot->messages)
 		if (message->kind != NOTE_DEBUG)
-			put_one(out, NOTE_FAULT, message->text);
+			put_one(out, (struct note){ NOTE_FAULT, .text = message->text });
 	vec_each(event, &snapshot->events)
 		if (event->severity == SEVERITY_FAILURE)
-			put_one(out, NOTE_FAULT, event->text);
+			put_one(out, (struct note){ NOTE_FAULT, .text = event->text });
 	if (silent)
-		put_one(out, NOTE_REMEDY,
-			"for a device that is only slow, give a longer --deadline; else see "
-			"the kernel's log");
+		put_one(out,
+			(struct note){ NOTE_REMEDY, .text = "for a device that is only slow, give "
+							    "a longer --deadline; else see "
+							    "the kernel's log" });
 }
 
 void write_check(struct buffer *out, const struct page *page)

@@ -1,7 +1,5 @@
 #include "view/grid.h"
 
-#include <sys/param.h>
-
 #include "escape.h"
 
 #define REMARK_INDENT "  "

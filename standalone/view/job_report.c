@@ -1,7 +1,5 @@
 #include "view/job_report.h"
 
-#include <sys/param.h>
-
 #include "view/remarks.h"
 
 /* An idle port still carries ARP and management packets. */

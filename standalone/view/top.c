@@ -1,5 +1,4 @@
 /* One frame of --top: the verdict, and the table's sections, sorted, and cut to the window. */
-#include <sys/param.h>
 
 #include "output.h"
 #include "view/remarks.h"

@@ -1,8 +1,6 @@
 /* The answer to --health. */
 #include "view/verdict_text.h"
 
-#include <sys/param.h>
-
 #include "escape.h"
 #include "format.h"
 

@@ -61,6 +61,8 @@ def test_check_as_json_says_what_its_text_does(host, tree, cards):
     checks = json.loads(rdmastat(host, *options, "-f", "json").stdout)["checks"]
 
     assert {"kind": "subject", "text": "mlx5_0:1"} in checks
+    formulas = {n["reading"]: (n["formula"], n["origin"]) for n in checks if "formula" in n}
+    assert formulas["tx_bytes"] == ("port_xmit_data x 4", "counters")
     assert checks[-1]["kind"] == "fault" and '"absent"' in checks[-1]["text"]
     lines = [note for note in checks if note["kind"] in ("ok", "gap", "fault")]
     assert {note["kind"] for note in lines} == {"ok", "gap", "fault"}

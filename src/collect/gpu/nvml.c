@@ -5,7 +5,6 @@
 #include "kernel/libnvml.h"
 
 #include <pthread.h>
-#include <sys/param.h>
 
 #include "base/hash.h"
 #include "collect/gpu/gpus.h"

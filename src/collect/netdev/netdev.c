@@ -5,7 +5,6 @@
  */
 #include <inttypes.h>
 #include <math.h>
-#include <sys/param.h>
 
 #include "base/hash.h"
 #include "collect/device/pci_kind.h"

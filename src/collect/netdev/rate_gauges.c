@@ -1,7 +1,5 @@
 #include "collect/netdev/rate_gauges.h"
 
-#include <sys/param.h>
-
 /*
  * A bond's speed is the sum of its members', except in the modes that send on one, or on all alike.
  */

@@ -28,6 +28,18 @@ static void write_formula(char formula[FORMULA_SIZE], const struct derivation *c
 		text_append(formula, FORMULA_SIZE, " x ", "4");
 }
 
+static void note_formula(struct batch *batch, const struct metric *metric, const char *formula,
+			 const char *origin, const char *remark)
+{
+	struct arena *arena = &batch->arena;
+
+	arena_add(arena, &batch->notes,
+		  (struct note){ NOTE_FACT,
+				 arena_printf(arena, "%-16s = %s (%s)%s", metric->name, formula,
+					      origin, remark),
+				 metric->name, arena_text(arena, formula), origin });
+}
+
 /* Returns false if nothing feeds the name. */
 static bool explain_common(struct batch *batch, const struct counters *counters, enum metric_id id)
 {
@@ -47,8 +59,7 @@ static bool explain_common(struct batch *batch, const struct counters *counters,
 	for (size_t i = 0; i < (common ? common->terms.count : 1); i++)
 		readable &= terms[i]->present || !terms[i]->needed;
 	if (readable) {
-		batch_note(batch, NOTE_FACT, "%-16s = %s (%s)", metrics[id].name, formula,
-			   counter_dir(terms[0]->origin));
+		note_formula(batch, &metrics[id], formula, counter_dir(terms[0]->origin), "");
 	} else if (terms[0]->optional) {
 		batch_note(batch, NOTE_GAP, "%-16s = %s, an optional counter that is off",
 			   metrics[id].name, formula);
@@ -72,9 +83,8 @@ static void explain_commons(struct batch *batch, const struct port *port,
 		    !own->has_source[id] && !(has_wire && netdev_alias_feeds(&metrics[id])))
 			text_append(missing, sizeof(missing), ", ", metrics[id].name);
 	if (has_wire && !counters->has_source[LINK_DOWNS])
-		batch_note(batch, NOTE_FACT,
-			   "%-16s = carrier_down_count (netdev), or its statistic below",
-			   metrics[LINK_DOWNS].name);
+		note_formula(batch, &metrics[LINK_DOWNS], "carrier_down_count", "netdev",
+			     ", or its statistic below");
 	if (*missing && counters->kind.role != ROLE_PLANE && !counters->kind.is_copy) {
 		batch_note(batch, NOTE_GAP, "no source for %s", missing);
 		batch_note(batch, NOTE_REMEDY,
@@ -213,9 +223,11 @@ static void explain_statistics_of(struct batch *batch, const struct statistics *
 		if (statistic->metric == metric && statistic->read_ns)
 			text_append(formula, sizeof(formula), is_sum ? " + " : ", ",
 				    statistic->name);
-	if (*formula)
+	if (*formula && is_sum)
+		note_formula(batch, metric, formula, "ethtool", "");
+	else if (*formula)
 		batch_note(batch, NOTE_FACT, "%-16s = %s (ethtool%s)", metric->name, formula,
-			   is_sum || metric->id == PORT_PFC_PRIORITIES ? "" : ", the highest rate");
+			   metric->id == PORT_PFC_PRIORITIES ? "" : ", the highest rate");
 }
 
 void check_statistics(struct batch *batch, const char *netdev, const struct statistics *statistics,

@@ -1,7 +1,5 @@
 #include "collect/res/dump_policy.h"
 
-#include <sys/param.h>
-
 #include "base/clock.h"
 
 /* A dump is followed by a pause of this many times its duration. */

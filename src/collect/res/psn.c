@@ -1,7 +1,5 @@
 #include "collect/res/psn.h"
 
-#include <sys/param.h>
-
 #include "base/indexed_table.h"
 #include "tables/states.h"
 

@@ -123,7 +123,7 @@ static void add_event(struct snapshot *snapshot, const struct alert *alert, enum
 					  worst->metric, text });
 	else
 		arena_add(arena, &snapshot->messages,
-			  (struct note){ severity ? NOTE_FAULT : NOTE_CLEARED, text });
+			  (struct note){ severity ? NOTE_FAULT : NOTE_CLEARED, .text = text });
 }
 
 void alerts_send(struct alerts *alerts, struct snapshot *snapshot)

@@ -1,7 +1,6 @@
 #include "derive/alerts/memlock.h"
 
 #include <math.h>
-#include <sys/param.h>
 
 #include "derive/owners/members.h"
 

@@ -1,7 +1,5 @@
 #include "derive/health/history.h"
 
-#include <sys/param.h>
-
 #define STEP_NS (HOUR_NS / (HISTORY_STEPS - 1))
 
 static uint64_t add_capped(uint64_t a, uint64_t b)

@@ -38,6 +38,7 @@ struct port_record {
 	bool is_ethernet, is_bond, has_netdev_speed;
 	bool was_up, was_down; /* ever; and when it was last read */
 	uint64_t best_bps;
+	uint64_t speed_bps; /* when it was last read; 0 unless it was up, and the speed known */
 	uint32_t bond_links, bond_links_up;
 	bool has_backup_links; /* so the bond's speed is that of one member */
 	bool has_first_gid, first_gid_is_ipv4;
@@ -50,7 +51,6 @@ struct port_record {
 	/* As it was last read. */
 	bool has_state;
 	uint32_t state;
-	uint64_t speed_bps;	/* 0 unless it is up, and the speed is known */
 	bool counts_true_downs; /* rather than a carrier's, or those of a bond's members */
 	uint64_t outage_ns;	/* the last poll that found a link of it down, or just back */
 

@@ -1,7 +1,6 @@
 #include "derive/owners/group_row.h"
 
 #include <math.h>
-#include <sys/param.h>
 
 /* An idle device's weight in report_counter(): so small that it counts only if all are idle. */
 #define IDLE_RATE 1e-9

@@ -1,7 +1,6 @@
 #include "derive/owners/traffic.h"
 
 #include <math.h>
-#include <sys/param.h>
 
 enum credit_kind {
 	CREDIT_NOTHING,

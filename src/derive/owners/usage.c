@@ -1,7 +1,6 @@
 #include "derive/owners/usage.h"
 
 #include <math.h>
-#include <sys/param.h>
 
 #include "collect/res/res_mrs.h"
 
