@@ -85,7 +85,7 @@ def test_graphites_rates_add_up_to_the_packets_sent(host, guest):
         # A late poll can share its second with the next, which then replaces it.
         polls = collectd.history
         rates = {
-            int(new.time): (new[name] - old[name]) / (new.time - old.time)
+            int(new.times[name]): (new[name] - old[name]) / (new.times[name] - old.times[name])
             for old, new in zip(polls, polls[1:])
         }
         path = f"{HOSTNAME}.{name.replace('/', '.')}"

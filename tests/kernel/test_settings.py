@@ -38,7 +38,7 @@ def test_labels_equal_the_kernel_s_own(guest, standins):
 
 def test_pkeys_are_read_once_and_again_when_the_link_returns(guest, standins):
     standins.add(InfiniBand("ib"))
-    poller = Poller(guest)
+    poller = Poller(guest, "--slow-interval=60")
     for _ in range(8):
         assert poller.next().port("ib")["pkeys"] == "0xffff"
     assert standins.tallies()["ib"]["pkey"] == 5
