@@ -61,7 +61,7 @@ SET_UP = f"""
     chmod +x {HOME}/prolog {HOME}/epilog {HOME}/health
     head -c 128 /dev/urandom > /run/munge/key
     chmod 600 /run/munge/key
-    ln -sf {RDMASTAT} /usr/local/bin/rdmastat
+    install {RDMASTAT} /usr/local/bin/rdmastat
 """
 
 TEAR_DOWN = f"""
