@@ -243,7 +243,7 @@ static const struct result *optional_result(const struct sched *sched,
 			 earlier);
 }
 
-/* Starts a run if it may run now and has not had its turn in this poll. Returns 1 if it did. */
+/* Gives a run its turn in this poll, if it may run now. Returns 1 if it started one. */
 static int start(struct sched *sched, const struct subject *subject, struct result *result,
 		 uint64_t now)
 {
@@ -257,8 +257,7 @@ static int start(struct sched *sched, const struct subject *subject, struct resu
 	result->is_barred = stuck;
 	if (stuck)
 		rtnl_wait_watch(result, stuck->thread, now, sched->poll.config);
-	if (stuck || result->had_turn || (collector->after && !after) ||
-	    is_worth_awaiting(sched, optional, now, 2))
+	if (stuck || (collector->after && !after) || is_worth_awaiting(sched, optional, now, 2))
 		return 0;
 	result->had_turn = true;
 	if (collector->is_sampler)
@@ -309,7 +308,8 @@ static int step(struct sched *sched, uint64_t now, uint64_t *until_ns)
 			continue;
 		vec_each(subject, &poll->subjects[kind]) {
 			vec_each(result, &subject->results) {
-				int started = start(sched, subject, result, now);
+				int started =
+					result->had_turn ? 0 : start(sched, subject, result, now);
 
 				err = started < 0 ? started : err;
 				if (started > 0)
