@@ -12,8 +12,13 @@
 
 static const char *find_slot(const struct input *in, struct batch *out)
 {
+	const struct identity_batch *previous = (const void *)in->previous;
 	char path[PATH_MAX]; /* of the function, through the bridges above it */
 
+	/* A card cannot change its slot without registering anew. */
+	if (previous && previous->is_complete && in->device.is_live && in->optional_after &&
+	    in->optional_after->finished_ns < previous->batch.started_ns)
+		return arena_text(&out->arena, entity_text(in->previous->entities.at[0], "slot"));
 	if (batch_check(out, pci_resolve(in, path)))
 		return "";
 	return arena_text(&out->arena, slot_of(in->optional_after, path));

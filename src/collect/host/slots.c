@@ -1,6 +1,5 @@
 #include "collect/host/slots.h"
 
-#include "collect/host/discovery.h"
 #include "collect/line.h"
 #include "kernel/file.h"
 
@@ -51,8 +50,7 @@ static int collect_slots(void *state, const struct input *in, struct batch *out)
 const struct collector slots_collector = {
 	.name = "the PCI slots",
 	.per = PER_HOST,
-	.cadence = CADENCE_ONCE,
-	.after = &discovery_collector,
+	.cadence = CADENCE_SELDOM,
 	.batch_size = sizeof(struct slots_batch),
 	.collect = collect_slots,
 };
