@@ -82,10 +82,10 @@ def test_graphites_rates_add_up_to_the_packets_sent(host, guest):
         collectd.until(lambda values: values[name] == total)
         collectd.stop()
 
-        # A late poll can share its second with the next, which then replaces it.
+        # collectd rounds to seconds. A late poll can share one with the next, which replaces it.
         polls = collectd.history
         rates = {
-            int(new.times[name]): (new[name] - old[name]) / (new.times[name] - old.times[name])
+            round(new.times[name]): (new[name] - old[name]) / (new.times[name] - old.times[name])
             for old, new in zip(polls, polls[1:])
         }
         path = f"{HOSTNAME}.{name.replace('/', '.')}"
