@@ -11,7 +11,7 @@
 enum subject_kind {
 	PER_HOST,
 	PER_DEVICE,
-	PER_FUNCTION, /* on the PCI bus; it outlives its device */
+	PER_FUNCTION, /* on the PCI bus, with or without a device */
 	PER_PROCESS,  /* its key is an owner_id */
 	PER_USER,     /* its key is a uid */
 	SUBJECT_KINDS
@@ -45,7 +45,7 @@ struct input {
 struct collector {
 	const char *name; /* what it reads, as in "reading NAME" */
 	enum subject_kind per;
-	enum subject_kind finds;       /* the subjects that its keys name; PER_HOST for none */
+	enum subject_kind finds;       /* a later kind, that its batches name; PER_HOST for none */
 	const struct collector *after; /* it runs once that one has answered for the same subject */
 	/* An earlier one, of the same subject or the host's, for which it waits only a while. */
 	const struct collector *optional_after;

@@ -64,7 +64,7 @@ static inline uint64_t run_key(const struct subject *subject, const struct colle
 	return hash_mix(subject->key, collector_key(collector));
 }
 
-/* The PCI function at @address, or NULL. Once it has been a subject it stays one. */
+/* The PCI function at @address, or NULL. */
 static inline const struct subject *function_of(const struct poll_state *poll, const char *address)
 {
 	return table_find(&poll->subjects[PER_FUNCTION], hash_text(address));

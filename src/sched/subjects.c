@@ -65,35 +65,35 @@ static int list_devices(struct poll_state *poll)
 	return err;
 }
 
-/* Functions are few and stay listed, so that they are still asked once their device has gone. */
-static int list_functions(struct poll_state *poll)
+/* Lists the functions that a batch names, and adds its processes or users to @keys. */
+static int take_found(struct poll_state *poll, const struct batch *batch, struct keys *keys)
 {
-	int err = 0;
-
-	for (enum subject_kind from = 0; from < PER_FUNCTION; from++)
-		vec_each(finder, &poll->subjects[from])
-			vec_each(result, &finder->results)
-				if (result->collector->finds == PER_FUNCTION && result->batch)
-					vec_each(function, &result->batch->devices)
-						if (!err && poll->subjects[PER_FUNCTION].count <
-								    LIMIT_DEVICES)
-							err = list_subject(poll, PER_FUNCTION,
-									   function->key, function);
-	return err;
+	vec_each(function, &batch->devices)
+		if (list_subject(poll, PER_FUNCTION, function->key, function))
+			return -ENOMEM;
+	vec_each(key, &batch->keys)
+		if (vec_add(keys, *key))
+			return -ENOMEM;
+	return 0;
 }
 
-/* Lists the processes or users that the latest batches name. */
-static int list_keys(struct poll_state *poll, enum subject_kind kind)
+/*
+ * Lists the functions, processes or users that the latest batches name. A function leaves the list
+ * with its device. If it is then found on the bus, or under a new registration, it is a new subject
+ * and so is asked at once: a fatal error may be what took the device away.
+ */
+static int list_found(struct poll_state *poll, enum subject_kind kind)
 {
 	struct keys keys = { 0 };
 	int err = 0;
 
-	for (enum subject_kind from = 0; poll->config->wants_owners && from < SUBJECT_KINDS; from++)
-		vec_each(finder, &poll->subjects[from])
+	if (kind != PER_FUNCTION && !poll->config->wants_owners)
+		return 0;
+	for (enum subject_kind earlier = 0; earlier < kind; earlier++)
+		vec_each(finder, &poll->subjects[earlier])
 			vec_each(result, &finder->results)
-				if (result->collector->finds == kind && result->batch)
-					vec_each(key, &result->batch->keys)
-						err = err ? err : vec_add(&keys, *key);
+				if (!err && result->collector->finds == kind && result->batch)
+					err = take_found(poll, result->batch, &keys);
 	/* An owner_id starts with the start time, so the youngest processes are left out. */
 	keys_sort(&keys);
 	if (kind == PER_PROCESS)
@@ -104,32 +104,15 @@ static int list_keys(struct poll_state *poll, enum subject_kind kind)
 	return err;
 }
 
-/* A fatal error takes a device away, so its function is asked at once, whatever the cadence. */
-static void hurry_functions(struct poll_state *poll)
-{
-	bool has_left = false;
-
-	vec_each(device, &poll->subjects[PER_DEVICE])
-		has_left |= !device->is_listed;
-	if (has_left)
-		vec_each(function, &poll->subjects[PER_FUNCTION])
-			vec_each(result, &function->results)
-				result->next_read_ns = 0;
-}
-
 int subjects_follow(struct poll_state *poll, enum subject_kind kind, struct pool *pool)
 {
-	if (kind == PER_FUNCTION)
-		return list_functions(poll);
 	vec_each(subject, &poll->subjects[kind])
 		subject->is_listed = false;
 
 	int err = kind == PER_HOST     ? list_subject(poll, kind, 0, NULL)
 		  : kind == PER_DEVICE ? list_devices(poll)
-				       : list_keys(poll, kind);
+				       : list_found(poll, kind);
 
-	if (kind == PER_DEVICE)
-		hurry_functions(poll);
 	if (!err)
 		table_drop(&poll->subjects[kind], old, !old->is_listed, free_subject(old, pool));
 	return err;

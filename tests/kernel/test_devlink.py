@@ -65,10 +65,21 @@ def test_a_recovery_stalls_no_other_adapter_and_none_of_its_own_counters(guest, 
     poller.until(lambda poll: poll.device("a0")["counters"]["firmware_errors"] == 0)
 
 
+def with_a0_on_the_bus(guest):
+    """A command's prefix: a stand-in's function is on no bus, and has no class."""
+    function = guest.run("realpath /sys/class/infiniband/a0/device").stdout.strip()
+    script = f"""
+        mount -t tmpfs none /sys/bus/pci/devices && cd /sys/bus/pci/devices && mkdir {FIRST} &&
+        echo 0x020700 > {FIRST}/class && ln -s {function}/driver {function}/infiniband {FIRST} &&
+        exec "$@"
+    """
+    return ["unshare", "--mount", "sh", "-c", script, "sh"]
+
+
 def test_a_function_is_still_asked_when_its_device_is_gone(guest, standins):
     card = InfiniBand("a0", FIRST)
     standins.add(card)
-    poller = Poller(guest, "--slow-interval", 0.2)
+    poller = Poller(guest, "--slow-interval", 0.2, under=with_a0_on_the_bus(guest))
     poller.until(lambda poll: poll.device("a0")["counters"]["firmware_errors"] == 0)
     standins.do("a0 unload")
     poller.until(lambda poll: not poll.device("a0"))
@@ -80,17 +91,37 @@ def test_a_function_is_still_asked_when_its_device_is_gone(guest, standins):
     poller.until(lambda poll: poll.device("a0")["counters"]["firmware_errors"] == 1)
 
 
-def test_a_single_run_finds_such_a_function_on_the_bus(guest, standins):
+def test_a_fatal_error_that_takes_the_device_away_is_told_before_the_next_slow_poll(
+    guest, standins
+):
     standins.add(InfiniBand("a0", FIRST))
-    function = guest.run("realpath /sys/class/infiniband/a0/device").stdout.strip()
-    standins.do("a0 unload")
-    # A stand-in's function is on no bus, and has no class.
-    script = f"""
-        mount -t tmpfs none /sys/bus/pci/devices && cd /sys/bus/pci/devices && mkdir {FIRST} &&
-        echo 0x020700 > {FIRST}/class && ln -s {function}/driver {FIRST}/driver && exec "$@"
-    """
+    poller = Poller(guest, "--slow-interval", "1h", under=with_a0_on_the_bus(guest))
+    poller.until(lambda poll: poll.device("a0")["counters"]["firmware_errors"] == 0)
 
-    under = ["unshare", "--mount", "sh", "-c", script, "sh"]
+    standins.do(f"{FIRST} report fw_fatal", "a0 unload")
+
+    poller.until(lambda poll: "critical reset a0" in findings(poll))
+
+
+def test_a_function_that_has_left_the_bus_is_asked_no_more(guest, standins):
+    standins.add(InfiniBand("a0", FIRST), InfiniBand("a1", SECOND))
+    poller = Poller(guest, "--debug", "--slow-interval", 0.2)
+    poller.until(lambda poll: poll.device("a0")["counters"]["firmware_errors"] == 0)
+    standins.do("a0 remove")
+    poller.until(lambda poll: not poll.device("a0"))
+
+    for _ in range(20):
+        poller.next()
+
+    asked = re.findall(r"(\S+): reading its devlink health reporters", poller.process.stderr.text)
+    assert FIRST in asked and SECOND in asked[-8:] and FIRST not in asked[-8:]
+
+
+def test_a_single_run_finds_a_function_without_a_device_on_the_bus(guest, standins):
+    standins.add(InfiniBand("a0", FIRST))
+    under = with_a0_on_the_bus(guest)
+    standins.do("a0 unload")
+
     log = rdmastat(guest, "-f", "json", "--debug", "--deadline", 30, under=under).stderr
 
     assert re.search(f"{FIRST}: reading its devlink health reporters took", log)
