@@ -8,13 +8,14 @@
 #include <stdlib.h>
 
 /* The largest round the kernel makes. Each round recounts from the start, so fewer is faster. */
-#define RECEIVE_BYTES 32768
+#define LARGE_ROUND_BYTES 32768
 
 struct netlink {
 	struct mnl_socket *mnl; /* NULL if it could not be opened; the next request tries again */
 	int protocol;
 	uint32_t seq;
-	alignas(struct nlmsghdr) char buffer[RECEIVE_BYTES];
+	size_t receive_bytes;
+	alignas(struct nlmsghdr) char buffer[];
 };
 
 /* Opens the socket afresh. A reply is queued before its request returns, so none is waited for. */
@@ -93,7 +94,8 @@ int netlink_ask(struct netlink *socket, union request *request, reply_handler ha
 	if (mnl_socket_sendto(socket->mnl, request, request->header.nlmsg_len) < 0)
 		return -errno;
 	do {
-		ssize_t size = mnl_socket_recvfrom(socket->mnl, socket->buffer, RECEIVE_BYTES);
+		ssize_t size =
+			mnl_socket_recvfrom(socket->mnl, socket->buffer, socket->receive_bytes);
 
 		status = size < 0 ? -errno
 				  : netlink_unpack((struct payload){ socket->buffer, (size_t)size },
@@ -108,17 +110,20 @@ int netlink_ask(struct netlink *socket, union request *request, reply_handler ha
 }
 
 /* The caller frees *out, also after a failure. */
-static int socket_new(int protocol, struct netlink **out)
+static int socket_new(int protocol, size_t receive_bytes, struct netlink **out)
 {
-	if (!(*out = malloc(sizeof(**out))))
+	if (!(*out = malloc(sizeof(**out) + receive_bytes)))
 		return -ENOMEM;
-	(*out)->protocol = protocol;
-	(*out)->mnl = NULL;
-	(*out)->seq = 0;
+	**out = (struct netlink){ .protocol = protocol, .receive_bytes = receive_bytes };
 	return connect_socket(*out);
 }
 
-static void socket_free(struct netlink *socket)
+int netlink_open_for_small_rounds(struct netlink **out)
+{
+	return socket_new(NETLINK_RDMA, (size_t)MNL_SOCKET_BUFFER_SIZE, out);
+}
+
+void netlink_close(struct netlink *socket)
 {
 	if (socket && socket->mnl)
 		mnl_socket_close(socket->mnl);
@@ -130,14 +135,14 @@ int netlink_take(struct netlink_stock *stock, struct netlink **out)
 	for (size_t i = 0; i < NETLINK_SPARES; i++)
 		if ((*out = atomic_exchange(&stock->spares[i], NULL)))
 			return 0;
-	return socket_new(NETLINK_RDMA, out);
+	return socket_new(NETLINK_RDMA, LARGE_ROUND_BYTES, out);
 }
 
 void netlink_give_back(struct netlink_stock *stock, struct netlink *socket)
 {
 	for (size_t i = 0; socket && i < NETLINK_SPARES; i++)
 		socket = atomic_exchange(&stock->spares[i], socket);
-	socket_free(socket);
+	netlink_close(socket);
 }
 
 void netlink_stock_fill(struct netlink_stock *stock)
@@ -153,7 +158,7 @@ void netlink_stock_fill(struct netlink_stock *stock)
 void netlink_stock_free(struct netlink_stock *stock)
 {
 	for (size_t i = 0; i < NETLINK_SPARES; i++)
-		socket_free(stock->spares[i]);
+		netlink_close(stock->spares[i]);
 }
 
 union request genl_request(uint8_t command)
@@ -200,21 +205,21 @@ int genl_ask(struct netlink_stock *stock, enum genl_family family, union request
 	     reply_handler handle, void *context)
 {
 	struct netlink *socket = NULL;
-	int err = socket_new(NETLINK_GENERIC, &socket);
+	int err = socket_new(NETLINK_GENERIC, LARGE_ROUND_BYTES, &socket);
 	int id = err ? err : find_family(socket, family, &stock->family_ids[family]);
 
 	request->header.nlmsg_type = (uint16_t)id;
 	err = id < 0 ? id : netlink_ask(socket, request, handle, context);
-	socket_free(socket);
+	netlink_close(socket);
 	return err;
 }
 
 int dcb_ask(union request *request, reply_handler handle, void *context)
 {
 	struct netlink *socket = NULL;
-	int err = socket_new(NETLINK_ROUTE, &socket);
+	int err = socket_new(NETLINK_ROUTE, LARGE_ROUND_BYTES, &socket);
 
 	err = err ? err : netlink_ask(socket, request, handle, context);
-	socket_free(socket);
+	netlink_close(socket);
 	return err;
 }

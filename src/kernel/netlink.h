@@ -22,6 +22,14 @@ union request netlink_request(uint16_t type, uint16_t flags);
 /* An RDMA netlink socket, which serves one thread at a time. */
 struct netlink;
 
+/*
+ * The kernel clears as much memory for each round of a dump as the socket has ever offered, and the
+ * list of devices takes a round for each. The caller closes *out, also after a failure.
+ */
+int netlink_open_for_small_rounds(struct netlink **out);
+/* Accepts NULL. */
+void netlink_close(struct netlink *socket);
+
 /* Returns 0 only for a complete answer: a dump that ends in an error gives that error. */
 int netlink_ask(struct netlink *socket, union request *request, reply_handler handle,
 		void *context);

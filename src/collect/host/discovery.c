@@ -102,23 +102,20 @@ static void forget(struct discovery *self)
 	self->signature = 0;
 }
 
-static int ask_netlink(struct discovery *self, uint64_t before)
+static int ask_netlink(struct discovery *self, struct netlink **socket, uint64_t before)
 {
-	struct netlink_stock *sockets = &self->env->sockets;
-	struct netlink *socket = NULL;
-	int err = netlink_take(sockets, &socket);
+	int err = *socket ? 0 : netlink_open_for_small_rounds(socket);
 
 	/* The dump is no snapshot, so a change is believed only when two dumps agree. */
 	for (unsigned dumps = 0; !err && dumps < MOST_DUMPS; dumps++) {
 		forget(self);
-		err = nldev_list_devices(socket, on_netlink_device, self);
+		err = nldev_list_devices(*socket, on_netlink_device, self);
 		if (self->signature == before)
 			break;
 		before = self->signature;
 	}
-	netlink_give_back(sockets, socket);
 	if (!err)
-		netlink_stock_fill(sockets);
+		netlink_stock_fill(&self->env->sockets);
 	return err;
 }
 
@@ -182,9 +179,9 @@ static int collect_devices(void *state, const struct input *in, struct batch *ou
 	bool netlink_worked = last && last->devices.count && last->devices.at[0].has_netlink;
 	int netlink_error = -ENOENT, sysfs_error = 0;
 
-	(void)state;
 	if (netlink_worked || should_ask_netlink(&self))
-		netlink_error = batch_check(out, ask_netlink(&self, last ? last->signature : 0));
+		netlink_error =
+			batch_check(out, ask_netlink(&self, state, last ? last->signature : 0));
 	/* In exclusive netns mode, a container's netlink lacks the devices of its host's sysfs. */
 	if (netlink_error || !self.seen) {
 		forget(&self);
@@ -215,9 +212,16 @@ static int collect_devices(void *state, const struct input *in, struct batch *ou
 	return 0;
 }
 
+static void free_socket(void *state)
+{
+	netlink_close(*(struct netlink **)state);
+}
+
 const struct collector discovery_collector = {
 	.name = "the list of devices",
 	.per = PER_HOST,
+	.state_size = sizeof(struct netlink *),
 	.batch_size = sizeof(struct discovery_batch),
 	.collect = collect_devices,
+	.free = free_socket,
 };
