@@ -64,7 +64,6 @@ void counter_set(struct counters *counters, struct counter *counter, uint64_t va
 				   (counter->is_traffic || counter->metric->flags & ERRORS));
 	if (value < counter->value && counter->origin != FROM_DRIVER &&
 	    !counters->kind.is_ethernet) {
-		counters->clears++;
 		counters->polls_after_clear = SLOW_INTERVALS_AFTER_A_CLEAR *
 					      config->slow_interval_ns / config->interval_ns;
 		counters->has_news = true;
@@ -74,6 +73,7 @@ void counter_set(struct counters *counters, struct counter *counter, uint64_t va
 	else if (!counter->time_ns) /* It takes a second read to tell whether it moves. */
 		counter->busy_polls = 1;
 	counter->stands = false;
+	counter->polls_standing = 0;
 	counter->present = value != UINT64_MAX || !counter->all_ones_is_absent;
 	counter->value = value;
 	counter->error = 0;
@@ -149,6 +149,31 @@ static bool is_vital(const struct counter *counter)
 	return counter->is_traffic || counter->origin == FROM_DRIVER;
 }
 
+/*
+ * On InfiniBand, link_downed shows a flap that was over between two polls, and the speed may change
+ * with link_error_recovery. Damage is lost if another program clears it before we have read it. A
+ * bad cable shows first in symbol_error, whose rise has all the others read.
+ */
+static unsigned most_polls_standing(const struct counters *counters, const struct counter *counter)
+{
+	bool is_lean = counters->env->config.preset;
+
+	if (is_vital(counter))
+		return 0;
+	switch (counters->kind.is_ethernet ? NO_LINK_ERROR : counter->metric->link_error) {
+	case LINK_DOWNED:
+		return 0;
+	case LINK_RECOVERY:
+		return 1;
+	case LINK_SYMBOL_ERROR:
+		return is_lean ? UNTIL_A_SLOW_POLL : 0;
+	case LINK_RCV_ERRORS:
+		return is_lean ? UNTIL_A_SLOW_POLL : 2;
+	default:
+		return UNTIL_A_SLOW_POLL;
+	}
+}
+
 static void plan_counter(const struct counters *counters, struct counter *counter)
 {
 	const struct config *config = &counters->env->config;
@@ -165,9 +190,7 @@ static void plan_counter(const struct counters *counters, struct counter *counte
 		counter->maximum = never_saturates ? 0 : (UINT64_C(1) << standard->bits) - 1;
 	}
 	counter->is_traffic = alias_is_term(name) && !(counter->metric->flags & ERRORS);
-	/* On InfiniBand, link_downed shows a flap that was over between two polls. */
-	counter->may_stand = !is_vital(counter) && (counters->kind.is_ethernet ||
-						    counter->metric->link_error != LINK_DOWNED);
+	counter->most_polls_standing = most_polls_standing(counters, counter);
 	counter->shown = is_shown(counters, counter->metric);
 
 	/* The lean preset counts the ceilings only of what it reads anyway. */
@@ -314,17 +337,10 @@ void counters_begin_poll(struct counters *counters, bool is_slow_poll)
 	is_slow_poll |= counters->polls_after_clear > 0;
 	counters->polls_after_clear -= counters->polls_after_clear > 0;
 	vec_each(counter, &counters->all) {
-		/*
-		 * link_error_recovery is read on every second poll, since the speed may change with
-		 * it.
-		 */
-		bool is_recovery_due = counter->stands && counter->present &&
-				       !counters->kind.is_ethernet &&
-				       counter->metric->link_error == LINK_RECOVERY;
-		bool is_quiet = !counter->busy_polls && !is_slow_poll && !is_recovery_due;
+		bool may_stand = counter->polls_standing++ < counter->most_polls_standing;
 
-		counter->stands =
-			is_quiet && (counter->error || (counter->may_stand && counter->present));
+		counter->stands = !counter->busy_polls && !is_slow_poll &&
+				  (counter->error || (may_stand && counter->present));
 		counter->present &= counter->stands;
 		counter->has_moved = false;
 		counter->busy_polls -= counter->busy_polls > 0;

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <limits.h>
+
 #include "collect/env.h"
 #include "kernel/file.h"
 #include "kernel/nldev.h"
@@ -32,6 +34,8 @@ static inline const char *counter_dir(enum counter_origin origin)
 					 : "counters_ext";
 }
 
+#define UNTIL_A_SLOW_POLL UINT_MAX
+
 struct counter {
 	uint64_t name_hash;
 	const struct metric *metric;
@@ -40,11 +44,14 @@ struct counter {
 	unsigned scale;
 	uint64_t maximum; /* at which it saturates; 0 if it does not */
 	bool shown, needed, is_traffic;
-	bool may_stand; /* its read is a command, which is saved for as long as it does not move */
+	/* While it does not move, its read, which is a command, is saved in so many polls in a row.
+	 */
+	unsigned most_polls_standing;
 
 	/* For this many more it is read on each, even if it may stand or fails. */
 	uint64_t busy_polls;
-	bool stands; /* in this poll it is not read, and keeps its value or its error */
+	bool stands;		 /* in this poll it is not read, and keeps its value or its error */
+	unsigned polls_standing; /* since it was last read */
 	bool present;
 	bool has_moved; /* in this poll */
 	uint64_t value, time_ns;
@@ -82,7 +89,6 @@ struct counters {
 	bool has_news; /* in this poll, which makes it worth reading those that stand */
 	const struct counter *downs,
 		*recoveries;	    /* InfiniBand's two, or NULL; valid while planned */
-	uint64_t clears;	    /* how often a standard counter was seen to fall */
 	uint64_t polls_after_clear; /* for this many more, no counter stands */
 	bool planned;
 	bool needs_driver; /* a counter FROM_DRIVER is needed */

@@ -239,30 +239,83 @@ TEST(a_counter_is_read_while_it_moves_and_stands_while_it_does_not)
 {
 	open_port(NO_LINES);
 	have("port_xmit_data", FROM_STANDARD, 0);
-	have("symbol_error", FROM_STANDARD, 5)->time_ns = 1;
+	have("port_xmit_discards", FROM_STANDARD, 5)->time_ns = 1;
 	assert_int_equal(counters_plan(&counters), 0);
-	assert_true(is_read("symbol_error", 5, false));
-	assert_false(is_read("symbol_error", 9, false));
-	assert_int_equal(sampled("symbol_error")->total, 5);
-	assert_true(is_read("symbol_error", 9, true));
+	assert_true(is_read("port_xmit_discards", 5, false));
+	assert_false(is_read("port_xmit_discards", 9, false));
+	assert_int_equal(sampled("port_xmit_discards")->total, 5);
+	assert_true(is_read("port_xmit_discards", 9, true));
 	assert_true(counters.has_news);
 	for (int second = 0; second < 60; second++)
-		assert_true(is_read("symbol_error", 9, false));
-	assert_false(is_read("symbol_error", 9, false));
+		assert_true(is_read("port_xmit_discards", 9, false));
+	assert_false(is_read("port_xmit_discards", 9, false));
 	close_port();
 }
 
 TEST(one_counter_is_always_read_to_show_that_the_adapter_answers)
 {
 	open_port(NO_LINES);
-	have("symbol_error", FROM_STANDARD, 5)->time_ns = 1;
+	have("port_xmit_discards", FROM_STANDARD, 5)->time_ns = 1;
 	assert_int_equal(counters_plan(&counters), 0);
 	for (int poll = 0; poll < 5; poll++)
-		assert_true(is_read("symbol_error", 5, false));
+		assert_true(is_read("port_xmit_discards", 5, false));
 	close_port();
 }
 
-GROUP(CASE(a_counter_is_read_while_it_moves_and_stands_while_it_does_not),
+/* In how many of twelve polls, none of them slow, a counter that does not move is read. */
+static int reads_of(const char *name, const char *const *lines, bool is_ethernet)
+{
+	int reads = 0;
+
+	open_port(lines);
+	counters_set_kind(&counters, (struct port_kind){ .is_ethernet = is_ethernet });
+	have("port_xmit_data", FROM_STANDARD, 0);
+	have(name, FROM_STANDARD, 5)->time_ns = 1;
+	assert_int_equal(counters_plan(&counters), 0);
+	assert_true(is_read(name, 5, true));
+	for (int poll = 0; poll < 12; poll++)
+		reads += is_read(name, 5, false);
+	close_port();
+	return reads;
+}
+
+TEST(what_can_make_an_infiniband_port_critical_does_not_wait_for_a_slow_poll)
+{
+	static const struct {
+		const char *name;
+		int reads, lean_reads;
+	} rows[] = { { "link_downed", 12, 12 },
+		     { "symbol_error", 12, 0 },
+		     { "port_rcv_errors", 4, 0 },
+		     { "link_error_recovery", 6, 6 },
+		     { "local_link_integrity_errors", 0, 0 } };
+
+	for (size_t i = 0; i < LENGTH(rows); i++) {
+		assert_int_equal(reads_of(rows[i].name, NO_LINES, false), rows[i].reads);
+		assert_int_equal(reads_of(rows[i].name, LINES("Preset", "lean"), false),
+				 rows[i].lean_reads);
+		assert_int_equal(reads_of(rows[i].name, NO_LINES, true), 0);
+	}
+}
+
+/* A new counter may have moved the others in memory, and planning anew may fail. */
+TEST(no_common_name_is_looked_up_in_a_plan_that_is_out_of_date)
+{
+	open_port(NO_LINES);
+	have("port_rcv_packets", FROM_STANDARD, 5)->time_ns = 1;
+	assert_int_equal(counters_plan(&counters), 0);
+	assert_true(is_read("port_rcv_packets", 6, false));
+	assert_true(counters_have_moved(&counters, RX_PKTS));
+	have("a_late_counter", FROM_DRIVER, 0);
+	assert_false(counters_have_moved(&counters, RX_PKTS));
+	assert_int_equal(counters_plan(&counters), 0);
+	assert_true(counters_have_moved(&counters, RX_PKTS));
+	close_port();
+}
+
+GROUP(CASE(what_can_make_an_infiniband_port_critical_does_not_wait_for_a_slow_poll),
+      CASE(no_common_name_is_looked_up_in_a_plan_that_is_out_of_date),
+      CASE(a_counter_is_read_while_it_moves_and_stands_while_it_does_not),
       CASE(one_counter_is_always_read_to_show_that_the_adapter_answers),
       CASE(every_row_of_the_table_gives_its_sum), CASE(sources_are_preferred_in_order),
       CASE(a_source_stays_once_chosen),

@@ -1,13 +1,12 @@
 #include "collect/port/link.h"
 
-#include "base/hash.h"
 #include "collect/line.h"
 #include "collect/netdev/netdev_search.h"
 #include "kernel/nldev.h"
 #include "kernel/sysfs.h"
 
-/* A clear that leaves no trace can hide a retrain, so the rate is never older than this. */
-#define SLOW_INTERVALS_OF_A_RATE 10
+/* A clear can hide a retrain that has left no other trace, so the rate is never older than this. */
+#define SLOW_POLLS_OF_A_RATE 10
 
 static bool ask_netlink(struct link *link, struct dev_reader *reader)
 {
@@ -89,11 +88,11 @@ bool link_has_kept_carrier(struct link_reader *self, struct dev_reader *reader)
 	       (strcmp(state, "up") == 0 || strcmp(state, "unknown") == 0);
 }
 
-void link_read_rate(struct link_reader *self, struct dev_reader *reader, const uint64_t *retrains)
+void link_read_rate(struct link_reader *self, struct dev_reader *reader, bool may_have_changed,
+		    bool is_slow_poll)
 {
 	const struct config *config = &reader->env->config;
 	struct link *link = &self->now;
-	uint64_t fingerprint = hash_mix(hash_mix(link->state, link->lid), retrains ? *retrains : 0);
 	char text[64];
 
 	link->rate_error = 0;
@@ -101,11 +100,11 @@ void link_read_rate(struct link_reader *self, struct dev_reader *reader, const u
 		link->speed_bps = 0;
 		return;
 	}
-	if (link->speed_bps && fingerprint == self->rate_fingerprint && retrains &&
-	    reader->device.is_live && config->slow_interval_ns > config->interval_ns &&
-	    reader->out->started_ns <
-		    self->rate_read_ns + SLOW_INTERVALS_OF_A_RATE * config->slow_interval_ns)
+	self->rate_age += is_slow_poll;
+	if (link->speed_bps && !may_have_changed && self->rate_age < SLOW_POLLS_OF_A_RATE &&
+	    reader->device.is_live && config->slow_interval_ns > config->interval_ns)
 		return;
+	self->rate_age = 0;
 	link->speed_bps = 0;
 	link->rate_error =
 		dev_read(reader, link->port, ".", "rate", &self->rate_file, text, sizeof(text));
@@ -115,6 +114,4 @@ void link_read_rate(struct link_reader *self, struct dev_reader *reader, const u
 	if (!link_is_infiniband(link) ||
 	    !sysfs_parse_link_mode(text, link->mode, sizeof(link->mode)))
 		link->mode[0] = '\0';
-	self->rate_fingerprint = fingerprint;
-	self->rate_read_ns = reader->out->started_ns;
 }

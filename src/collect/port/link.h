@@ -24,8 +24,7 @@ struct link {
 struct link_reader {
 	struct link now;
 	struct kept_file rate_file;
-	uint64_t rate_fingerprint; /* what was true of the link when its rate was last read */
-	uint64_t rate_read_ns;
+	unsigned rate_age;	/* in slow polls */
 	uint64_t carrier_downs; /* of its netdev, when last looked at */
 	bool needs_state;	/* whatever is selected */
 };
@@ -37,11 +36,10 @@ void link_read(struct link_reader *self, struct dev_reader *reader, bool is_new,
  * no command and no lock.
  */
 bool link_has_kept_carrier(struct link_reader *self, struct dev_reader *reader);
-/*
- * Reading the rate costs as much as the state, so it is read again only after the link may have
- * retrained. @retrains is how often it has, or NULL if nothing counts that.
+/* Reading the rate costs as much as the state, so the last one stands unless it @may_have_changed.
  */
-void link_read_rate(struct link_reader *self, struct dev_reader *reader, const uint64_t *retrains);
+void link_read_rate(struct link_reader *self, struct dev_reader *reader, bool may_have_changed,
+		    bool is_slow_poll);
 
 static inline bool link_is_infiniband(const struct link *link)
 {

@@ -65,10 +65,7 @@ static void describe_link(struct entity *port, const struct link *link)
 	}
 }
 
-/*
- * An InfiniBand link cannot change its speed without going down or through recovery. A clear may
- * have hidden either, so it changes the count too.
- */
+/* An InfiniBand link cannot change its speed without going down or through recovery. */
 static bool count_retrains(const struct port *port, uint64_t *retrains)
 {
 	const struct counter *downs = port->counters.downs, *recoveries = port->counters.recoveries;
@@ -77,7 +74,7 @@ static bool count_retrains(const struct port *port, uint64_t *retrains)
 	    !downs->present || !recoveries->present || counter_is_saturated(downs) ||
 	    counter_is_saturated(recoveries))
 		return false;
-	*retrains = downs->value + recoveries->value + (port->counters.clears << 32);
+	*retrains = downs->value + recoveries->value;
 	return true;
 }
 
@@ -116,8 +113,10 @@ static bool read_sources(struct port_set *set, struct port *port, bool is_slow_p
 	/* What a link counts while it fails or trains must not be dated to when it is up again. */
 	if (link->has_news)
 		port_read_standing(set, port);
+	/* A clear can hide a retrain, but not the retries or the pause in traffic that it causes.
+	 */
 	link_read_rate(&port->link, &set->reader,
-		       count_retrains(port, &retrains) ? &retrains : NULL);
+		       link->has_news || !count_retrains(port, &retrains), is_slow_poll);
 	return has_plan;
 }
 

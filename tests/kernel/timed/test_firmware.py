@@ -1,9 +1,12 @@
 """What a poll costs the adapter, and that saving commands hides nothing."""
 
+import re
+
 import pytest
 
 from support.either import both_front_ends
 from support.owners import Verbs
+from support.product import RDMASTAT
 from support.scenario import Scenario
 from support.scripts import play, queries
 from support.standin import DOWN, ACTIVE, FIRMWARE, GBPS, InfiniBand, Roce, Switchdev
@@ -141,13 +144,14 @@ def test_the_errors_of_training_are_dated_to_the_flap(guest, standins, is_seen_d
     script = f"""
         sleep 2.5; {set_off("pma link_downed 1")}
         sleep 1; {set_off(f"state {DOWN}", "pma link_downed 2")}; sleep {int(is_seen_down)}
-        {set_off("pma symbol_error 900", f"state {ACTIVE}")}; sleep 8
+        {set_off("pma local_link_integrity_errors 9", f"state {ACTIVE}")}; sleep 8
     """
 
     _, polls, _ = play("poller", guest, script, slow_interval=8)
 
-    assert polls[4 + is_seen_down]["rdma-a0-1/derive-symbol_error"] == 900
-    assert {poll["rdma_port-a0-1/gauge-health"] for poll in polls[5 + is_seen_down :]} == {1}
+    assert polls[4 + is_seen_down]["rdma-a0-1/derive-local_link_integrity_errors"] == 9
+    assert polls[-1]["rdma_port-a0-1/gauge-health_flapping"] == 1
+    assert not any("rdma_port-a0-1/gauge-health_link_errors" in poll for poll in polls)
 
 
 def test_a_flap_on_ethernet_shows_at_the_next_poll(guest, standins):
@@ -174,13 +178,13 @@ def test_counters_that_keep_moving_have_true_rates_in_each_poll(guest, standins,
     for name in "port_xmit_wait", "fec_corrected_bits":
         assert rates(tracks["a0", name]) == pytest.approx([10**5] * 9, rel=0.03)
     assert rates(tracks["a0", "rx_pause"])[4:] == pytest.approx([10**5] * 5, rel=0.03)
-    assert rates(tracks["a0", "symbol_error"]) == [0] * 9
+    assert rates(tracks["a0", "VL15_dropped"]) == [0] * 9
 
 
 @pytest.mark.parametrize(
     "card, source, name",
     [
-        (InfiniBand("a0"), "symbol_error", "symbol_error"),
+        (InfiniBand("a0"), "port_xmit_discards", "tx_drops"),
         (Roce("a0", "p0"), "rx_crc_errors_phy", "rx_errors"),
     ],
     ids=["infiniband", "roce"],
@@ -200,12 +204,13 @@ def test_a_quiet_counter_s_first_rise_is_a_minute_late_at_most(guest, standins, 
 @pytest.mark.parametrize(
     "card, source, sign, name",
     [
-        (InfiniBand("a0"), "symbol_error", "add packet_seq_err 1", "symbol_error"),
+        (InfiniBand("a0"), "port_xmit_discards", "add packet_seq_err 1", "tx_drops"),
+        (InfiniBand("a0"), "VL15_dropped", "add symbol_error 1", "VL15_dropped"),
         (Roce("a0", "p0"), "rx_crc_errors_phy", "add out_of_sequence 1", "rx_errors"),
         (Roce("a0", "p0"), "rx_crc_errors_phy", "fec uncorrectable_blocks 1", "rx_errors"),
         (Roce("a0", "p0"), "rx_prio3_pause", "add rx_pause_ctrl_phy 7", "rx_pause_prio3"),
     ],
-    ids=["lost-packet", "lost-frame", "lost-block", "pause"],
+    ids=["lost-packet", "bad-symbol", "lost-frame", "lost-block", "pause"],
 )
 def test_what_is_read_anyway_wakes_a_quiet_counter(guest, standins, card, source, sign, name):
     carrying(standins, card, *CORRECTING * isinstance(card, Roce))
@@ -215,24 +220,52 @@ def test_what_is_read_anyway_wakes_a_quiet_counter(guest, standins, card, source
     assert [poll[f"rdma-a0-1/derive-{name}"] for poll in polls] == [0, 0, 0, 0, 7]
 
 
-@pytest.mark.parametrize("is_seen, polls_late", [(True, 0), (False, 16)])
-def test_a_retrain_that_a_clear_has_hidden_shows(guest, standins, is_seen, polls_late):
+@pytest.mark.parametrize(
+    "trace, polls_late",
+    [(["pma port_xmit_wait 0"], 0), (["add local_ack_timeout_err 1"], 0), ([], 15)],
+    ids=["a-counter-fell", "a-packet-was-lost", "no-trace"],
+)
+def test_a_retrain_that_a_clear_has_hidden_shows(guest, standins, trace, polls_late):
     carrying(standins, InfiniBand("a0"), "port_xmit_wait")
-    retrain = set_off(f"speed {GBPS[40]}", *["pma port_xmit_wait 0"] * is_seen)
+    retrain = set_off(f"speed {GBPS[40]}", *trace)
 
     _, polls, _ = play("poller", guest, f"sleep 4.5; {retrain}; sleep 18", slow_interval=2)
 
-    assert speeds(polls)[4] == 100 * GIGA and speeds(polls)[5 + polls_late] == 40 * GIGA
+    assert speeds(polls).index(40 * GIGA) == 5 + polls_late
 
 
-def test_after_a_clear_the_next_one_hides_no_errors(guest, standins):
+@pytest.mark.parametrize(
+    "name, signs, options, seconds",
+    [
+        ("symbol_error", [], {}, 10),
+        ("port_rcv_errors", [], {}, 30),
+        ("port_rcv_errors", ["add symbol_error 1"], {}, 10),
+        ("port_rcv_errors", ["add out_of_sequence 1"], {}, 10),
+        ("symbol_error", ["add out_of_sequence 1"], LEAN, 10),
+    ],
+    ids=["symbols", "packets", "packets-by-symbols", "packets-by-loss", "lean-by-loss"],
+)
+def test_damage_is_seen_before_another_program_clears_it(
+    guest, standins, name, signs, options, seconds
+):
+    carrying(standins, InfiniBand("a0"))
+    damage, clear = set_off(f"pma {name} 5000", *signs), set_off(f"pma {name} 0")
+    script = f"sleep 65; {damage}; sleep {seconds}; {clear}; sleep 60"
+
+    _, polls, _ = play("poller", guest, script, interval=10, **options)
+
+    assert max(poll[f"rdma-a0-1/derive-{name}"] for poll in polls) == 5000
+    assert polls[-1]["rdma_port-a0-1/gauge-health"] == 2
+
+
+def test_after_a_clear_the_next_one_hides_no_other_counter(guest, standins):
     carrying(standins, InfiniBand("a0"), "port_xmit_wait")
-    clear = set_off("pma port_xmit_wait 0", "pma symbol_error 0")
-    script = f"sleep 35; {clear}; sleep 90; {set_off('pma symbol_error 5000')}; sleep 30; {clear}"
+    clear = set_off("pma port_xmit_wait 0", "pma VL15_dropped 0")
+    script = f"sleep 35; {clear}; sleep 90; {set_off('pma VL15_dropped 5000')}; sleep 30; {clear}"
 
     _, polls, _ = play("poller", guest, script, interval=10)
 
-    assert polls[13]["rdma-a0-1/derive-symbol_error"] == 5000
+    assert polls[13]["rdma-a0-1/derive-VL15_dropped"] == 5000
 
 
 def test_when_a_small_request_fails_the_large_one_is_sent(guest, standins):
@@ -256,14 +289,24 @@ def test_a_large_reply_that_repeats_the_last_one_takes_no_total_back(guest, stan
 
 def test_a_slow_interval_of_one_poll_reads_everything(guest, standins):
     carrying(standins, InfiniBand("a0"))
-    script = f"sleep 3.5; {set_off('pma VL15_dropped 7', f'speed {GBPS[40]}')}; sleep 1"
+    changes = set_off("pma VL15_dropped 7", f"speed {GBPS[40]}")
 
-    last = play("poller", guest, script, slow_interval=1)[1][4]
+    _, polls, _ = play("poller", guest, f"sleep 3.5; {changes}; sleep 1", slow_interval=1)
 
-    assert (last["rdma-a0-1/derive-VL15_dropped"], speeds([last])) == (7, [40 * GIGA])
+    assert [poll["rdma-a0-1/derive-VL15_dropped"] for poll in polls] == [0, 0, 0, 0, 7]
+    assert speeds(polls) == [100 * GIGA] * 4 + [40 * GIGA]
 
 
-@pytest.mark.parametrize("options", [{}, {"metric": "symbol_error"}], ids=["all", "only-quiet"])
+def test_a_slow_interval_of_one_poll_reads_the_pkeys_too(guest, standins):
+    carrying(standins, InfiniBand("a0"))
+    scenario = Scenario(guest, f"sleep 2.5; {set_off('pkey 1 0x8002')}; sleep 1")
+
+    output = scenario.start([RDMASTAT, "-f", "json", "--slow-interval", 1, 1]).wait().stdout
+
+    assert re.findall(r'"pkeys":"(.*?)"', output) == ["0xffff"] * 3 + ["0xffff,0x8002"]
+
+
+@pytest.mark.parametrize("options", [{}, {"metric": "VL15_dropped"}], ids=["all", "only-quiet"])
 def test_a_total_stands_only_while_the_adapter_answers(guest, standins, options):
     carrying(standins, InfiniBand("a0"))
     standins.do("a0 sensors")
@@ -273,7 +316,7 @@ def test_a_total_stands_only_while_the_adapter_answers(guest, standins, options)
 
     _, polls, _ = play("poller", guest, f"{script}; sleep 1", **options)
 
-    errors = [poll.get("rdma-a0-1/derive-symbol_error") for poll in polls]
+    errors = [poll.get("rdma-a0-1/derive-VL15_dropped") for poll in polls]
     assert errors == [0] * 4 + [None] * 5 + [0]
     assert not any("rdma_device-a0/gauge-temperature_celsius" in poll for poll in polls[4:9])
 

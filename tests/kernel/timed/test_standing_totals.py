@@ -14,17 +14,17 @@ from support.standin import InfiniBand
 pytestmark = pytest.mark.kernel("6.12")
 
 INTERVAL, POLLS = 10, 20
-# Errors come at 65 s, just after a slow poll, and are read at 120 s. The waits never stop.
-SCRIPT = "sleep 65; echo a0:1 add symbol_error 90 > /proc/standin; sleep 130"
-ERRORS = [0] * 11 + [90] + [0] * 7
+# Discards come at 65 s, just after a slow poll, and are read at 120 s. The waits never stop.
+SCRIPT = "sleep 65; echo a0:1 add port_xmit_discards 90 > /proc/standin; sleep 130"
+DISCARDS = [0] * 11 + [90] + [0] * 7
 WAITS = pytest.approx([10**6] * (POLLS - 1), rel=0.01)
-NAMES = "symbol_error", "port_xmit_wait", "temperature_celsius"
+NAMES = "port_xmit_discards", "port_xmit_wait", "temperature_celsius"
 # collectd tells of each series that stays away for two of its intervals.
 WATCH_FOR_MISSING = """
 LoadPlugin threshold
 <Plugin threshold>
   <Type "derive">
-    Instance "symbol_error"
+    Instance "port_xmit_discards"
   </Type>
   <Type "gauge">
     Instance "temperature_celsius"
@@ -60,9 +60,9 @@ def test_carbon(host, scenario):
     with Carbon(host, "1s:20m") as carbon:
         kept = [line for line in lines if line[0].endswith(NAMES) and "module" not in line[0]]
         carbon.send("".join(f"{path} {value} {int(at) + shift}\n" for path, value, at in kept))
-        errors, waits, _ = eventually(stored, "a point for each poll")
+        discards, waits, _ = eventually(stored, "a point for each poll")
 
-    assert [rate * INTERVAL for rate in errors] == pytest.approx(ERRORS, rel=0.01)
+    assert [rate * INTERVAL for rate in discards] == pytest.approx(DISCARDS, rel=0.01)
     assert waits == WAITS
 
 
@@ -74,7 +74,7 @@ def test_influxdb(host, scenario):
             rows = influx.query("native", f"SELECT {expression} AS x FROM {measurement}")
             return [row["x"] for row in rows]
 
-        assert column("difference(symbol_error)") == ERRORS
+        assert column("difference(port_xmit_discards)") == DISCARDS
         assert column("derivative(port_xmit_wait, 1s)") == WAITS
         assert len(column("temperature_celsius", "rdma_device")) == POLLS
 
@@ -94,7 +94,7 @@ def test_prometheus(host, scenario):
             ((_, found),) = prometheus.query(query, start + INTERVAL, end, f"{INTERVAL}s")
             return found
 
-        assert values("idelta(rdma_port_symbol_error_total[15s])") == ERRORS
+        assert values("idelta(rdma_port_port_xmit_discards_total[15s])") == DISCARDS
         assert values("irate(rdma_port_port_xmit_wait_total[15s])") == WAITS
         assert values("count_over_time(rdma_device_temperature_celsius[15s])") == [2] * (POLLS - 1)
 
@@ -104,9 +104,9 @@ def test_collectd_misses_no_series(scenario):
 
     polls, _ = scenario.play(collectd)
 
-    totals = [poll["rdma-a0-1/derive-symbol_error"] for poll in polls]
+    totals = [poll["rdma-a0-1/derive-port_xmit_discards"] for poll in polls]
     assert len(totals) >= POLLS - 1
-    assert [after - before for before, after in zip(totals, totals[1:])] == ERRORS[
+    assert [after - before for before, after in zip(totals, totals[1:])] == DISCARDS[
         : len(totals) - 1
     ]
     assert not re.search("has not been updated|too old", collectd.process.stderr.text)
