@@ -106,6 +106,12 @@ bool text_find_kib(const char *text, const char *key, uint64_t *bytes)
 	return true;
 }
 
+static const char digit_pairs[] = "0001020304050607080910111213141516171819"
+				  "2021222324252627282930313233343536373839"
+				  "4041424344454647484950515253545556575859"
+				  "6061626364656667686970717273747576777879"
+				  "8081828384858687888990919293949596979899";
+
 size_t text_put_u64(char *out, uint64_t value)
 {
 	if (value < 10) {
@@ -116,9 +122,11 @@ size_t text_put_u64(char *out, uint64_t value)
 	char digits[20];
 	char *first = digits + sizeof(digits);
 
-	do
-		*--first = (char)('0' + value % 10);
-	while (value /= 10);
+	/* Two digits for each division, since a busy port's totals have over a dozen. */
+	for (; value >= 10; value /= 100)
+		first = memcpy(first - 2, &digit_pairs[2 * (value % 100)], 2);
+	if (value)
+		*--first = (char)('0' + value);
 
 	size_t length = (size_t)(digits + sizeof(digits) - first);
 

@@ -40,9 +40,9 @@ static struct entity *derive_host(struct snapshot *snapshot, const struct poll_s
 	return host;
 }
 
-static bool is_near(uint64_t a_ns, uint64_t b_ns, const struct config *config)
+static bool is_within(uint64_t a_ns, uint64_t b_ns, uint64_t tolerance_ns)
 {
-	return (a_ns > b_ns ? a_ns - b_ns : b_ns - a_ns) <= config->interval_ns / 100;
+	return (a_ns > b_ns ? a_ns - b_ns : b_ns - a_ns) <= tolerance_ns;
 }
 
 /*
@@ -52,7 +52,7 @@ static bool is_near(uint64_t a_ns, uint64_t b_ns, const struct config *config)
 static void finish_entity(struct entity *entity, const struct config *config, uint64_t time_ns,
 			  uint64_t to_epoch_ns)
 {
-	uint64_t own_ns = 0;
+	uint64_t own_ns = 0, near_ns = config->interval_ns / 100;
 	size_t kept = 0;
 
 	vec_each(reading, &entity->readings) {
@@ -64,9 +64,9 @@ static void finish_entity(struct entity *entity, const struct config *config, ui
 		/* A store would graph a counter at its ceiling as 0, as if all were well. */
 		if (reading->is_hidden || (reading->is_saturated && !config->detailed))
 			continue;
-		if (!read_ns || is_near(read_ns, time_ns, config))
+		if (!read_ns || is_within(read_ns, time_ns, near_ns))
 			read_ns = time_ns;
-		else if (own_ns && is_near(read_ns, own_ns, config))
+		else if (own_ns && is_within(read_ns, own_ns, near_ns))
 			read_ns = own_ns;
 		if (!own_ns && reading->time_ns)
 			own_ns = read_ns;

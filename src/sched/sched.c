@@ -26,20 +26,31 @@ static void free_shared(void *argument)
 	free(shared);
 }
 
+static bool is_lookup(const struct collector *collector)
+{
+	return collector->per == PER_PROCESS || collector->per == PER_USER;
+}
+
+/* Each lookup has a lane of its own. For NULL this gives the number of lanes. */
+static size_t narrow_lane_of(const struct collector *lookup)
+{
+	size_t lane = LANE_FIRST_NARROW;
+
+	for (const struct collector *const *each = collectors; *each != lookup; each++)
+		lane += is_lookup(*each);
+	return lane;
+}
+
 int sched_init(struct sched *sched, struct config *config)
 {
-	size_t lanes = LANE_FIRST_NARROW;
-
-	for (const struct collector *const *each = collectors; *each; each++)
-		lanes++;
 	sched->shared = calloc(1, sizeof(*sched->shared));
 	if (!sched->shared)
 		return -ENOMEM;
 	env_init(&sched->shared->env, config);
 	sched->poll.config = &sched->shared->env.config;
 
-	int err = pool_new(lanes, sched->poll.config->peak_interval_ns, free_shared, sched->shared,
-			   &sched->pool);
+	int err = pool_new(narrow_lane_of(NULL), sched->poll.config->peak_interval_ns, free_shared,
+			   sched->shared, &sched->pool);
 
 	if (err)
 		free_shared(sched->shared);
@@ -130,11 +141,6 @@ static void receive(struct sched *sched)
 	}
 }
 
-static bool is_lookup(const struct collector *collector)
-{
-	return collector->per == PER_PROCESS || collector->per == PER_USER;
-}
-
 /* Sees how far a run has come, and raises *until_ns to when this poll stops waiting for it. */
 static void watch(struct sched *sched, struct result *result, uint64_t now, uint64_t *until_ns)
 {
@@ -168,17 +174,12 @@ static void watch(struct sched *sched, struct result *result, uint64_t now, uint
 /* Processes and users come in thousands, and all may block on one lock or server. */
 static size_t lane_of(const struct sched *sched, const struct result *result)
 {
-	size_t row = 0;
-
+	if (is_lookup(result->collector))
+		return narrow_lane_of(result->collector);
 	if (result->collector->per == PER_HOST)
 		return LANE_PROMPT;
-	if (!is_lookup(result->collector))
-		return result->batch && result->took_ns < sched->poll.config->deadline_ns / 10
-			       ? LANE_PROMPT
-			       : LANE_SLOW;
-	while (collectors[row] != result->collector)
-		row++;
-	return LANE_FIRST_NARROW + row;
+	return result->batch && result->took_ns < sched->poll.config->deadline_ns / 10 ? LANE_PROMPT
+										       : LANE_SLOW;
 }
 
 static bool is_renamed(const struct subject *subject, const struct result *result)

@@ -12,19 +12,6 @@ static void close_with(struct buffer *out, char bracket)
 	put_bytes(out, (char[]){ bracket, ',' }, 2);
 }
 
-static inline void put_metric_name(struct buffer *out, const struct metric *metric)
-{
-	if (metric->flags & ODD_NAME) {
-		put_json_string(out, metric->name);
-	} else if (buffer_reserve(out, metric->name_length + 2)) {
-		char *name = out->bytes + out->length;
-
-		out->length += metric->name_length + 2;
-		name[0] = name[metric->name_length + 1] = '"';
-		memcpy(name + 1, metric->name, metric->name_length);
-	}
-}
-
 static void put_label(struct buffer *out, const struct label *label)
 {
 	if (label->from_driver) {
@@ -85,15 +72,23 @@ static void put_readings(struct buffer *out, const struct entity *entity, enum s
 
 	put(out, openings[section]);
 	vec_each(reading, &entity->readings) {
-		if (reading->metric->kind != kind ||
+		const struct metric *metric = reading->metric;
+
+		if (metric->kind != kind ||
 		    ((section == RISES || section == RATES) && !reading_has_rise(reading)))
 			continue;
-		put_metric_name(out, reading->metric);
-		if (!buffer_reserve(out, NUMBER_SIZE + 2))
+		if (metric->flags & ODD_NAME)
+			put_json_string(out, metric->name);
+		if (!buffer_reserve(out, metric->name_length + sizeof("\"\":,") + NUMBER_SIZE))
 			return;
 
 		char *end = out->bytes + out->length;
 
+		if (!(metric->flags & ODD_NAME)) {
+			*end++ = '"';
+			end = mempcpy(end, metric->name, metric->name_length);
+			*end++ = '"';
+		}
 		*end++ = ':';
 		/* Most counters count errors, and stay at 0. */
 		if (section == COUNTERS ? !reading->total : section == RATES && reading->value == 0)
@@ -113,7 +108,7 @@ static void put_saturated(struct buffer *out, const struct entity *entity)
 	put(out, "\"at_ceiling\":[");
 	vec_each(reading, &entity->readings) {
 		if (reading->is_flagged) {
-			put_metric_name(out, reading->metric);
+			put_json_string(out, reading->metric->name);
 			put_char(out, ',');
 		}
 	}

@@ -1,3 +1,5 @@
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -17,6 +19,23 @@ TEST(numbers_are_read_whole_or_not_at_all)
 	for (size_t i = 0; i < LENGTH(bad); i++)
 		assert_false(text_to_u64(bad[i], &value));
 	assert_int_equal(value, 10);
+}
+
+static void assert_written_as_by_printf(uint64_t value)
+{
+	char expected[NUMBER_SIZE], text[NUMBER_SIZE];
+	int length = snprintf(expected, sizeof(expected), "%" PRIu64, value);
+
+	assert_int_equal(text_put_u64(text, value), length);
+	assert_string_equal(text, expected);
+}
+
+TEST(integers_of_every_length_are_written_as_by_printf)
+{
+	for (uint64_t value = 0; value < 10100; value++)
+		assert_written_as_by_printf(value);
+	for (uint64_t value = UINT64_MAX; value; value /= 10)
+		assert_written_as_by_printf(value);
 }
 
 TEST(reals_are_written_plainly)
@@ -42,4 +61,5 @@ TEST(reals_are_written_plainly)
 	}
 }
 
-GROUP(CASE(numbers_are_read_whole_or_not_at_all), CASE(reals_are_written_plainly))
+GROUP(CASE(numbers_are_read_whole_or_not_at_all),
+      CASE(integers_of_every_length_are_written_as_by_printf), CASE(reals_are_written_plainly))

@@ -10,14 +10,21 @@
 #include "kernel/file.h"
 #include "kernel/sysfs.h"
 
-static const char *find_slot(const struct input *in, struct batch *out)
+/* A card cannot change its slot without registering anew, and resolving its path is dear. */
+static bool has_looked_in_these_slots(const struct input *in)
 {
 	const struct identity_batch *previous = (const void *)in->previous;
+	const struct batch *slots = in->optional_after;
+
+	return in->device.is_live && previous && previous->is_complete && slots &&
+	       slots->finished_ns < previous->batch.started_ns;
+}
+
+static const char *find_slot(const struct input *in, struct batch *out)
+{
 	char path[PATH_MAX]; /* of the function, through the bridges above it */
 
-	/* A card cannot change its slot without registering anew. */
-	if (previous && previous->is_complete && in->device.is_live && in->optional_after &&
-	    in->optional_after->finished_ns < previous->batch.started_ns)
+	if (has_looked_in_these_slots(in))
 		return arena_text(&out->arena, entity_text(in->previous->entities.at[0], "slot"));
 	if (batch_check(out, pci_resolve(in, path)))
 		return "";
