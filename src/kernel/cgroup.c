@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "tables/schedulers.h"
 
 #define DIGITS "0123456789"
 #define UUID_LENGTH 36

@@ -1,7 +1,7 @@
 /* Finds a process's cgroup, job and Kubernetes pod in the text of /proc/PID/cgroup. */
 #pragma once
 
-#include "tables/schedulers.h"
+#include "base/limits.h"
 
 #define CGROUP_ID_SIZE 40
 

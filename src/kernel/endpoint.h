@@ -3,7 +3,7 @@
 
 #include <netinet/in.h>
 
-#include "kernel/netlink.h"
+#include "kernel/attrs.h"
 
 #define ENDPOINT_TEXT_SIZE INET6_ADDRSTRLEN
 

@@ -5,7 +5,6 @@
 #include <linux/rtnetlink.h>
 
 #include "base/vec.h"
-#include "kernel/attrs.h"
 
 /* From linux/ethtool_netlink.h, whose older copies lack some of these. */
 enum {

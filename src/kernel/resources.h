@@ -5,6 +5,7 @@
 #pragma once
 
 #include "kernel/endpoint.h"
+#include "kernel/netlink.h"
 
 enum resource_kind {
 	RES_CTX,

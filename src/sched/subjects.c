@@ -1,5 +1,7 @@
 #include "sched/subjects.h"
 
+#include "sched/task.h"
+
 static void free_subject(struct subject *subject, struct pool *pool)
 {
 	vec_each(result, &subject->results) {

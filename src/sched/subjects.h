@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/poll_state.h"
-#include "sched/task.h"
+#include "sched/pool.h"
 
 /* Adds, renames and removes subjects of one kind. Returns 0 or -ENOMEM. */
 int subjects_follow(struct poll_state *poll, enum subject_kind kind, struct pool *pool);

@@ -21,22 +21,25 @@ enum metric_scope {
 };
 
 enum metric_flag {
-	LEAN = 1,     /* part of the lean preset */
-	ERRORS = 2,   /* counts something that went wrong */
-	ODD_NAME = 4, /* its identifier differs from its name */
-	GPUS = 8,     /* this and the next two need their option; SCOPE_GROUP implies OWNERS */
-	PEAKS = 16,
-	OWNERS = 32,
-	SHARES = 64,   /* needs PacketShares */
-	PERIOD = 128,  /* a gauge that describes the time since its last reading, as a rate does */
-	FINDING = 256, /* health_RULE */
-	INTERNAL = 1 << 16,	 /* only the health rules use it, and no report shows it */
-	SINCE = 1 << 17,	 /* needs --since */
-	VERSION_GAUGE = 1 << 18, /* firmware_VERSION, which formats with labels leave out */
-	CONGESTION = 1 << 12,	 /* rises on a busy fabric that is healthy */
-	TRACE_TICK = 1 << 13,	 /* a trace draws it at each tick */
-	TRACE_TRACK = 1 << 14,	 /* a trace draws it each second */
-	TRACE_EVENTS = 1 << 15,	 /* a trace reads it for the events and spans that follow from it */
+	LEAN = 1 << 0,		/* part of the lean preset */
+	ERRORS = 1 << 1,	/* counts something that went wrong */
+	CONGESTION = 1 << 2,	/* rises on a busy fabric that is healthy */
+	PERIOD = 1 << 3,	/* a gauge that describes the time since its last reading */
+	INTERNAL = 1 << 4,	/* only the health rules use it, and no report shows it */
+	FINDING = 1 << 5,	/* health_RULE */
+	VERSION_GAUGE = 1 << 6, /* firmware_VERSION, which formats with labels leave out */
+	ODD_NAME = 1 << 7,	/* its identifier differs from its name */
+
+	/* The option without which a metric is absent. SCOPE_GROUP implies OWNERS. */
+	GPUS = 1 << 8,
+	PEAKS = 1 << 9,
+	OWNERS = 1 << 10,
+	SHARES = 1 << 11, /* PacketShares */
+	SINCE = 1 << 12,
+
+	TRACE_TICK = 1 << 13,	/* a trace draws it at each tick */
+	TRACE_TRACK = 1 << 14,	/* a trace draws it each second */
+	TRACE_EVENTS = 1 << 15, /* a trace reads it for the events and spans that follow from it */
 };
 
 /* The standard counters that tell of a bad link, and that the health rules watch. */

@@ -35,8 +35,6 @@ enum rule_flag {
 
 enum rule_id {
 #define RULE(name, ...) RULE_##name,
-#include <stdbool.h>
-
 #include "tables/rules.def"
 #undef RULE
 	RULE_COUNT

@@ -43,7 +43,7 @@ static void add_firmware_gauge(const struct input *in, struct batch *out, struct
 	snprintf(name, sizeof(name), VERSION_PREFIX "%s", version);
 	for (char *at = name; *at; at++)
 		*at = isalnum((unsigned char)*at) ? *at : '_';
-	if (config_selects(in->config, name, false) &&
+	if (config_selects(in->config, name, 0) &&
 	    !batch_check(out, names_find(&in->env->names, name, &metric)))
 		entity_add_reading(device, (struct reading){ metric, .value = 1 });
 }

@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 
 #include "collect/device/pci_kind.h"
-#include "collect/host/discovery.h"
 #include "collect/line.h"
 #include "kernel/file.h"
 #include "kernel/sysfs.h"

@@ -1,7 +1,6 @@
 #include "collect/host/uverbs.h"
 
 #include "base/hash.h"
-#include "collect/host/discovery.h"
 #include "collect/line.h"
 #include "kernel/file.h"
 

@@ -1,7 +1,6 @@
 #include "collect/netdev/bond_members.h"
 
 #include <math.h>
-#include <unistd.h>
 
 #include "base/hash.h"
 #include "kernel/file.h"

@@ -3,7 +3,8 @@
  * pause frames, drops and errors. It runs only after the device has answered, because a hung driver
  * would keep the host's RTNL lock.
  */
-#include <inttypes.h>
+#include "collect/netdev/netdev.h"
+
 #include <math.h>
 
 #include "base/hash.h"
