@@ -4,7 +4,7 @@ struct batch *batch_new(size_t size)
 {
 	struct arena arena = { 0 };
 
-	size = size > sizeof(struct batch) ? size : sizeof(struct batch);
+	size = MAX(size, sizeof(struct batch));
 
 	struct batch *batch = arena_alloc(&arena, size);
 

@@ -5,8 +5,6 @@
 #include "base/keys.h"
 #include "config/config.h"
 
-#define CLASS_DIR "sys/class/infiniband"
-
 struct device_id {
 	uint64_t key; /* one registration: a rename keeps it, registering again does not */
 	bool has_netlink;

@@ -7,6 +7,8 @@
 #include "config/config.h"
 #include "kernel/netlink.h"
 
+#define CLASS_DIR "sys/class/infiniband"
+
 struct env {
 	struct config config;
 	struct names names;
@@ -22,7 +24,9 @@ void env_free(struct env *env);
 const char *env_root(const struct env *env);
 /* Opens a directory below the root. Returns the descriptor or a negative errno. */
 __attribute__((format(printf, 2, 3))) int env_open(const struct env *env, const char *format, ...);
-/* Opens a netdev's directory in the root's sysfs. Returns as env_open(). */
+/* The same for the sysfs directory of an RDMA device, of one of its ports, or of a netdev. */
+#define env_open_device(env, name) env_open(env, CLASS_DIR "/%s", name)
+#define env_open_port(env, name, port) env_open(env, CLASS_DIR "/%s/ports/%u", name, port)
 #define env_open_netdev(env, name) env_open(env, "sys/class/net/%s", name)
 /* Opens the root's proc/, or returns -ESRCH where it is not of our PID namespace. */
 int env_open_proc(const struct env *env);

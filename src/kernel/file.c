@@ -12,9 +12,14 @@
 #include "base/failure.h"
 #include "base/text.h"
 
+static bool is_errno(int dir)
+{
+	return dir < 0 && dir != AT_FDCWD;
+}
+
 static int open_at(int dir, const char *path, int flags)
 {
-	if (dir < 0 && dir != AT_FDCWD)
+	if (is_errno(dir))
 		return dir;
 
 	int fd = openat(dir, path, flags | O_CLOEXEC | O_NOCTTY);
@@ -46,7 +51,7 @@ struct listing dir_list(struct arena *arena, int parent, const char *path)
 	static const char *const none[] = { NULL };
 	struct dirent **entries = NULL;
 	int count = scandirat(parent, path, &entries, NULL, versionsort);
-	int err = count >= 0 ? 0 : parent < 0 && parent != AT_FDCWD ? parent : -errno;
+	int err = count >= 0 ? 0 : is_errno(parent) ? parent : -errno;
 	VEC(const char *) names = { 0 };
 
 	for (int i = 0; i < count; i++) {

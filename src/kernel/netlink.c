@@ -38,11 +38,10 @@ union request netlink_request(uint16_t type, uint16_t flags)
 /* NLMSG_DONE carries an errno as NLMSG_ERROR does; libmnl's own callback runner ignores it. */
 static int final_status(const struct nlmsghdr *header, struct payload payload)
 {
-	int status;
+	int status = 0;
 
-	if (payload.size < sizeof(status))
-		return header->nlmsg_type == NLMSG_DONE ? 0 : -EBADMSG;
-	memcpy(&status, payload.bytes, sizeof(status));
+	if (payload.size >= sizeof(status))
+		memcpy(&status, payload.bytes, sizeof(status));
 	if (status >= 0)
 		return header->nlmsg_type == NLMSG_DONE ? 0 : -EBADMSG;
 	return status < -4095 ? -EBADMSG : status;

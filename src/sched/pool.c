@@ -82,7 +82,7 @@ static size_t startable(const struct pool *pool, size_t index)
 
 	if (index >= LANE_FIRST_NARROW && room > POOL_NARROW_LANE_THREADS - lane->running)
 		room = POOL_NARROW_LANE_THREADS - lane->running;
-	return lane->queued < room ? lane->queued : room;
+	return MIN(lane->queued, room);
 }
 
 static struct task *next_task(const struct pool *pool)
@@ -153,8 +153,7 @@ static void run_task(struct pool *pool, struct task *task, unsigned tid)
 
 	pool->lanes[task->lane].running--;
 	if (task->round)
-		pool->load_ns[pool->round % ROUNDS_OF_MEMORY] +=
-			took_ns < PATIENCE_NS ? took_ns : PATIENCE_NS;
+		pool->load_ns[pool->round % ROUNDS_OF_MEMORY] += MIN(took_ns, PATIENCE_NS);
 	else /* Slow repeated tasks could keep the prompt lane full, and starve the slow one. */
 		task->lane = took_ns < pool->tick_ns / 10 ? LANE_PROMPT : LANE_SLOW;
 	settle(pool, task);
@@ -220,7 +219,7 @@ static int add_workers(struct pool *pool, size_t count)
 		pool->workers += !err;
 		pool->idle += !err;
 	}
-	pool->kept = pool->workers > pool->kept ? pool->workers : pool->kept;
+	pool->kept = MAX(pool->kept, pool->workers);
 	return err;
 }
 

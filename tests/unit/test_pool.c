@@ -40,6 +40,12 @@ static void make_task(struct test_task *task, sem_t *gate)
 				    .gate = gate };
 }
 
+static void retire_all(struct pool *pool, struct test_task *tasks, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		pool_retire(pool, &tasks[i].task);
+}
+
 /* Waiting in the pool, if there is one, is what lets it grow. */
 static void wait_for(struct pool *pool, const atomic_int *count, int least)
 {
@@ -77,8 +83,7 @@ TEST(stuck_tasks_hold_up_no_others_and_outlive_the_pool)
 	assert_true(pool_wait(pool, now_ns()));
 
 	pool_retire(pool, &healthy.task);
-	for (size_t i = 0; i < LENGTH(stuck); i++)
-		pool_retire(pool, &stuck[i].task);
+	retire_all(pool, stuck, LENGTH(stuck));
 	assert_false(pool_stop(pool));
 	assert_int_equal(released + stuck[0].frees, 0);
 
@@ -105,20 +110,13 @@ TEST(threads_have_a_ceiling)
 	for (size_t i = 0; i < POOL_MOST_THREADS; i++)
 		wait_for(pool, &tasks[i].runs, 1);
 	pool_wait(pool, now_ns() + 100 * MS_NS);
-	for (size_t i = 0; i < LENGTH(tasks); i++)
-		pool_retire(pool, &tasks[i].task);
+	retire_all(pool, tasks, LENGTH(tasks));
 	for (size_t i = POOL_MOST_THREADS; i < LENGTH(tasks); i++)
 		assert_true(tasks[i].runs == 0 && tasks[i].frees == 1);
 	for (size_t i = 0; i < POOL_MOST_THREADS; i++)
 		sem_post(&gate);
 	pool_stop(pool);
 	wait_for(NULL, &released, 1);
-}
-
-static void retire_all(struct pool *pool, struct test_task *tasks, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		pool_retire(pool, &tasks[i].task);
 }
 
 static int runs_of(const struct test_task *tasks, size_t count)

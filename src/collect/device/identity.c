@@ -90,7 +90,7 @@ static int collect_identity(void *state, const struct input *in, struct batch *o
 {
 	struct identity_batch *identity = (struct identity_batch *)out;
 	struct entity *device = batch_entity(out, ENTITY_DEVICE);
-	int dir = batch_check(out, env_open(in->env, CLASS_DIR "/%s", in->device.name));
+	int dir = batch_check(out, env_open_device(in->env, in->device.name));
 
 	(void)state;
 	add_labels(out, device, dir);

@@ -17,8 +17,7 @@ static struct member_function look_at_member(const struct input *in, struct batc
 {
 	int dir = batch_check(out, env_open_netdev(in->env, netdev));
 	int devices = batch_check(out, dir_open(dir, "device/infiniband"));
-	struct member_function member = { .has_our_device = faccessat(devices, in->device.name,
-								      F_OK, 0) == 0 };
+	struct member_function member = { .has_our_device = file_exists(devices, in->device.name) };
 
 	member.has_other_device = devices >= 0 && !member.has_our_device;
 	file_link_name(dir, "device/driver", member.driver, sizeof(member.driver));
@@ -45,9 +44,8 @@ static void drop_bond_unless_spanned(struct bond_members *members, const struct 
 		struct member_function function =
 			member == members->at ? first : look_at_member(in, out, member->netdev);
 
-		own = function.has_our_device && (!own || strcmp(member->netdev, named) == 0)
-			      ? member->netdev
-			      : own;
+		if (function.has_our_device && (!own || strcmp(member->netdev, named) == 0))
+			own = member->netdev;
 		members->has_other_device |= function.has_other_device;
 		has_foreign |= function.has_other_device ||
 			       strcmp(function.driver, first.driver) != 0 ||
@@ -90,8 +88,7 @@ void bond_members_read(struct bond_members *members, const struct input *in, str
 		members->count = 1;
 		text_copy(members->at[0].netdev, NETDEV_NAME_SIZE,
 			  *members->top ? members->top : netdev);
-	}
-	if (members->is_bond) {
+	} else {
 		/* The mode's number follows its name. */
 		text_copy(members->mode, sizeof(members->mode),
 			  netdev_line(in, out, members->top, "bonding/mode").text);
@@ -101,9 +98,9 @@ void bond_members_read(struct bond_members *members, const struct input *in, str
 	vec_each(member, members) {
 		struct line downs = netdev_line(in, out, member->netdev, "carrier_down_count");
 
-		member->downs_error = downs.err || text_to_u64(downs.text, &member->carrier_downs)
-					      ? downs.err
-					      : -EBADMSG;
+		member->downs_error = downs.err;
+		if (!downs.err && !text_to_u64(downs.text, &member->carrier_downs))
+			member->downs_error = -EBADMSG;
 		members->fingerprint = hash_mix(members->fingerprint + member->carrier_downs,
 						hash_text(member->netdev));
 		if (!members->is_bond)

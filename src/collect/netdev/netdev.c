@@ -53,8 +53,7 @@ struct netdev_reader {
 static uint64_t read_rate_file(const struct netdev_reader *self)
 {
 	const struct input *in = self->in;
-	int dir = env_open(in->env, CLASS_DIR "/%s/ports/%" PRIu32, in->device.name,
-			   self->link->port);
+	int dir = env_open_port(in->env, in->device.name, self->link->port);
 	struct line rate = line_read(&self->out->batch, dir, "rate");
 	uint64_t bps = 0;
 
@@ -271,18 +270,6 @@ static void add_down_reason(const struct netdev_reader *self)
 	entity_add_text(self->port, "down_reason", report.down_reason);
 }
 
-/* A name from netlink is one of our namespace, and this sysfs may be that of another. */
-static bool is_in_sysfs(const struct netdev_reader *self)
-{
-	int dir = env_open_netdev(self->in->env, self->link->netdev);
-	bool is_there =
-		!self->link->netdev_is_ours ||
-		batch_check(&self->out->batch, netns_has_netdev(dir, self->link->netdev)) > 0;
-
-	fd_close(dir);
-	return is_there;
-}
-
 /* Where each wire has a port of its own, as on mlx4, no port speaks for another's wire. */
 static bool may_span_bond(const struct input *in, const struct link *link)
 {
@@ -301,7 +288,7 @@ static void read_port(const struct input *in, struct batch *out, struct entity *
 				      .device = device };
 	bool has_shared_a_bond = last && last->has_shared_a_bond;
 
-	if (is_in_sysfs(&self))
+	if (link_netdev_is_in_sysfs(link, in->env, out))
 		bond_members_read(&self.members, in, out, link->netdev,
 				  !has_shared_a_bond && may_span_bond(in, link));
 	self.has_retrained = !last || last->fingerprint != self.members.fingerprint ||
@@ -335,7 +322,7 @@ static bool was_misled_by_rename(const struct input *in, const struct netdev_bat
 	if (!shares_a_bond)
 		return false;
 
-	int dir = env_open(in->env, CLASS_DIR "/%s", in->device.name);
+	int dir = env_open_device(in->env, in->device.name);
 
 	fd_close(dir);
 	return dir == -ENOENT;
@@ -359,16 +346,11 @@ static int collect_netdev(void *state, const struct input *in, struct batch *out
 	return was_misled_by_rename(in, (const void *)out) ? COLLECT_UNCHANGED : 0;
 }
 
-static bool wants_netdev(const struct config *config)
-{
-	return link_wants_netdev(config);
-}
-
 const struct collector netdev_collector = {
 	.name = "its netdevs",
 	.per = PER_DEVICE,
 	.after = &ports_collector,
 	.batch_size = sizeof(struct netdev_batch),
-	.is_wanted = wants_netdev,
+	.is_wanted = link_wants_netdev,
 	.collect = collect_netdev,
 };

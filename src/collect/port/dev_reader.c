@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #define PATH_SIZE (COUNTER_NAME_SIZE + DEVICE_NAME_SIZE + 64)
 
@@ -19,7 +18,7 @@ int dev_dir(struct dev_reader *reader)
 
 	if (reader->dir != NOT_OPENED)
 		return reader->dir;
-	reader->dir = env_open(reader->env, CLASS_DIR "/%s", reader->device.name);
+	reader->dir = env_open_device(reader->env, reader->device.name);
 	if (batch_check(reader->out, reader->dir) < 0) {
 		/* Netlink may know a device that this sysfs never showed. */
 		reader->is_gone =
@@ -70,7 +69,7 @@ bool dev_has(struct dev_reader *reader, uint32_t port, const char *dir, const ch
 {
 	char path[PATH_SIZE];
 
-	return faccessat(dev_dir(reader), make_path(path, port, dir, name), F_OK, 0) == 0;
+	return file_exists(dev_dir(reader), make_path(path, port, dir, name));
 }
 
 struct listing dev_list(struct dev_reader *reader, uint32_t port, const char *dir)

@@ -72,8 +72,7 @@ static int collect_gids(void *state, const struct input *in, struct batch *out)
 		if (!link_is_ethernet(each) || each->role == ROLE_REPRESENTOR)
 			continue;
 
-		int dir = batch_check(out, env_open(in->env, CLASS_DIR "/%s/ports/%" PRIu32,
-						    in->device.name, each->port));
+		int dir = batch_check(out, env_open_port(in->env, in->device.name, each->port));
 		struct entity *port = batch_numbered(out, ENTITY_PORT, "port", gid.port);
 
 		if (search(port, out, dir, &gid))

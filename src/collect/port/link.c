@@ -2,6 +2,7 @@
 
 #include "collect/line.h"
 #include "collect/netdev/netdev_search.h"
+#include "kernel/netns.h"
 #include "kernel/nldev.h"
 #include "kernel/sysfs.h"
 
@@ -72,6 +73,18 @@ void link_read(struct link_reader *self, struct dev_reader *reader, bool is_new,
 	    (needs_netdev || is_new || is_slow_poll))
 		netdev_search(reader, link->port, link_is_ethernet(link), has_answered,
 			      link->netdev);
+}
+
+bool link_netdev_is_in_sysfs(const struct link *link, const struct env *env, struct batch *out)
+{
+	if (!link->netdev_is_ours)
+		return true;
+
+	int dir = env_open_netdev(env, link->netdev);
+	bool is_there = batch_check(out, netns_has_netdev(dir, link->netdev)) > 0;
+
+	fd_close(dir);
+	return is_there;
 }
 
 bool link_has_kept_carrier(struct link_reader *self, struct dev_reader *reader)

@@ -31,6 +31,8 @@ struct link_reader {
 
 /* Reads what the selection needs into self->now; with @is_new also what does not change. */
 void link_read(struct link_reader *self, struct dev_reader *reader, bool is_new, bool is_slow_poll);
+/* A netdev that netlink names is in our network namespace, and the sysfs may be another's. */
+bool link_netdev_is_in_sysfs(const struct link *link, const struct env *env, struct batch *out);
 /*
  * Is an Ethernet port's netdev up, and has its carrier not fallen since the last call? This costs
  * no command and no lock.
@@ -64,13 +66,22 @@ static inline bool link_has_speed(const struct link *link)
 	       link->role != ROLE_REPRESENTOR;
 }
 
-#define link_wants_speed(config)                                                                   \
-	config_wants(config, PORT_LINK_SPEED_BPS, PORT_TX_PERCENT, PORT_RX_PERCENT, PORT_RAW_BER)
-#define link_wants_statistics(config)                                                              \
-	(config_wants_scope(config, SCOPE_NETDEV) ||                                               \
-	 config_wants(config, TX_DROPS, RX_DROPS, RX_ERRORS, LINK_DOWNS, PORT_RAW_BER,             \
-		      PORT_PFC_PRIORITIES, DEVICE_PCIE_STALLED_SECONDS))
+static inline bool link_wants_speed(const struct config *config)
+{
+	return config_wants(config, PORT_LINK_SPEED_BPS, PORT_TX_PERCENT, PORT_RX_PERCENT,
+			    PORT_RAW_BER);
+}
+
+static inline bool link_wants_statistics(const struct config *config)
+{
+	return config_wants_scope(config, SCOPE_NETDEV) ||
+	       config_wants(config, TX_DROPS, RX_DROPS, RX_ERRORS, LINK_DOWNS, PORT_RAW_BER,
+			    PORT_PFC_PRIORITIES, DEVICE_PCIE_STALLED_SECONDS);
+}
+
 /* Is anything selected that an Ethernet netdev tells? */
-#define link_wants_netdev(config)                                                                  \
-	(link_wants_speed(config) || link_wants_statistics(config) ||                              \
-	 config_wants(config, PORT_BOND_LINKS, PORT_BOND_LINKS_UP))
+static inline bool link_wants_netdev(const struct config *config)
+{
+	return link_wants_speed(config) || link_wants_statistics(config) ||
+	       config_wants(config, PORT_BOND_LINKS, PORT_BOND_LINKS_UP);
+}

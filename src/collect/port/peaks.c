@@ -64,8 +64,7 @@ static void sample_port(struct port_set *set, struct port *port, bool may_ask_st
 	if (reader->device.is_live && port->counters.needs_driver &&
 	    (!reader->socket || port->netlink_error)) {
 		before_ns -= CACHE_NS;
-		if (shortest_ns < SHORTEST_CACHED_WINDOW_NS)
-			shortest_ns = SHORTEST_CACHED_WINDOW_NS;
+		shortest_ns = MAX(shortest_ns, SHORTEST_CACHED_WINDOW_NS);
 	}
 	for (size_t i = 0; i < DIRECTIONS; i++) {
 		const struct reading *bytes = entity_reading(&sample, directions[i].bytes);

@@ -3,7 +3,6 @@
 
 #include "collect/line.h"
 #include "collect/port/ports.h"
-#include "kernel/netns.h"
 
 static void add_guid(const struct input *in, struct batch *out, const struct link *link,
 		     struct entity *port)
@@ -18,15 +17,12 @@ static void add_guid(const struct input *in, struct batch *out, const struct lin
 		entity_add_text(port, "port_guid", gid + guid_length + 1);
 }
 
-/*
- * A name from netlink is one of our namespace, and this sysfs may be that of another. An IPoIB
- * netdev that is down shows a default in place of the MTU of its multicast group.
- */
-static bool is_to_be_believed(struct batch *out, const struct link *link, int netdev)
+/* An IPoIB netdev that is down shows a default in place of the MTU of its multicast group. */
+static bool has_true_settings(const struct input *in, struct batch *out, const struct link *link,
+			      int netdev)
 {
 	if (link_is_ethernet(link))
-		return !link->netdev_is_ours ||
-		       batch_check(out, netns_has_netdev(netdev, link->netdev)) > 0;
+		return link_netdev_is_in_sysfs(link, in->env, out);
 	return strcmp(line_read(out, netdev, "operstate").text, "down") != 0;
 }
 
@@ -35,7 +31,7 @@ static void add_netdev(const struct input *in, struct batch *out, const struct l
 {
 	int netdev = batch_check(out, env_open_netdev(in->env, link->netdev));
 
-	if (is_to_be_believed(out, link, netdev)) {
+	if (has_true_settings(in, out, link, netdev)) {
 		struct line mtu = line_read(out, netdev, "mtu");
 		uint64_t bytes;
 

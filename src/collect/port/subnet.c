@@ -1,5 +1,4 @@
 /* What the subnet manager has set on each active InfiniBand port. Every file costs commands. */
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "collect/line.h"
@@ -43,7 +42,7 @@ static const char *join_pkeys(struct arena *arena, struct keys *pkeys)
 static void read_port(const struct input *in, struct batch *out, uint32_t number)
 {
 	struct entity *port = batch_numbered(out, ENTITY_PORT, "port", number);
-	int dir = env_open(in->env, CLASS_DIR "/%s/ports/%" PRIu32, in->device.name, number);
+	int dir = env_open_port(in->env, in->device.name, number);
 	struct keys pkeys = { 0 };
 	uint32_t sm_lid;
 
