@@ -394,6 +394,20 @@ static uint64_t time_of(const struct counter *counter)
 	return counter->stands ? 0 : counter->time_ns;
 }
 
+static struct reading reading_of(const struct counter *counter)
+{
+	bool is_saturated = counter_is_saturated(counter);
+
+	return (struct reading){ counter->metric,
+				 counter->metric->kind == METRIC_GAUGE ? (double)counter->value
+								       : NAN,
+				 counter->value * counter->scale,
+				 .time_ns = time_of(counter),
+				 .is_saturated = is_saturated,
+				 .is_flagged = is_saturated,
+				 .is_hidden = !counter->shown };
+}
+
 static void report_common(const struct derivation *common, struct entity *entity)
 {
 	struct reading sum = { &metrics[common->row->common], NAN, .is_alias = true,
@@ -427,21 +441,12 @@ void counters_report(struct counters *counters, struct entity *entity)
 			report_common(common, entity);
 	}
 	vec_each(counter, &counters->all) {
-		bool is_saturated = counter_is_saturated(counter);
-
-		if (!counter->present && counter->needed && is_unreadable(counter->error))
+		if (!counter->needed)
+			continue;
+		if (counter->present)
+			entity->readings.at[entity->readings.count++] = reading_of(counter);
+		else if (is_unreadable(counter->error))
 			entity_add_unreadable(entity, counter->metric);
-		if (counter->present && counter->needed)
-			entity->readings.at[entity->readings.count++] =
-				(struct reading){ counter->metric,
-						  counter->metric->kind == METRIC_GAUGE
-							  ? (double)counter->value
-							  : NAN,
-						  counter->value * counter->scale,
-						  .time_ns = time_of(counter),
-						  .is_saturated = is_saturated,
-						  .is_flagged = is_saturated,
-						  .is_hidden = !counter->shown };
 	}
 }
 

@@ -92,37 +92,46 @@ static uint64_t next_read_ns(const struct config *config, const struct batch *la
 	return wait_ns > half_ns ? batch->started_ns + wait_ns - half_ns : 0;
 }
 
+/* A run without a result leaves the last batch, unless the source has long been failing. */
+static void take_attempt(struct sched *sched, struct result *result, struct batch *attempt)
+{
+	result->attempt = attempt;
+	if (attempt->status == COLLECT_UNCHANGED || !result->batch ||
+	    attempt->finished_ns <= result->batch->finished_ns + LONGEST_STAND_IN_NS)
+		return;
+	batch_release(result->batch);
+	result->batch = NULL;
+	result->is_new = result->is_fresh = result->is_standing = false;
+	sched->has_new_devices = true;
+}
+
 static void take_batch(struct sched *sched, struct result *result, struct batch *batch)
 {
+	const struct collector *collector = result->collector;
+	const struct config *config = sched->poll.config;
+
 	batch_release(result->attempt);
-	result->attempt = batch->status ? batch : NULL;
-	if (batch->status < 0 && result->batch &&
-	    batch->finished_ns > result->batch->finished_ns + LONGEST_STAND_IN_NS) {
-		batch_release(result->batch);
-		result->batch = NULL;
-		result->is_new = result->is_fresh = result->is_standing = false;
-		sched->has_new_devices = true;
-	} else if (batch->status) {
+	result->attempt = NULL;
+	if (batch->status) {
+		take_attempt(sched, result, batch);
 		return;
-	} else {
-		result->next_read_ns = next_read_ns(sched->poll.config, result->batch, batch);
-		if (result->collector->is_sampler)
-			batch->earlier = result->batch;
-		else
-			batch_release(result->batch);
-		result->batch = batch;
-		result->took_ns = result->is_overdue ? batch->finished_ns - batch->started_ns
-						     : time_taken_ns(sched, batch->started_ns,
-								     batch->finished_ns);
-		sched->has_new_devices |= result->collector == &discovery_collector ||
-					  result->collector->finds == PER_FUNCTION;
-		result->is_new = true;
-		result->is_fresh = result->collector->is_sampler ||
-				   result->took_ns <= overdue_after_ns(sched, result);
-		result->was_late =
-			!result->is_fresh ||
-			(result->was_late && result->took_ns > sched->poll.config->deadline_ns);
 	}
+	result->next_read_ns = next_read_ns(config, result->batch, batch);
+	if (collector->is_sampler)
+		batch->earlier = result->batch;
+	else
+		batch_release(result->batch);
+	result->batch = batch;
+	result->took_ns = result->is_overdue
+				  ? batch->finished_ns - batch->started_ns
+				  : time_taken_ns(sched, batch->started_ns, batch->finished_ns);
+	sched->has_new_devices |=
+		collector == &discovery_collector || collector->finds == PER_FUNCTION;
+	result->is_new = true;
+	result->is_fresh =
+		collector->is_sampler || result->took_ns <= overdue_after_ns(sched, result);
+	result->was_late =
+		!result->is_fresh || (result->was_late && result->took_ns > config->deadline_ns);
 }
 
 static void receive(struct sched *sched)
@@ -153,19 +162,17 @@ static void watch(struct sched *sched, struct result *result, uint64_t now, uint
 		return;
 
 	enum task_state state = pool_state(sched->pool, &result->task->task, &since_ns);
+	uint64_t in_state_ns = time_taken_ns(sched, since_ns, now);
 
 	result->is_pending = state != TASK_IDLE;
 	result->is_running = state == TASK_RUNNING;
 	sched->is_busy |= state == TASK_QUEUED;
-	result->has_queued |=
-		state == TASK_QUEUED && time_taken_ns(sched, since_ns, now) >= STEP_NS;
+	result->has_queued |= state == TASK_QUEUED && in_state_ns >= STEP_NS;
 	/* Behind lookups that hang, a new process must not stay out of the reports for ever. */
 	if (state == TASK_RUNNING || (state == TASK_QUEUED && is_lookup(result->collector)))
-		result->is_overdue |=
-			time_taken_ns(sched, since_ns, now) >= overdue_after_ns(sched, result);
+		result->is_overdue |= in_state_ns >= overdue_after_ns(sched, result);
 	if (state == TASK_RUNNING && result->collector->per == PER_DEVICE &&
-	    !result->collector->is_sampler &&
-	    time_taken_ns(sched, since_ns, now) >= sched->poll.config->deadline_ns / 2)
+	    !result->collector->is_sampler && in_state_ns >= sched->poll.config->deadline_ns / 2)
 		rtnl_wait_watch(result, result->task->task.tid, now, sched->poll.config);
 	if (state != TASK_IDLE && result->task->poll == sched->poll.number)
 		*until_ns = MAX(*until_ns, MAX(since_ns, sched->resumed_ns) + wait_ns);
@@ -244,6 +251,15 @@ static const struct result *optional_result(const struct sched *sched,
 			 earlier);
 }
 
+/* A source is read at its cadence, and at once after a rename or a new signature in @after. */
+static bool is_due(const struct poll_state *poll, const struct subject *subject,
+		   const struct result *result, const struct batch *after)
+{
+	return !result->batch || poll->began_ns >= result->next_read_ns ||
+	       is_renamed(subject, result) ||
+	       (after && after->signature != result->batch->signature);
+}
+
 /* Gives a run its turn in this poll, if it may run now. Returns 1 if it started one. */
 static int start(struct sched *sched, const struct subject *subject, struct result *result,
 		 uint64_t now)
@@ -263,9 +279,7 @@ static int start(struct sched *sched, const struct subject *subject, struct resu
 	result->had_turn = true;
 	if (collector->is_sampler)
 		return start_sampler(sched, subject, result);
-	if (result->is_pending || (result->batch && sched->poll.began_ns < result->next_read_ns &&
-				   !is_renamed(subject, result) &&
-				   (!after || after->signature == result->batch->signature)))
+	if (result->is_pending || !is_due(&sched->poll, subject, result, after))
 		return 0;
 	if (!result->task && !(result->task = task_new(collector, sched->shared, subject->key)))
 		return -ENOMEM;

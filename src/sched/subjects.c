@@ -12,6 +12,14 @@ static void free_subject(struct subject *subject, struct pool *pool)
 	vec_free(&subject->results);
 }
 
+static bool may_run(const struct collector *collector, const struct config *config,
+		    const struct device_id *device)
+{
+	if (collector->needs_netlink && !(device && device->has_netlink))
+		return false;
+	return !collector->is_wanted || collector->is_wanted(config);
+}
+
 /* Finds or adds a subject, with a result for each collector that runs for it. */
 static int list_subject(struct poll_state *poll, enum subject_kind kind, uint64_t key,
 			const struct device_id *device)
@@ -26,8 +34,7 @@ static int list_subject(struct poll_state *poll, enum subject_kind kind, uint64_
 	for (const struct collector *const *each = collectors; !subject->is_complete && *each;
 	     each++)
 		if ((*each)->per == kind && !result_of(subject, *each) &&
-		    (!(*each)->needs_netlink || (device && device->has_netlink)) &&
-		    (!(*each)->is_wanted || (*each)->is_wanted(poll->config)) &&
+		    may_run(*each, poll->config, device) &&
 		    vec_add(&subject->results, (struct result){ .collector = *each }))
 			return -ENOMEM;
 	subject->is_listed = subject->is_complete = true;

@@ -15,14 +15,14 @@ static bool counts_own_traffic(struct batch *out, int netdev)
 {
 	if (!file_exists(netdev, "device") || file_exists(netdev, "master/device"))
 		return false;
-	listing_each(device, dir_list(&out->arena, netdev, "device/infiniband"))
-		if (file_exists(
-			    netdev,
-			    arena_printf(
-				    &out->arena,
-				    "device/infiniband/%s/hw_counters/" PROOF_OF_FUNCTION_COUNTERS,
-				    device)))
+	listing_each(device, dir_list(&out->arena, netdev, "device/infiniband")) {
+		const char *proof_of_switchdev =
+			arena_printf(&out->arena, "device/infiniband/%s/hw_counters/%s", device,
+				     PROOF_OF_FUNCTION_COUNTERS);
+
+		if (file_exists(netdev, proof_of_switchdev))
 			return false;
+	}
 	return true;
 }
 

@@ -148,19 +148,19 @@ static void explain_sources(struct batch *batch, const struct dev_reader *reader
 			   "--root");
 	}
 	vec_each(counter, &port->counters.all) {
-		if (counter_is_saturated(counter)) {
-			batch_note(batch, NOTE_GAP,
-				   "%s is at its ceiling, and counts no more until it is cleared",
-				   counter->metric->name);
-			/* perfquery needs a subnet, which Ethernet lacks. */
-			if (link_is_ethernet(&port->link.now))
-				batch_note(batch, NOTE_REMEDY,
-					   "on Ethernet, only a reload of the driver or a reboot "
-					   "clears it");
-			else
-				batch_note(batch, NOTE_COMMAND, "perfquery -R -C %s -P %" PRIu32,
-					   reader->device.name, port->number);
-		}
+		if (!counter_is_saturated(counter))
+			continue;
+		batch_note(batch, NOTE_GAP,
+			   "%s is at its ceiling, and counts no more until it is cleared",
+			   counter->metric->name);
+		/* perfquery needs a subnet, which Ethernet lacks. */
+		if (link_is_ethernet(&port->link.now))
+			batch_note(
+				batch, NOTE_REMEDY,
+				"on Ethernet, only a reload of the driver or a reboot clears it");
+		else
+			batch_note(batch, NOTE_COMMAND, "perfquery -R -C %s -P %" PRIu32,
+				   reader->device.name, port->number);
 	}
 	if (link_is_ethernet(&port->link.now) && !port->link.now.netdev[0] &&
 	    port->link.now.role != ROLE_REPRESENTOR) {

@@ -16,23 +16,32 @@ static bool is_uplink(struct dev_reader *reader, const char *netdev)
 {
 	if (reader->device.is_live)
 		ethtool_await_rtnl();
-	return fnmatch("p[0-9]*",
-		       env_line(reader->env, reader->out, "sys/class/net/%s/phys_port_name", netdev)
-			       .text,
-		       0) == 0;
+
+	struct line name =
+		env_line(reader->env, reader->out, "sys/class/net/%s/phys_port_name", netdev);
+
+	return fnmatch("p[0-9]*", name.text, 0) == 0;
+}
+
+/* Returns false if there is no answer. Only netlink names the netdev. */
+static bool query_port(struct dev_reader *reader, uint32_t port, struct nldev_port *answer)
+{
+	char text[64];
+
+	if (reader->socket)
+		return !batch_check(
+			reader->out,
+			nldev_get_port(reader->socket, reader->device.index, port, answer));
+	return !dev_read(reader, port, ".", "state", NULL, text, sizeof(text)) &&
+	       sysfs_parse_state(text, &answer->state);
 }
 
 /* Without a netdev to go by, a port is in use if it is up: the others always read as down. */
 static void probe(struct vport *vport, struct dev_reader *reader)
 {
 	struct nldev_port answer = { 0 };
-	char text[64];
 
-	if (reader->socket
-		    ? batch_check(reader->out, nldev_get_port(reader->socket, reader->device.index,
-							      vport->number, &answer))
-		    : dev_read(reader, vport->number, ".", "state", NULL, text, sizeof(text)) ||
-			      !sysfs_parse_state(text, &answer.state))
+	if (!query_port(reader, vport->number, &answer))
 		return;
 	if (!answer.netdev[0])
 		vport->role = port_state_is_up(answer.state) ? ROLE_REPRESENTOR : ROLE_NONE;
@@ -109,8 +118,7 @@ const struct vport *switchdev_last_uplink(const struct switchdev *self, struct d
 	/* Where no netdev tells, it is the device's last port. */
 	const struct vport *last = vec_last(&self->vports);
 
-	return (reader->device.has_netlink ? last->number == reader->device.last_port
-					   : !dev_has(reader, last->number + 1, ".", "."))
-		       ? last
-		       : NULL;
+	if (reader->device.has_netlink)
+		return last->number == reader->device.last_port ? last : NULL;
+	return dev_has(reader, last->number + 1, ".", ".") ? NULL : last;
 }

@@ -84,6 +84,14 @@ static int read_details(const struct config *config, int proc, uint32_t tid,
 	return 0;
 }
 
+/* @err is that of reading @stat. */
+static bool has_exited(owner_id owner, const struct proc_stat *stat, int err)
+{
+	if (err)
+		return err == -ENOENT || err == -ESRCH;
+	return owner_of(owner_pid(owner), stat->start_ticks) != owner || proc_is_zombie(stat);
+}
+
 static int collect_process(void *state, const struct input *in, struct batch *out)
 {
 	const struct process_batch *previous = (const void *)in->previous;
@@ -100,9 +108,7 @@ static int collect_process(void *state, const struct input *in, struct batch *ou
 	int stat_err = batch_check(out, proc_read_stat(proc, pid, &process->stat));
 
 	fd_close(proc);
-	if (stat_err ? stat_err == -ENOENT || stat_err == -ESRCH
-		     : owner_of(pid, process->stat.start_ticks) != in->key ||
-			       proc_is_zombie(&process->stat)) {
+	if (has_exited(in->key, &process->stat, stat_err)) {
 		process->exited_ns =
 			previous && previous->exited_ns ? previous->exited_ns : now_ns();
 		return 0;
