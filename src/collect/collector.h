@@ -1,6 +1,6 @@
 /*
- * A collector reads one source, on a worker, for one subject: the host, a device, a process or a
- * user. Each run writes a batch. docs/architecture.md shows how to add one.
+ * A collector reads one source, on a worker, for one subject: the host, a device, a PCI function, a
+ * process or a user. Each run writes a batch. docs/architecture.md shows how to add one.
  */
 #pragma once
 
@@ -27,9 +27,7 @@ struct input {
 	const struct batch *after;	    /* from the collector that this one runs after */
 	const struct batch *optional_after; /* that collector's last batch, or NULL */
 	const struct batch *previous;	    /* its own last batch, or NULL */
-	/*
-	 * True once each SlowInterval: for a collector that runs on each poll, and has dear parts.
-	 */
+	/* True once each SlowInterval: for the costly parts of a source read on each poll. */
 	bool is_slow_poll;
 };
 
@@ -47,7 +45,7 @@ struct collector {
 	enum subject_kind per;
 	enum subject_kind finds;       /* a later kind, that its batches name; PER_HOST for none */
 	const struct collector *after; /* it runs once that one has answered for the same subject */
-	/* An earlier one, of the same subject or the host's, for which it waits only a while. */
+	/* An earlier collector, of the same subject or the host, that is awaited only a while. */
 	const struct collector *optional_after;
 	enum cadence cadence; /* a new signature in the batch of .after makes it run at once */
 	bool needs_netlink;
@@ -75,5 +73,5 @@ static inline bool health_is_judged(const struct config *config)
 extern const struct collector *const collectors[];
 /* What stands for a collector in a --since file. */
 uint64_t collector_key(const struct collector *collector);
-/* The one that finds the devices. */
+/* Finds the devices. */
 extern const struct collector discovery_collector;

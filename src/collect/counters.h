@@ -44,11 +44,10 @@ struct counter {
 	unsigned scale;
 	uint64_t maximum; /* at which it saturates; 0 if it does not */
 	bool shown, needed, is_traffic;
-	/* While it does not move, its read, which is a command, is saved in so many polls in a row.
-	 */
+	/* The polls in a row that may skip its read, a command, while it does not move. */
 	unsigned most_polls_standing;
 
-	/* For this many more it is read on each, even if it may stand or fails. */
+	/* For this many more polls it is read on each, even if it may stand or fails. */
 	uint64_t busy_polls;
 	bool stands;		 /* in this poll it is not read, and keeps its value or its error */
 	unsigned polls_standing; /* since it was last read */
@@ -56,7 +55,7 @@ struct counter {
 	bool has_moved; /* in this poll */
 	uint64_t value, time_ns;
 	struct kept_file file;
-	size_t next_taken; /* a guess at the position of the one behind it in a reply */
+	size_t next_taken; /* the position of the counter that followed it in the last reply */
 	int error;	   /* of the last attempt to read the file */
 };
 
@@ -83,13 +82,14 @@ struct counters {
 	struct port_kind kind;
 	const struct counters *first_port; /* for a device's: while they are planned, or NULL */
 	TABLE(struct counter) all;
-	size_t last_taken; /* the position of the one that a reply last gave */
+	size_t last_taken; /* the position of the counter that a reply last gave */
 	VEC(struct derivation) derivations;
 	bool has_source[METRIC_COUNT]; /* for each common name */
 	bool has_news; /* in this poll, which makes it worth reading those that stand */
-	const struct counter *downs,
-		*recoveries;	    /* InfiniBand's two, or NULL; valid while planned */
-	uint64_t polls_after_clear; /* for this many more, no counter stands */
+
+	/* link_downed and link_error_recovery, or NULL. Valid while planned. */
+	const struct counter *downs, *recoveries;
+	uint64_t polls_after_clear; /* for this many more polls, no counter stands */
 	bool planned;
 	bool needs_driver; /* a counter FROM_DRIVER is needed */
 	bool over_limit;

@@ -123,7 +123,7 @@ int gpud_ask(int socket, char command, uint64_t until_ns, struct arena *arena, u
 	return strlen(*text) == length ? 0 : -EBADMSG;
 }
 
-bool gpud_has_stirred(int socket)
+bool gpud_is_readable(int socket)
 {
 	char byte;
 

@@ -17,4 +17,4 @@ int gpud_connect(const char *address, uint64_t until_ns);
 int gpud_ask(int socket, char command, uint64_t until_ns, struct arena *arena, unsigned *version,
 	     char **text);
 /* After a timeout: has anything come since, or has the daemon hung up? Never waits. */
-bool gpud_has_stirred(int socket);
+bool gpud_is_readable(int socket);

@@ -93,10 +93,7 @@ static struct task *next_task(const struct pool *pool)
 	return startable(pool, LANE_SLOW) ? pool->lanes[LANE_SLOW].first : NULL;
 }
 
-/*
- * Returns true if a worker must be woken. Each wakes the next, so only a lane's first task needs
- * to.
- */
+/* Returns true if a worker must be woken: for a lane's first task, as each wakes the next. */
 static bool enqueue(struct pool *pool, struct task *task)
 {
 	struct lane *lane = &pool->lanes[task->lane];

@@ -223,9 +223,7 @@ static bool is_worth_awaiting(const struct sched *sched, const struct result *re
 		       sched->poll.config->deadline_ns / part;
 }
 
-/*
- * The first poll is slow. Later, devices take turns, or all would take the RTNL lock in one poll.
- */
+/* The first poll is slow. Later, devices take turns, or all would take the RTNL lock at once. */
 static bool take_slow_poll(const struct poll_state *poll, const struct subject *subject,
 			   struct result *result)
 {

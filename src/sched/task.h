@@ -18,7 +18,7 @@ struct collector_task {
 	struct task task;
 	const struct collector *collector;
 	struct shared *shared;
-	struct input input; /* the caller's while the task is idle; it holds both batches */
+	struct input input; /* the caller's while the task is idle; it holds its batches */
 	uint64_t poll;	    /* the caller's: in which it was last started */
 	alignas(max_align_t) char state[];
 };

@@ -7,8 +7,8 @@
 
 enum netdev_alias_flag {
 	/*
-	 * A small request of ethtool's netlink gives the same count. Only a driver for which all
-	 * its statistics are dear has such rows: the others are read whole on each poll.
+	 * A small request of ethtool's netlink gives the same count. Only a driver whose full
+	 * statistics are costly has such rows: the others are read whole on each poll.
 	 */
 	ALIAS_SMALL = 1,
 	ALIAS_FALLBACK = 2, /* used only if the netdev has no other statistic for the metric */

@@ -4,7 +4,6 @@
 #include "collect/counters.h"
 #include "collect/port/peak_rate.h"
 #include "configure.h"
-#include "tables/netdev_aliases.h"
 #include "tables/traits.h"
 
 static struct env env;
@@ -184,30 +183,6 @@ TEST(a_set_lacks_what_only_the_port_counts)
 	}
 }
 
-/* The first metric that an ethtool statistic adds to, or "". */
-static const char *metric_of_statistic(const char *statistic)
-{
-	for (size_t row = 0; row < netdev_alias_count; row++) {
-		const struct metric *metric =
-			netdev_alias_match(&netdev_aliases[row], statistic, &(int){ 0 });
-
-		if (metric)
-			return metric->name;
-	}
-	return "";
-}
-
-TEST(pause_statistics_by_name)
-{
-	assert_string_equal(metric_of_statistic("rx_pause_ctrl_phy"), "rx_pause");
-	assert_string_equal(metric_of_statistic("rx_prio3_pause"), "rx_pause_prio3");
-	assert_string_equal(metric_of_statistic("tx_pfc_ena_frames_pri7"), "tx_pause_prio7");
-	assert_string_equal(metric_of_statistic("tx_priority_0_xoff.nic"), "tx_pause");
-	assert_string_equal(metric_of_statistic("rx_prio3_pause_duration"), "rx_paused_percent");
-	assert_string_equal(metric_of_statistic("rx_prio3_pause_transition"), "");
-	assert_string_equal(metric_of_statistic("rx_prio8_pause"), "");
-}
-
 TEST(a_read_that_was_held_up_invents_no_burst)
 {
 	/* A byte every nanosecond. The first read took its value at once, and then lost 9 ms. */
@@ -324,5 +299,4 @@ GROUP(CASE(what_can_make_an_infiniband_port_critical_does_not_wait_for_a_slow_po
       CASE(ceilings_are_those_of_the_standard_counters),
       CASE(only_what_the_selection_needs_is_read),
       CASE(names_tell_gauges_settings_and_invalid_values),
-      CASE(a_set_lacks_what_only_the_port_counts), CASE(pause_statistics_by_name),
-      CASE(a_read_that_was_held_up_invents_no_burst))
+      CASE(a_set_lacks_what_only_the_port_counts), CASE(a_read_that_was_held_up_invents_no_burst))

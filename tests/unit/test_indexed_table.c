@@ -1,4 +1,3 @@
-/* base/table.h */
 #include "map.h"
 
 TEST(it_keeps_what_it_was_given_as_it_grows)

@@ -10,7 +10,7 @@
 #include "kernel/file.h"
 #include "kernel/sysfs.h"
 
-/* A card cannot change its slot without registering anew, and resolving its path is dear. */
+/* A card cannot change its slot without registering anew, and resolving its path is costly. */
 static bool has_looked_in_these_slots(const struct input *in)
 {
 	const struct identity_batch *previous = (const void *)in->previous;

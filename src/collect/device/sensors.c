@@ -44,7 +44,7 @@ static double read_celsius(const struct sensor_reader *reader, const char *what)
 	return (double)thousandths / 1000;
 }
 
-/* A limit costs a command too, and is read again only when near: the module may be another now. */
+/* A limit costs a command too. Read it again only when near it: the module may be new. */
 static double read_limit(const struct sensor_reader *reader, const struct sensor *sensor)
 {
 	const struct sensors_batch *previous = (const void *)reader->in->previous;

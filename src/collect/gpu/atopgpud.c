@@ -62,7 +62,7 @@ static int converse(int socket, uint64_t until_ns, struct arena *arena, struct r
 static int ask(struct gpud_client *self, const struct config *config, struct batch *out,
 	       struct replies *replies)
 {
-	if (now_ns() < self->give_up_ns && !gpud_has_stirred(self->late_socket))
+	if (now_ns() < self->give_up_ns && !gpud_is_readable(self->late_socket))
 		return -ETIMEDOUT;
 	close_late_socket(self);
 

@@ -5,7 +5,7 @@
 
 struct slot {
 	const char *name;
-	/* With a slash before it. It is that of a card's function or switch, less the last part. */
+	/* A slash and the PCI address of a card's function or switch, less its last part. */
 	const char *address;
 };
 

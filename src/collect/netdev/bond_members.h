@@ -19,8 +19,7 @@ struct bond_members {
 	struct bond_member at[MOST_MEMBERS];
 	size_t count;
 	bool is_bond;
-	bool has_other_device;	/* the netdev is in a bond in which another RDMA device has a member
-				 */
+	bool has_other_device;	/* a member of the netdev's bond is another RDMA device's */
 	char mode[NUMBER_SIZE]; /* a bond's, such as "802.3ad"; empty if it is not known */
 	double up;		/* of a bond's members; NAN if that is not known */
 	uint64_t fingerprint;	/* changes when a member comes, goes, or gains or loses its link */

@@ -1,8 +1,6 @@
 #include "collect/netdev/rate_gauges.h"
 
-/*
- * A bond's speed is the sum of its members', except in the modes that send on one, or on all alike.
- */
+/* A bond's speed is the sum of its members', unless it sends on one member, or on all alike. */
 static double member_speed_bps(const struct entity *port)
 {
 	const char *mode = entity_text(port, "bond_mode");

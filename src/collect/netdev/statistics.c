@@ -112,14 +112,14 @@ static bool is_needed(const struct statistics_reader *reader, const struct stati
 	return statistic_is_needed(reader->in->config, reader->link, statistic->metric);
 }
 
-/* Has it moved within the last slow interval? */
+/* Has @statistic moved within the last slow interval? */
 static bool is_moving(const struct statistics_reader *reader, const struct statistic *statistic)
 {
 	return statistic->moved_ns &&
 	       reader->out->started_ns < statistic->moved_ns + reader->in->config->slow_interval_ns;
 }
 
-/* Must it be read on each poll while it moves? What only the rules need can wait for a slow one. */
+/* Must @statistic be read on each poll while it moves? The rules can wait for a slow poll. */
 static bool needs_true_rates(const struct statistics_reader *reader,
 			     const struct statistic *statistic)
 {
@@ -187,10 +187,7 @@ static int read_values(struct statistics *self, const struct statistics_reader *
 			continue;
 
 		uint64_t value = values[statistic->index];
-		/*
-		 * After a failed command mlx5 repeats its last reply, which a small request has
-		 * passed.
-		 */
+		/* After a failed command mlx5 repeats its last reply, now out of date. */
 		bool is_stale = value == statistic->listed_value && value < statistic->value;
 		/* A bit error rate needs a long window, once it has had a first. */
 		bool ends_window = statistic->metric != &metrics[PORT_RAW_BER] ||
@@ -275,7 +272,7 @@ static bool follow_pauses(struct statistics *self, const struct statistics_reade
 static bool ask_small_requests(struct statistics *self, const struct statistics_reader *reader,
 			       struct link_report *report)
 {
-	bool is_dear = false, wants_pauses = false;
+	bool has_small_requests = false, wants_pauses = false;
 
 	vec_each(statistic, &self->used) {
 		if (statistic->index == NOT_LISTED)
@@ -283,12 +280,12 @@ static bool ask_small_requests(struct statistics *self, const struct statistics_
 		if (!(statistic->flags & ALIAS_SMALL) && needs_true_rates(reader, statistic) &&
 		    is_moving(reader, statistic))
 			return true;
-		is_dear |= statistic->flags & ALIAS_SMALL;
+		has_small_requests |= statistic->flags & ALIAS_SMALL;
 		wants_pauses |= is_needed(reader, statistic) &&
 				(is_of_pauses(statistic) || statistic->metric->id == TX_PAUSE ||
 				 statistic->metric->id == RX_PAUSE);
 	}
-	if (!is_dear || (wants_pauses && follow_pauses(self, reader, report)))
+	if (!has_small_requests || (wants_pauses && follow_pauses(self, reader, report)))
 		return true;
 	vec_each(statistic, &self->used)
 		if (statistic->index != NOT_LISTED && needs_true_rates(reader, statistic) &&

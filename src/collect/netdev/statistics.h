@@ -16,7 +16,7 @@ struct statistic {
 	const struct metric *metric; /* NULL for PROOF_OF_PORT_STATISTICS */
 	uint32_t index;		     /* in the netdev's reply */
 	char name[sizeof(ethtool_name) + 1];
-	int priority;		      /* -1 if it is not of one */
+	int priority;		      /* the PFC priority that it counts, or -1 */
 	unsigned flags;		      /* of its row in netdev_aliases[] */
 	bool has_answered;	      /* a small request for it, ever */
 	uint64_t value, listed_value; /* the latest; and that of the last read of all */
@@ -28,7 +28,7 @@ struct statistic {
 	uint64_t from_value, from_ns;
 };
 
-/* It lives in a batch, from which the next run takes it. */
+/* One netdev's, kept in a batch for the next run. */
 struct statistics {
 	uint64_t netdev_hash;
 	uint32_t count;	 /* of all that the netdev has */

@@ -30,10 +30,7 @@ static const char *read_entry(struct entity *port, struct batch *out, int dir, c
 	return line.text;
 }
 
-/*
- * Returns false unless the table could be read, and has a RoCE v2 entry as it does on a port that
- * can.
- */
+/* Returns false if the table cannot be read, or shows no support for RoCE v2. */
 static bool search(struct entity *port, struct batch *out, int dir, struct port_gid *found)
 {
 	bool has_v2 = false;

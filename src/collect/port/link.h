@@ -38,8 +38,7 @@ bool link_netdev_is_in_sysfs(const struct link *link, const struct env *env, str
  * no command and no lock.
  */
 bool link_has_kept_carrier(struct link_reader *self, struct dev_reader *reader);
-/* Reading the rate costs as much as the state, so the last one stands unless it @may_have_changed.
- */
+/* The rate costs as much as the state, so the last rate stands unless it @may_have_changed. */
 void link_read_rate(struct link_reader *self, struct dev_reader *reader, bool may_have_changed,
 		    bool is_slow_poll);
 

@@ -1,6 +1,7 @@
 /*
  * A device's selected ports, and their counters: over netlink where possible, else from sysfs. The
- * ports collector and the peak sampler each have one. Any call may block in the driver.
+ * ports collector, the peak sampler and the QP dump each have a set. Any call may block in the
+ * driver.
  */
 #pragma once
 
@@ -43,7 +44,7 @@ void port_set_free(struct port_set *set);
  * Reads the counters that the selection needs, but for those that stand. False if there is no plan.
  */
 bool port_read_counters(struct port_set *set, struct port *port, bool is_slow_poll);
-/* Reads those too. */
+/* Reads the counters that stand. */
 void port_read_standing(struct port_set *set, struct port *port);
 /*
  * For a set that is not reported: adds a port's counters to @sample. An mlx5 RoCE port 2 repeats

@@ -113,8 +113,7 @@ static bool read_sources(struct port_set *set, struct port *port, bool is_slow_p
 	/* What a link counts while it fails or trains must not be dated to when it is up again. */
 	if (link->has_news)
 		port_read_standing(set, port);
-	/* A clear can hide a retrain, but not the retries or the pause in traffic that it causes.
-	 */
+	/* A clear can hide a retrain, but not the retrain's retries or its pause in traffic. */
 	link_read_rate(&port->link, &set->reader,
 		       link->has_news || !count_retrains(port, &retrains), is_slow_poll);
 	return has_plan;

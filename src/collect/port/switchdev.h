@@ -16,9 +16,8 @@ struct vport {
 /* All zeros is a card that has not been looked at. */
 struct switchdev {
 	VEC(struct vport) vports; /* the selected ones, in order */
-	uint64_t
-		netdevs_hash; /* of the function's netdevs, which come and go with the ports' use */
-	bool must_settle;     /* a netdev appears just before it is given to its port */
+	uint64_t netdevs_hash;	  /* of the function's netdevs, which follow the ports' use */
+	bool must_settle;	  /* a netdev appears just before it is given to its port */
 	size_t next_probe;
 	uint64_t next_probe_ns;
 	char uplink_netdev[NETDEV_NAME_SIZE]; /* as sysfs shows it */

@@ -1,6 +1,6 @@
 #include "collect/res/res_list.h"
 
-struct listing {
+struct list_reader {
 	struct owner_finder *finder;
 	const struct res_query *query;
 	struct res_list list;
@@ -12,7 +12,7 @@ struct listing {
 
 static int on_object(void *context, const struct resource *resource)
 {
-	struct listing *self = context;
+	struct list_reader *self = context;
 	const struct res_query *query = self->query;
 	struct arena *arena = &self->finder->out->arena;
 	bool is_parent = query->kind == RES_CTX || query->kind == RES_PD;
@@ -60,7 +60,7 @@ struct res_list res_list_read(struct owner_finder *finder, const struct res_quer
 {
 	const struct input *in = finder->in;
 	struct arena *arena = &finder->out->arena;
-	struct listing self = { finder, query, .counter.kind = query->kind };
+	struct list_reader self = { finder, query, .counter.kind = query->kind };
 	struct res_list *list = &self.list;
 
 	if (query->pd_owners)

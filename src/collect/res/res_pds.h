@@ -7,10 +7,7 @@ struct res_pds_batch {
 	struct batch batch;
 	struct res_list contexts, pds;
 	struct keys context_owners, pd_owners; /* sorted */
-	/*
-	 * A hash of the PDs, their owners and the QP total. .batch.signature is that for CQs and
-	 * MRs.
-	 */
+	/* A hash of the PDs, their owners and the QP total. CQs and MRs go by .batch.signature. */
 	uint64_t qps_fingerprint;
 	bool has_cm_ids;
 };
