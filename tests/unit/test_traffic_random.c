@@ -154,7 +154,8 @@ static void run_host(size_t device_count, uint64_t seed)
 	assert_memory_equal(&sums, &expected, sizeof(sums));
 	for (unsigned job = 0; job < JOBS; job++) {
 		assert_true(sums.of[job][0] && sums.of[job][1]);
-		assert_null(table_find(&remembered.groups[BY_JOB].all, hash_text(job_ids[job])));
+		vec_each(group, &remembered.groups[BY_JOB].all)
+			assert_string_not_equal(group->key, job_ids[job]);
 	}
 	polls_close();
 }
