@@ -42,7 +42,7 @@ static bool may_want_qp_counters(const struct config *config)
 	return !config->metrics.count && !config->preset;
 }
 
-/* Has a metric read that others are made from, selected or not. Only an exclusion prevents that. */
+/* A metric that others are made from is read even if it is not selected, unless it is excluded. */
 static void want_input(struct config *config, unsigned input)
 {
 	if (input >= METRIC_COUNT || config->wanted[input] ||
@@ -62,9 +62,8 @@ static void finish_slow_interval(struct config *config)
 		MAX((asked_ns + asked_ns / 1000) / config->interval_ns, 1) * config->interval_ns;
 }
 
-void config_finish(struct config *config, bool detailed)
+static void add_defaults(struct config *config, bool detailed)
 {
-	config->detailed = detailed;
 	if (!config->groupings_said)
 		config->groupings = 1U << (detailed ? BY_PID : BY_NAME);
 	if (!config->group_devices)
@@ -84,31 +83,48 @@ void config_finish(struct config *config, bool detailed)
 		config->gpu = config->gpu_address || config->gpu_source ? YES : NO;
 	if (!config->gpu_source)
 		config->gpu_source = GPU_ATOPGPUD;
+}
+
+/* Asks for every health_RULE, since that also marks the patterns that name one as matched. */
+static bool selects_a_finding(const struct config *config)
+{
+	bool any = false;
+
+	for (enum rule_id id = 0; id < RULE_COUNT; id++)
+		any |= config_selects(config, rules[id].gauge.name, rules[id].gauge.flags);
+	return any && config->metrics.count;
+}
+
+static void want_inputs(struct config *config)
+{
+	for (enum rule_id id = 0; config->judges_health && id < RULE_COUNT; id++) {
+		for (const unsigned *input = rules[id].inputs; *input != NO_INPUT; input++) {
+			config->is_rule_input[*input] = true;
+			want_input(config, *input);
+		}
+	}
+	for (size_t i = 0; i < DISTRESS_SIGNS; i++)
+		if (config->wanted[distress_signs[i].of_group])
+			want_input(config, distress_signs[i].source);
+}
+
+void config_finish(struct config *config, bool detailed)
+{
+	config->detailed = detailed;
+	add_defaults(config, detailed);
 	for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
 		config->wanted[id] = is_switched_on(config, &metrics[id]) &&
 				     config_selects(config, metrics[id].name, metrics[id].flags);
 		config->wanted_scopes |= (unsigned)config->wanted[id] << metrics[id].scope;
 	}
-	/* Asking for each health_RULE also marks the patterns that name one as matched. */
-	bool names_a_finding = false;
 
-	for (enum rule_id id = 0; id < RULE_COUNT; id++)
-		names_a_finding |=
-			config_selects(config, rules[id].gauge.name, rules[id].gauge.flags) &&
-			config->metrics.count;
+	bool names_a_finding = selects_a_finding(config);
+
 	config->judges_health |=
 		!config->check &&
 		(config->wanted[HOST_HEALTH] || config->expected.count ||
 		 (names_a_finding && !patterns_match(&config->excluded_metrics, "health")));
-	for (enum rule_id id = 0; config->judges_health && id < RULE_COUNT; id++)
-		for (const unsigned *input = rules[id].inputs; *input != NO_INPUT; input++)
-			config->is_rule_input[*input] = true;
-	for (unsigned input = 0; input < INPUT_COUNT; input++)
-		if (config->is_rule_input[input])
-			want_input(config, input);
-	for (size_t i = 0; i < DISTRESS_SIGNS; i++)
-		if (config->wanted[distress_signs[i].of_group])
-			want_input(config, distress_signs[i].source);
+	want_inputs(config);
 	config->wants_qp_counters = config->groupings && may_want_qp_counters(config);
 	config->wants_owners = config->list_qps || config->wanted[DEVICE_OWNERS_AGE_SECONDS] ||
 			       config_wants_scope(config, SCOPE_GROUP) ||

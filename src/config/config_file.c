@@ -5,7 +5,6 @@
 #include <strings.h>
 
 #include "base/failure.h"
-#include "base/text.h"
 #include "config/netdev_names.h"
 #include "config/options.h"
 
@@ -41,9 +40,8 @@ static const char *split_values(char *at, struct words *values)
 		}
 		for (; *at && !strchr(BLANKS "#", *at); at++)
 			if (*at & 0x80 || *at == '"' || *at == '\'')
-				return "a value has a stray or typographic quotation mark, or "
-				       "another "
-				       "character that needs plain \" around the value";
+				return "a value has a stray or typographic quotation mark, "
+				       "or another character that needs plain \" around the value";
 
 		bool is_last = !*at || *at == '#';
 
@@ -141,11 +139,10 @@ static int merge_file(struct config *config, bool (*complain)(const char *format
 	char *text = NULL;
 	struct config both = { 0 };
 
-	snprintf(path, sizeof(path), "%s%s",
-		 config->file	? config->file
-		 : config->root ? config->root
-				: "",
-		 config->file ? "" : CONFIG_FILE);
+	if (config->file)
+		snprintf(path, sizeof(path), "%s", config->file);
+	else
+		snprintf(path, sizeof(path), "%s" CONFIG_FILE, config->root ? config->root : "");
 
 	int err = read_text(path, &text);
 	int lines_err = err || !text ? 0 : apply_lines(&both, path, text, complain);

@@ -1,11 +1,11 @@
 #include "config/expectations.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/text.h"
-#include "base/vec.h"
 
 #define GIGA UINT64_C(1000000000)
 #define FASTEST_BPS (100000 * GIGA)

@@ -107,6 +107,11 @@ const struct option_row *option_for_line(const char *key, size_t values, char er
 	return NULL;
 }
 
+static bool is_of_the_core(const struct option_row *option)
+{
+	return (uintptr_t)option - (uintptr_t)options < sizeof(options);
+}
+
 /* A front end's own rows point into its own struct, so only the core's are kept. */
 static int parse_and_keep(struct config *config, const struct option_row *option, const char *text,
 			  char why[MESSAGE_SIZE])
@@ -116,7 +121,7 @@ static int parse_and_keep(struct config *config, const struct option_row *option
 	bool is_added = !err;
 
 	err = err ? err : option->type->parse(config, (char *)config + option->offset, text, why);
-	if (err || (uintptr_t)option - (uintptr_t)options >= sizeof(options)) {
+	if (err || !is_of_the_core(option)) {
 		config->settings.count -= is_added;
 		free(setting.value);
 	}

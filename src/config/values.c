@@ -15,13 +15,18 @@
 	static int name(__attribute__((unused)) struct config *config, void *field,                \
 			const char *text, __attribute__((unused)) char why[MESSAGE_SIZE])
 
+static bool is_word(const char *text, size_t length, const char *word)
+{
+	return strlen(word) == length && strncasecmp(text, word, length) == 0;
+}
+
 /* @words has a "|" between two. Returns the position of @text, in any letter case, or -EINVAL. */
 static int position_in(const char *words, const char *text)
 {
 	for (int position = 0; *words; position++) {
 		size_t length = strcspn(words, "|");
 
-		if (strlen(text) == length && strncasecmp(text, words, length) == 0)
+		if (is_word(words, length, text))
 			return position;
 		words += length + (words[length] == '|');
 	}
@@ -125,22 +130,21 @@ PARSER(parse_gpu)
 	return err ? err : parse_gpu_source(config, field, "atopgpud", why);
 }
 
-static bool is_word(const char *text, size_t length, const char *word)
+/* Some of hfi1's counters have a comma in their names, such as "RcRnrNak,32". */
+static bool is_comma_of_a_name(const char *comma)
 {
-	return strlen(word) == length && strncasecmp(text, word, length) == 0;
+	return is_word(comma + 1, strcspn(comma + 1, ","), "32");
 }
 
-/*
- * Up to a comma that is not escaped, in brackets, or part of a name such as hfi1's "RcRnrNak,32".
- */
+/* Up to a comma that is not escaped, in brackets, or part of a name. */
 static size_t glob_length(const char *text)
 {
 	bool is_in_brackets = false;
 	const char *at = text;
 
-	for (;
-	     *at && (*at != ',' || is_in_brackets || is_word(at, strcspn(at + 1, ",") + 1, ",32"));
-	     at++) {
+	for (; *at; at++) {
+		if (*at == ',' && !is_in_brackets && !is_comma_of_a_name(at))
+			break;
 		is_in_brackets = *at == '[' || (is_in_brackets && *at != ']');
 		at += *at == '\\' && at[1];
 	}
