@@ -47,19 +47,6 @@ int handover_take(const char *text, struct sched *sched, struct derive_state *de
 	return err ? err : finding_gauges_recall(&derived->shown_findings, &derived->records);
 }
 
-static int list_running(const struct subject *subject, struct stuck_runs *out)
-{
-	vec_each(result, &subject->results) {
-		struct stuck_run run = { run_key(subject, result->collector),
-					 result->is_running ? thread_of(result->task->task.tid)
-							    : 0 };
-
-		if (run.thread && vec_add(out, run))
-			return -ENOMEM;
-	}
-	return 0;
-}
-
 int handover_inherit(const char *text, struct sched *sched, struct derive_state *derived)
 {
 	struct expectations *expected = &sched->shared->env.config.expected;
@@ -73,6 +60,19 @@ int handover_inherit(const char *text, struct sched *sched, struct derive_state 
 	derived->records.period_began_ns = 0;
 	derived->records.is_inherited = true;
 	return err;
+}
+
+static int list_running(const struct subject *subject, struct stuck_runs *out)
+{
+	vec_each(result, &subject->results) {
+		struct stuck_run run = { run_key(subject, result->collector),
+					 result->is_running ? thread_of(result->task->task.tid)
+							    : 0 };
+
+		if (run.thread && vec_add(out, run))
+			return -ENOMEM;
+	}
+	return 0;
 }
 
 static void write_expect(char *text, const struct expectations *expected)

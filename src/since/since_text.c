@@ -304,7 +304,7 @@ static int take_history_field(const char **at, unsigned input, struct past *past
 	return take_field(at, history_fields, history) ? 0 : -EBADMSG;
 }
 
-/* 0.2.0 kept the finding of a port that paused its switch as the time of that. */
+/* Of the finding `pause`, 0.2.0 kept only when the port last paused its switch. */
 static int take_pausing(const char **at, struct past *past)
 {
 	struct finding_record *finding = table_get(&past->findings, RULE_pause);
@@ -380,8 +380,9 @@ static int take_adapter(const char *at, struct records *records)
 
 	if (err)
 		return err;
-	return *adapter->name && (adapter->seen_ns || adapter->has_pci) ? take_grave_errors(adapter)
-									: -EBADMSG;
+	if (!*adapter->name || (!adapter->seen_ns && !adapter->has_pci))
+		return -EBADMSG;
+	return take_grave_errors(adapter);
 }
 
 static int take_port(const char *at, struct adapter_record *adapter)
@@ -395,6 +396,7 @@ static int take_port(const char *at, struct adapter_record *adapter)
 
 	struct port_record *port = table_get(&adapter->ports, number);
 
+	/* The number is the table's key, so a second one on the line must not change it. */
 	return port ? take_fields(at, port_fields + 1, port, &port->past) : -ENOMEM;
 }
 
@@ -424,6 +426,17 @@ static int take_counter(const char *at, struct since *since)
 	return 0;
 }
 
+/* A finding belongs to the last port, adapter or run that was read. */
+static struct past *last_past(struct records *records)
+{
+	if (!records->adapters.count)
+		return &records->host;
+
+	struct adapter_record *adapter = vec_last(&records->adapters);
+
+	return adapter->ports.count ? &vec_last(&adapter->ports)->past : &adapter->past;
+}
+
 static int take_line(const char *at, struct since *since, struct records *records)
 {
 	struct adapter_record *adapter =
@@ -437,9 +450,7 @@ static int take_line(const char *at, struct since *since, struct records *record
 	if (take_name(&at, "adapter", " \n"))
 		return take_adapter(at, records);
 	if (text_take(&at, "finding "))
-		return take_finding(at, !adapter	       ? &records->host
-					: adapter->ports.count ? &vec_last(&adapter->ports)->past
-							       : &adapter->past);
+		return take_finding(at, last_past(records));
 	if (take_name(&at, "stuck", " \n"))
 		return take_fields(at, stuck_fields, &run, NULL) ? -EBADMSG
 								 : vec_add(&since->stuck, run);
@@ -455,10 +466,9 @@ static const char *find_end(const char *text)
 	const char *end = newline ? newline + 1 : text, *at = end;
 	uint64_t hash;
 
-	return text_take(&at, LAST_WORD) && text_take_u64(&at, &hash) && strcmp(at, "\n") == 0 &&
-			       hash == hash_bytes(text, (size_t)(end - text))
-		       ? end
-		       : NULL;
+	if (!text_take(&at, LAST_WORD) || !text_take_u64(&at, &hash) || strcmp(at, "\n") != 0)
+		return NULL;
+	return hash == hash_bytes(text, (size_t)(end - text)) ? end : NULL;
 }
 
 int since_parse(const char *text, struct since *since, struct records *records)
