@@ -89,9 +89,7 @@ static struct job_view view_job(const struct records *records)
 	return job;
 }
 
-/*
- * A job that dies early has read far more from storage than it sent, so rails have their own bar.
- */
+/* A job that dies early has moved far more on its storage port, so rails compare with rails. */
 static bool is_idle(const struct job_view *job, const struct adapter_record *adapter,
 		    const struct port_record *port)
 {
@@ -159,7 +157,7 @@ static const char *harmful_finding(struct snapshot *snapshot, bool is_older)
 }
 
 /* The rules judge errors by the hour, but a job's may all have come in its last minute. */
-static const char *errors_where_it_gave_up(struct arena *arena, const struct port_record *port)
+static const char *link_errors_of_a_victim(struct arena *arena, const struct port_record *port)
 {
 	const unsigned inputs[] = { port->is_ethernet ? FEC_UNCORRECTED
 						      : LINK_INPUT(LINK_SYMBOL_ERROR),
@@ -178,29 +176,36 @@ static const char *errors_where_it_gave_up(struct arena *arena, const struct por
 	return NULL;
 }
 
-/* The gravest sign, where it rose the most. */
+/* Exceeded retries come before any other sign, and then the greater rise does. */
+static bool is_worse_victim(const struct entity *a, const struct entity *b)
+{
+	enum metric_id sign_a = sign_of_a_victim(a), sign_b = sign_of_a_victim(b);
+
+	if ((sign_a == RETRIES_EXCEEDED) != (sign_b == RETRIES_EXCEEDED))
+		return sign_a == RETRIES_EXCEEDED;
+	return rise_of(a, sign_a) > rise_of(b, sign_b);
+}
+
 static const char *worst_victim(struct snapshot *snapshot)
 {
 	const struct entity *worst = NULL;
-	enum metric_id worst_sign = METRIC_COUNT;
 
 	vec_each(each, &snapshot->entities) {
-		enum metric_id sign = (*each)->kind == ENTITY_PORT || (*each)->kind == ENTITY_DEVICE
-					      ? sign_of_a_victim(*each)
-					      : METRIC_COUNT;
-		int graver = ORDER(sign == RETRIES_EXCEEDED, worst_sign == RETRIES_EXCEEDED);
+		const struct entity *entity = *each;
 
-		if (sign != METRIC_COUNT &&
-		    (!worst || graver > 0 ||
-		     (!graver && rise_of(*each, sign) > rise_of(worst, worst_sign)))) {
-			worst = *each;
-			worst_sign = sign;
-		}
+		if (entity->kind != ENTITY_PORT && entity->kind != ENTITY_DEVICE)
+			continue;
+		if (sign_of_a_victim(entity) != METRIC_COUNT &&
+		    (!worst || is_worse_victim(entity, worst)))
+			worst = entity;
 	}
-	return worst ? arena_printf(&snapshot->arena, "%s %s +%.0f",
-				    entity_name(&snapshot->arena, worst), metrics[worst_sign].name,
-				    rise_of(worst, worst_sign))
-		     : NULL;
+	if (!worst)
+		return NULL;
+
+	enum metric_id sign = sign_of_a_victim(worst);
+
+	return arena_printf(&snapshot->arena, "%s %s +%.0f", entity_name(&snapshot->arena, worst),
+			    metrics[sign].name, rise_of(worst, sign));
 }
 
 /* Could this counter's rise have shown a fault of the link? */
@@ -246,7 +251,7 @@ void derive_blame(struct snapshot *snapshot, const struct config *config,
 
 	vec_each(adapter, &records->adapters) {
 		vec_each(port, &adapter->ports) {
-			fault = fault ? fault : errors_where_it_gave_up(&snapshot->arena, port);
+			fault = fault ? fault : link_errors_of_a_victim(&snapshot->arena, port);
 			if (!doubt && port->entity && !is_idle(&job, adapter, port))
 				doubt = gap_in_counters(&snapshot->arena, port->entity);
 		}

@@ -14,7 +14,7 @@ static inline bool blame_gave_up(double retries_exceeded, double timeouts, doubl
 				       : retries_exceeded > 0;
 }
 
-/* Does that make a port a victim? A busy fabric loses a few on every node. */
+/* Do its lost packets make a port a victim? A busy fabric loses a few on every node. */
 static inline bool blame_lost_a_share(double lost_pkts, double pkts)
 {
 	return lost_pkts >= 100 && !(lost_pkts < pkts / 1e4);

@@ -93,7 +93,10 @@ void derive_finding_gauges(struct snapshot *snapshot, const struct config *confi
 		vec_each(earlier, shown)
 			add_gauge(snapshot, config, earlier, HEALTH_FINE);
 	/* After a lost snapshot the zeros are still due. */
-	free(snapshot->arena.failed ? now.at : shown->at);
-	if (!snapshot->arena.failed)
-		*shown = now;
+	if (snapshot->arena.failed) {
+		vec_free(&now);
+		return;
+	}
+	vec_free(shown);
+	*shown = now;
 }

@@ -12,7 +12,7 @@ struct shown_finding {
 /* Those of the last snapshot. All zeros is none. */
 NAMED_VEC(shown_findings, struct shown_finding);
 
-/* Takes the findings that an earlier run has handed on for shown. Returns 0 or -ENOMEM. */
+/* Counts the findings that an earlier run has handed on as shown. Returns 0 or -ENOMEM. */
 int finding_gauges_recall(struct shown_findings *shown, const struct records *records);
 /* Call it last, since it adds an entity for each subject that has left. */
 void derive_finding_gauges(struct snapshot *snapshot, const struct config *config,

@@ -15,8 +15,9 @@ static void renew(struct finding_record *finding, const struct health_ctx *ctx,
 		  const struct rule_result *result)
 {
 	uint64_t judged_ns = ctx->records->judged_ns;
+	uint64_t seen_ns = result->seen_ns ? result->seen_ns : ctx->now_ns;
 
-	finding->seen_ns = MAX(finding->seen_ns, result->seen_ns ? result->seen_ns : ctx->now_ns);
+	finding->seen_ns = MAX(finding->seen_ns, seen_ns);
 	/* A gauge that must hold for a while is a mean over the time since the poll before. */
 	if (!finding->due_ns)
 		finding->due_ns = (judged_ns ? judged_ns : ctx->now_ns) + result->hold_ns;
@@ -28,8 +29,7 @@ static void renew(struct finding_record *finding, const struct health_ctx *ctx,
 	if (finding->critical_ns && result->health != HEALTH_CRITICAL)
 		return;
 	if ((ctx->rule->flags & DAMAGE) == DAMAGE && result->health == HEALTH_CRITICAL)
-		finding->critical_ns =
-			MAX(finding->critical_ns, result->seen_ns ? result->seen_ns : ctx->now_ns);
+		finding->critical_ns = MAX(finding->critical_ns, seen_ns);
 	finding->severity = result->health;
 	finding->is_change = result->is_change;
 	finding->is_quiet = result->is_quiet;

@@ -102,7 +102,7 @@ static void report(const struct judgement *judgement, const struct health_ctx *c
 		raise_alert(judgement, ctx, target, &finding);
 	if (counts)
 		arena_add(ctx->arena, &judgement->snapshot->findings, finding);
-	/* A record that starts from the node's must not go on holding what that one lets go. */
+	/* A copy of the node's record must not go on holding a drain that the node releases. */
 	if (ctx->records->is_inherited && !config->drains)
 		record->is_held = false;
 }
@@ -182,7 +182,7 @@ enum health judge_subject(const struct judgement *judgement, struct past *past,
 		alert_ceilings(judgement, &ctx, &target);
 	} else if (adapter) {
 		target = (struct alert_target){ ENTITY_DEVICE, .keys = { adapter->name } };
-		ctx.entity = adapter->device ? adapter->device->view->entity : NULL;
+		ctx.entity = adapter_entity(adapter);
 	}
 	for (ctx.rule = rules; ctx.rule < rules + RULE_COUNT; ctx.rule++)
 		if (ctx.rule->subjects & subject &&

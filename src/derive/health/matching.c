@@ -31,16 +31,16 @@ static bool is_like(const struct adapter_record *adapter, const struct device_vi
 {
 	const struct device_id *device = &view->subject->device;
 	const char *id = adapter_id(view->entity), *guid = adapter->guid;
+	bool has_same_id = *id && strncmp(adapter->id, id, sizeof(adapter->id) - 1) == 0;
 
-	/*
-	 * A card may come back at another PCI address. One that was never set up has a GUID of 0.
-	 */
+	if (likeness == SAME_ID_AND_NAME)
+		return has_same_id && strcmp(adapter->name, device->name) == 0;
+	if (likeness == SAME_ID)
+		return has_same_id;
+	/* A card may come back at another PCI address. A card that was never set up has GUID 0. */
 	if (likeness == SAME_GUID_AND_NAME)
 		return guid[strspn(guid, "0:")] && strcmp(adapter->name, device->name) == 0 &&
 		       strcmp(guid, entity_text(view->entity, "node_guid")) == 0;
-	if (likeness <= SAME_ID)
-		return *id && strncmp(adapter->id, id, sizeof(adapter->id) - 1) == 0 &&
-		       (likeness == SAME_ID || strcmp(adapter->name, device->name) == 0);
 	/* A device that is leaving may have lost its PCI address and still have its GUID. */
 	if (likeness == SAME_REGISTRATION)
 		return adapter->registration == device->key &&

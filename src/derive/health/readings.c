@@ -23,8 +23,8 @@ static void take_speed(struct port_record *port, const struct reading *speed)
 	} else if (port->has_netdev_speed ? speed->value != (double)port->best_bps
 					  : port->is_ethernet && speed->value == DEFAULT_RATE_BPS) {
 		/*
-		 * The port's own rate may be rounded. While a pod has its netdev, it can only
-		 * confirm.
+		 * The port's own rate may be rounded or a default. While a pod has the netdev, that
+		 * rate is believed only where it confirms the best speed.
 		 */
 		return;
 	}
@@ -78,10 +78,12 @@ static uint64_t take_counter(struct past *past, struct arena *arena, const struc
 	if (!history ||
 	    (taking & MAY_READ_ZERO && !counter->total && history->read_ns && history->total))
 		return 0;
-	if (history->read_ns && counter->origin == history->origin)
-		rise = counter->total >= history->total ? counter->total - history->total
-		       : taking & CAN_BE_CLEARED	? counter->total
-							: 0;
+	if (history->read_ns && counter->origin == history->origin) {
+		if (counter->total >= history->total)
+			rise = counter->total - history->total;
+		else if (taking & CAN_BE_CLEARED)
+			rise = counter->total;
+	}
 	history_add(history, taking & COUNTS ? rise : 0, now_ns);
 	history->read_ns = now_ns;
 	history->total = counter->total;

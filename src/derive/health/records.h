@@ -96,7 +96,7 @@ struct adapter_record {
 	uint64_t registrations, fatal_errors; /* those that came after the record began */
 	uint64_t model;			      /* a hash of its board_id and its driver */
 	uint64_t seen_ns, gone_ns;	      /* when it was last listed, and first missed */
-	uint64_t spanning_ns;		      /* since when it has had several wires, or 0 */
+	uint64_t spanning_ns;		      /* since when it has had several links, or 0 */
 	char jobs[JOBS_SIZE];		      /* those on it when it was last listed */
 	struct past past;
 	TABLE(struct port_record) ports;
@@ -131,6 +131,12 @@ void past_free(struct past *past);
  * number, link layer and bonding. @port is NULL for a device.
  */
 uint64_t like_key(const struct adapter_record *adapter, const struct port_record *port);
+
+/* NULL unless the adapter is present. */
+static inline const struct entity *adapter_entity(const struct adapter_record *adapter)
+{
+	return adapter->device ? adapter->device->view->entity : NULL;
+}
 
 static inline bool port_is_up(const struct port_record *port)
 {

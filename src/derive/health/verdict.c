@@ -44,7 +44,7 @@ static enum health doubt_adapter(const struct judgement *judgement,
 	const struct device_view *view = adapter->device->view;
 	const struct result *ports = result_of(view->subject, &ports_collector);
 
-	/* A virtual adapter need only respond, and behind that lock nobody can tell if it does. */
+	/* A virtual adapter need only respond, and behind the RTNL lock that is unknown. */
 	if (adapter->is_virtual)
 		return ports->waits_for_rtnl ? await_source(judgement, adapter->name, ports)
 					     : HEALTH_FINE;
@@ -147,16 +147,16 @@ void derive_health(struct snapshot *snapshot, const struct poll_state *poll,
 		return;
 
 	struct shortfall shortfall = expect_ports(records, poll->config, arena);
-	struct judgement judgement = { { .poll = poll,
-					 records,
-					 &shortfall,
-					 &(struct comparisons){ 0 },
-					 poll->ended_ns,
-					 to_epoch_ns,
-					 utc_offset_s,
-					 arena },
-				       snapshot,
-				       alerts };
+	struct comparisons comparisons = { 0 };
+	struct health_ctx ctx = { .poll = poll,
+				  .records = records,
+				  .shortfall = &shortfall,
+				  .comparisons = &comparisons,
+				  .now_ns = poll->ended_ns,
+				  .to_epoch_ns = to_epoch_ns,
+				  .utc_offset_s = utc_offset_s,
+				  .arena = arena };
+	struct judgement judgement = { ctx, snapshot, alerts };
 
 	if (arena->failed)
 		return;

@@ -17,7 +17,7 @@ struct rise ctx_rise(const struct health_ctx *ctx, unsigned input, uint64_t wind
 	return history_within(history, window_ns);
 }
 
-/* The like port or device on @adapter has no value if there is none. */
+/* The value of the like port or device on @adapter, and its *entity; NO_VALUE if it has none. */
 static uint64_t like_value(const struct health_ctx *ctx, const struct adapter_record *adapter,
 			   peer_value *value_of, const struct entity **entity)
 {
@@ -27,7 +27,7 @@ static uint64_t like_value(const struct health_ctx *ctx, const struct adapter_re
 	if (!adapter->is_identified || adapter->presence == UNSELECTED || !port != !ctx->port ||
 	    like_key(adapter, port) != like_key(ctx->adapter, ctx->port))
 		return NO_VALUE;
-	*entity = port ? port->entity : adapter->device ? adapter->device->view->entity : NULL;
+	*entity = port ? port->entity : adapter_entity(adapter);
 	return value_of(adapter, port);
 }
 

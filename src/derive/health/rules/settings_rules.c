@@ -98,7 +98,7 @@ static uint64_t pkeys(const struct adapter_record *adapter, const struct port_re
 static uint64_t firmware(const struct adapter_record *adapter, const struct port_record *port)
 {
 	(void)port;
-	return text_setting(adapter->device ? adapter->device->view->entity : NULL, "firmware");
+	return text_setting(adapter_entity(adapter), "firmware");
 }
 
 static const struct compared {

@@ -25,12 +25,15 @@ struct rule_result judge_temperature(const struct health_ctx *ctx)
 
 	if (!all || !all->sensors.count)
 		return CANNOT_TELL;
-	vec_each(sensor, &all->sensors)
-		if (!(worst && is_critical(worst)) &&
-		    (is_critical(sensor) ||
-		     celsius_past_warning(sensor) >=
-			     (worst ? celsius_past_warning(worst) : -HYSTERESIS_CELSIUS)))
+	vec_each(sensor, &all->sensors) {
+		if (is_critical(sensor)) {
 			worst = sensor;
+			break;
+		}
+		if (celsius_past_warning(sensor) >=
+		    (worst ? celsius_past_warning(worst) : -HYSTERESIS_CELSIUS))
+			worst = sensor;
+	}
 	if (!worst || celsius_past_warning(worst) < 0)
 		return worst ? NOT_YET_CLEAR : FINE;
 
