@@ -48,7 +48,7 @@ struct blame {
 	const char *evidence; /* such as "mlx5_0:1 timeouts +7"; NULL for BLAME_NEITHER */
 };
 
-/* A change, told once. */
+/* A notification: an alert opens, worsens or closes. */
 struct event {
 	enum severity severity;
 	const struct entity *entity;

@@ -40,6 +40,7 @@ static uint64_t identity_of(const struct snapshot *snapshot, size_t first)
 	return *id ? hash_text(id) : 0;
 }
 
+/* Of two labels with one name, the first stands. An entity's first batch needs no search. */
 static void add_labels(struct entity *entity, const struct entity *from)
 {
 	bool has_only_device = entity->labels.count == (entity_label(entity, "device") ? 1 : 0);
@@ -70,6 +71,22 @@ static struct reading *add_readings(struct entity *entity, const struct entity *
 	return added;
 }
 
+static void merge_readings(struct entity *entity, const struct entity *from,
+			   const struct result *result, uint64_t time_ns, struct counted_on source,
+			   struct rates *rates)
+{
+	struct reading *added = add_readings(entity, from, time_ns);
+	uint64_t key = hash_mix((uintptr_t)result->collector, entity->kind);
+
+	for (size_t i = 0; i < LENGTH(entity->keys) && entity->keys[i]; i++)
+		key = hash_mix(key, hash_text(entity->keys[i]));
+	entity->arena->failed |=
+		!added || rates_apply(rates, key, source, added, from->readings.count);
+	/* Stores refuse a time that they already have. */
+	for (size_t i = 0; added && result->is_standing && i < from->readings.count; i++)
+		added[i].time_ns = time_ns;
+}
+
 static void merge_batch(struct snapshot *snapshot, size_t first, const struct subject *subject,
 			const struct result *result, const struct batch *batch, struct rates *rates)
 {
@@ -89,18 +106,9 @@ static void merge_batch(struct snapshot *snapshot, size_t first, const struct su
 			vec_each(gauge, &from->readings)
 				entity_raise_gauge(entity, gauge->metric->id, gauge->value);
 		} else if (has_readings && from->readings.count) {
-			struct reading *added = add_readings(entity, from, time_ns);
-			uint64_t key = hash_mix((uintptr_t)result->collector, entity->kind);
 			struct counted_on source = { subject->key, identity_of(snapshot, first) };
 
-			for (size_t i = 0; i < LENGTH(entity->keys) && entity->keys[i]; i++)
-				key = hash_mix(key, hash_text(entity->keys[i]));
-			snapshot->arena.failed |= !added || rates_apply(rates, key, source, added,
-									from->readings.count);
-			/* Stores refuse a time that they already have. */
-			for (size_t i = 0; added && result->is_standing && i < from->readings.count;
-			     i++)
-				added[i].time_ns = time_ns;
+			merge_readings(entity, from, result, time_ns, source, rates);
 		}
 	}
 }

@@ -15,7 +15,8 @@
 struct suspect {
 	uint64_t key;
 	char text[OCCUPANTS_LENGTH];
-	uint64_t first_poll, last_poll, error_poll; /* in the last, it had QPs in error */
+	uint64_t first_poll, last_poll;
+	uint64_t error_poll; /* the last in which it had QPs in error */
 };
 
 typedef TABLE(struct suspect) suspect_table;
@@ -25,7 +26,7 @@ enum suspicion {
 	IN_ERROR,
 	GONE,
 	UNHARMED,
-	SUSPICIONS
+	CAME_LATER /* after the failure, so it is never named */
 };
 
 struct retry_watch {
@@ -45,7 +46,7 @@ struct watcher {
 	struct retry_watch *watch;
 };
 
-/* Returns the suspect if this is the first that this poll sees of it, and otherwise NULL. */
+/* Returns the suspect the first time that this poll sees it, and otherwise NULL. */
 static struct suspect *see_suspect(const struct watcher *self, suspect_table *table, uint64_t key,
 				   bool is_in_error)
 {
@@ -115,7 +116,7 @@ static enum suspicion suspicion_of(const struct retry_watch *watch, const struct
 	if (suspect->error_poll == watch->poll)
 		return IN_ERROR;
 	if (suspect->first_poll > watch->failed_poll)
-		return SUSPICIONS;
+		return CAME_LATER;
 	return suspect->last_poll == watch->poll ? UNHARMED : GONE;
 }
 
@@ -127,7 +128,7 @@ static const char *name_suspects(const struct watcher *self, const suspect_table
 	TABLE(uint64_t) named = { 0 };
 	const char *list = "";
 
-	for (enum suspicion each = 0; each < SUSPICIONS && !(are_peers && *list); each++) {
+	for (enum suspicion each = 0; each < CAME_LATER && !(are_peers && *list); each++) {
 		vec_each(suspect, table) {
 			uint64_t key = hash_text(suspect->text);
 			const char *gone = each == GONE && !are_peers ? " (gone)" : "";

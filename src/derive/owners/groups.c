@@ -296,12 +296,11 @@ void derive_groups(struct snapshot *snapshot, const struct config *config,
 		   const struct usage *usage, enum grouping grouping, struct groups *groups)
 {
 	struct arena *arena = &snapshot->arena;
-	struct grouper self = {
-		arena,	  config, usage,
-		grouping, groups, arena_alloc(arena, usage->owners.count * sizeof(*self.members))
-	};
+	struct membership *members = arena_alloc(arena, usage->owners.count * sizeof(*members));
+	struct grouper self = { arena, config, usage, grouping, groups, members };
 
 	groups->poll++;
+	/* The last poll may have run out of memory for a key. */
 	table_drop(&groups->all, group, !group->key);
 	vec_each(group, &groups->all) {
 		group->has_members = group->has_stale_member = group->has_several_users = false;

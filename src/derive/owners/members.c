@@ -14,31 +14,50 @@ static const char *name_key(const char *name, struct arena *arena)
 	return key_is_special(name) ? arena_printf(arena, "%s (so named)", name) : name;
 }
 
+static const char *id_key(const char *id)
+{
+	return *id ? id : KEY_NONE;
+}
+
+/* The uid is no stand-in for a name: it would leave a stray series once the name came. */
+static const char *user_key(const struct owner *owner, struct arena *arena)
+{
+	if (owner->user)
+		return name_key(owner->user, arena);
+	return owner->user_is_awaited ? NULL : KEY_UNKNOWN;
+}
+
+static const char *namespace_key(const struct owner *owner, struct arena *arena)
+{
+	if (owner->pod)
+		return name_key(owner->pod->namespace_name, arena);
+	if (!*owner->process->pod)
+		return KEY_NONE;
+	return owner->pod_is_awaited ? NULL : KEY_UNKNOWN;
+}
+
 const char *member_key(const struct owner *owner, enum grouping grouping, struct arena *arena)
 {
 	const struct process_batch *process = owner->process;
 
 	if (!process)
 		return owner->id == OWNER_KERNEL ? KEY_KERNEL : KEY_UNKNOWN;
-	if (grouping == BY_PID)
+	switch (grouping) {
+	case BY_PID:
 		return arena_printf(arena, "%" PRIu32, owner_pid(owner->id));
-	if (grouping == BY_NAME)
+	case BY_NAME:
 		return name_key(process->stat.name, arena);
-	/* The uid is no stand-in for a name: it would leave a stray series once the name came. */
-	if (grouping == BY_USER)
-		return owner->user		? name_key(owner->user, arena)
-		       : owner->user_is_awaited ? NULL
-						: KEY_UNKNOWN;
-	if (grouping == BY_NAMESPACE && owner->pod)
-		return name_key(owner->pod->namespace_name, arena);
-	if (grouping == BY_NAMESPACE)
-		return !*process->pod ? KEY_NONE : owner->pod_is_awaited ? NULL : KEY_UNKNOWN;
-
-	const char *id = grouping == BY_JOB   ? process->job
-			 : grouping == BY_POD ? process->pod
-					      : process->cgroup;
-
-	return *id ? id : KEY_NONE;
+	case BY_USER:
+		return user_key(owner, arena);
+	case BY_NAMESPACE:
+		return namespace_key(owner, arena);
+	case BY_JOB:
+		return id_key(process->job);
+	case BY_POD:
+		return id_key(process->pod);
+	default:
+		return id_key(process->cgroup);
+	}
 }
 
 void member_add_objects(struct entity *group, const struct res_count *count)

@@ -83,10 +83,9 @@ static enum dump_age age_of(const struct device_usage *device,
 	if (ports && sum_packets(&ports->entities, &packets) &&
 	    packets == device->dump->ports_packets)
 		return DUMP_STANDS;
-	return view->is_sick ||
-			       view->read_ns > device->dump->batch.finished_ns + LONGEST_STAND_IN_NS
-		       ? DUMP_IS_STALE
-		       : DUMP_IS_BEHIND;
+	if (view->is_sick || view->read_ns > device->dump->batch.finished_ns + LONGEST_STAND_IN_NS)
+		return DUMP_IS_STALE;
+	return DUMP_IS_BEHIND;
 }
 
 static enum activity activity_of(const struct psn_totals *totals, enum dump_age age)

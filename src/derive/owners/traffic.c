@@ -25,8 +25,7 @@ struct traffic {
 	const struct device_usage *device;
 	VEC(struct port_counter) counters;
 	VEC(struct distress) distress;
-	/* A byte counter is, so flat series would pass for those of an idle job. */
-	bool is_saturated;
+	bool is_saturated; /* a byte counter is at its ceiling, which would pass for an idle job */
 	enum activity activity;
 };
 

@@ -144,6 +144,14 @@ static uint64_t add_dumps(const struct join *join, const struct res_qps_batch *d
 	return oldest_ns;
 }
 
+/* Has no dump counted this process's objects yet? After a failed dump none is waited for. */
+static bool awaits_dump(const struct res_qps_batch *dump, owner_id owner)
+{
+	if (!owner_pid(owner))
+		return false;
+	return !dump || (!dump->history.failures && !find_keyed(&dump->batch.keys, owner));
+}
+
 static void join_device(struct join *join)
 {
 	const struct device_view *view = join->device->view;
@@ -163,10 +171,7 @@ static void join_device(struct join *join)
 
 	vec_each(count, &join->pds->pds.counts) {
 		add_owner_res(join, count);
-		view->entity->is_counting |=
-			dumps && owner_pid(count->owner) &&
-			!(dump &&
-			  (dump->history.failures || find_keyed(&dump->batch.keys, count->owner)));
+		view->entity->is_counting |= dumps && awaits_dump(dump, count->owner);
 	}
 	if (oldest_ns != UINT64_MAX || !dumps)
 		entity_add_gauge(view->entity, DEVICE_OWNERS_AGE_SECONDS,
