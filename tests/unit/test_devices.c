@@ -3,7 +3,6 @@
 #include "tables/states.h"
 
 #define STATE_DOWN 1
-#define STATE_INIT 2
 
 static const struct snapshot *last;
 
@@ -43,7 +42,7 @@ TEST(a_link_that_goes_down_and_up_is_told_once_each_way)
 	assert_string_equal(last->events.at[0].text,
 			    "a:1 is down, though it was up. Check the cable and the switch port; "
 			    "seen since 00:16:42");
-	assert_int_equal(link_is(STATE_INIT, NAN), '.');
+	assert_int_equal(link_is(PORT_STATE_INIT, NAN), '.');
 	assert_int_equal(link_is(PORT_STATE_ACTIVE, 400), 'O');
 	assert_int_equal(link_is(PORT_STATE_ACTIVE, 400), '.');
 	polls_close();

@@ -1,10 +1,11 @@
 /* Entities grow, and those of several collectors merge into one. */
+#include "collect/device/identity.h"
+#include "collect/netdev/netdev.h"
 #include "polls.h"
 
 #define MANY 3000
 
-extern const struct collector platform_collector, identity_collector, memory_collector,
-	netdev_collector;
+extern const struct collector platform_collector, memory_collector;
 
 static struct metric counters[MANY];
 static char names[MANY][NUMBER_SIZE];

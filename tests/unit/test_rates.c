@@ -1,10 +1,9 @@
 /* Rates and the totals that stores get: by rates_apply() alone, then through derive(). */
+#include "collect/device/identity.h"
 #include "polls.h"
 
 #define SERIES 7
 #define TERA UINT64_C(1000000000000)
-
-extern const struct collector identity_collector;
 
 static const struct counted_on first = { 1, 100 }, first_again = { 3, 100 }, second = { 2, 200 };
 static struct rates rates;

@@ -12,7 +12,7 @@ static void open_device(void)
 }
 
 /* Ends a poll in which the counter has this total. Returns the notification, or "". */
-static const char *told_at(enum metric_id counter, uint64_t total)
+static const char *notified_at(enum metric_id counter, uint64_t total)
 {
 	poll_count(poll_port(1), counter, total);
 
@@ -40,8 +40,8 @@ static void add_peer(struct res_qps_batch *dump, owner_id owner, uint8_t host, b
 TEST(timeouts_stand_in_only_where_the_driver_counts_nothing_nearer)
 {
 	open_device();
-	assert_string_equal(told_at(TIMEOUTS, 50), "");
-	assert_string_equal(told_at(TIMEOUTS, 57), "a:1: timeouts +7");
+	assert_string_equal(notified_at(TIMEOUTS, 50), "");
+	assert_string_equal(notified_at(TIMEOUTS, 57), "a:1: timeouts +7");
 	polls_close();
 
 	open_device();
@@ -71,28 +71,28 @@ TEST(a_virtual_functions_trouble_is_not_laid_on_the_jobs_of_its_parent)
 TEST(stray_timeouts_are_no_fault_until_they_add_up_to_seven)
 {
 	open_device();
-	told_at(TIMEOUTS, 0);
+	notified_at(TIMEOUTS, 0);
 	for (int poll = 0; poll <= 61; poll++)
-		assert_string_equal(told_at(TIMEOUTS, 6), "");
+		assert_string_equal(notified_at(TIMEOUTS, 6), "");
 	for (uint64_t total = 7; total < 13; total++)
-		assert_string_equal(told_at(TIMEOUTS, total), "");
-	assert_string_equal(told_at(TIMEOUTS, 13), "a:1: timeouts +7");
-	assert_string_equal(told_at(TIMEOUTS, 99), "");
+		assert_string_equal(notified_at(TIMEOUTS, total), "");
+	assert_string_equal(notified_at(TIMEOUTS, 13), "a:1: timeouts +7");
+	assert_string_equal(notified_at(TIMEOUTS, 99), "");
 	polls_close();
 }
 
 TEST(a_storm_clears_after_a_calm_minute)
 {
 	open_device();
-	told_at(RETRIES_EXCEEDED, 0);
-	assert_string_equal(told_at(RETRIES_EXCEEDED, 1), "a:1: retries_exceeded +1");
+	notified_at(RETRIES_EXCEEDED, 0);
+	assert_string_equal(notified_at(RETRIES_EXCEEDED, 1), "a:1: retries_exceeded +1");
 	for (int poll = 1; poll < 59; poll++)
-		assert_string_equal(told_at(RETRIES_EXCEEDED, 1), "");
+		assert_string_equal(notified_at(RETRIES_EXCEEDED, 1), "");
 	for (int poll = 0; poll < 60; poll++)
-		assert_string_equal(told_at(RETRIES_EXCEEDED, 2), "");
-	assert_string_equal(told_at(RETRIES_EXCEEDED, 2), "a:1: cleared: retries_exceeded");
-	assert_string_equal(told_at(RETRIES_EXCEEDED, 2), "");
-	assert_string_equal(told_at(RETRIES_EXCEEDED, 3), "a:1: retries_exceeded +1");
+		assert_string_equal(notified_at(RETRIES_EXCEEDED, 2), "");
+	assert_string_equal(notified_at(RETRIES_EXCEEDED, 2), "a:1: cleared: retries_exceeded");
+	assert_string_equal(notified_at(RETRIES_EXCEEDED, 2), "");
+	assert_string_equal(notified_at(RETRIES_EXCEEDED, 3), "a:1: retries_exceeded +1");
 	polls_close();
 }
 
@@ -101,8 +101,8 @@ TEST(a_storm_clears_when_its_device_goes)
 	size_t okays = 0;
 
 	open_device();
-	told_at(RETRIES_EXCEEDED, 0);
-	told_at(RETRIES_EXCEEDED, 1);
+	notified_at(RETRIES_EXCEEDED, 0);
+	notified_at(RETRIES_EXCEEDED, 1);
 	poll_remove(PER_DEVICE, 1);
 	for (int poll = 0; poll < 2; poll++) {
 		const struct snapshot *snapshot = poll_derive();
@@ -122,14 +122,14 @@ TEST(it_waits_for_a_slow_dump_and_still_names_who_was_there)
 	poll_process(PROCESS(30), "ibacm");
 	poll_pds(1, OWNER_KERNEL, PROCESS(10), PROCESS(30));
 	add_peer(poll_dump(1), PROCESS(10), 7, false);
-	told_at(RETRIES_EXCEEDED, 0);
+	notified_at(RETRIES_EXCEEDED, 0);
 	poll_pds(1, OWNER_KERNEL, PROCESS(30));
-	assert_string_equal(told_at(RETRIES_EXCEEDED, 1), "");
+	assert_string_equal(notified_at(RETRIES_EXCEEDED, 1), "");
 	poll_pds(1, OWNER_KERNEL, PROCESS(20), PROCESS(30));
-	assert_string_equal(told_at(RETRIES_EXCEEDED, 2), "");
+	assert_string_equal(notified_at(RETRIES_EXCEEDED, 2), "");
 	poll_dump(1);
 	assert_string_equal(
-		told_at(RETRIES_EXCEEDED, 2),
+		notified_at(RETRIES_EXCEEDED, 2),
 		"a:1: retries_exceeded +2; on it: job 7 of uid 0 (gone); QPs in error: 0; "
 		"peers: 192.0.2.7");
 	polls_close();
@@ -143,8 +143,8 @@ TEST(a_dump_that_hangs_delays_it_by_30_s_and_gives_no_count)
 	open_device();
 	poll_pds(1, OWNER_KERNEL);
 	poll_dump(1);
-	told_at(RETRIES_EXCEEDED, 0);
-	while (!*(text = told_at(RETRIES_EXCEEDED, 1)))
+	notified_at(RETRIES_EXCEEDED, 0);
+	while (!*(text = notified_at(RETRIES_EXCEEDED, 1)))
 		assert_in_range(++polls, 1, 31);
 	assert_in_range(polls, 30, 31);
 	assert_string_equal(text, "a:1: retries_exceeded +1");
@@ -162,7 +162,7 @@ TEST(of_many_jobs_and_peers_those_in_error_come_first_and_all_fits_collectd)
 		poll_process(owners[i + 1] = PROCESS(i + 1), "rank")->job = ids[i];
 	}
 	poll_pds_of(1, owners);
-	told_at(RETRIES_EXCEEDED, 0);
+	notified_at(RETRIES_EXCEEDED, 0);
 
 	struct res_qps_batch *dump = poll_dump(1);
 
@@ -172,7 +172,7 @@ TEST(of_many_jobs_and_peers_those_in_error_come_first_and_all_fits_collectd)
 	for (uint8_t i = 0; i < 200; i++)
 		add_peer(dump, PROCESS(40), i / 2, i >= 100);
 
-	const char *text = told_at(RETRIES_EXCEEDED, 101);
+	const char *text = notified_at(RETRIES_EXCEEDED, 101);
 
 	assert_string_equal(text,
 			    "a:1: retries_exceeded +101; on it: job 1000039 of uid 0, _kernel, "
