@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -104,6 +105,24 @@ def test_a_version_1_file_is_still_understood(cards, run, file):
         "critical missing mlx5_1",
         "warning gid mlx5_2:1",
     }
+
+
+def checksum(text):
+    """That of a record's last line: FNV-1a, and then mixed."""
+    value, mask = 0xCBF29CE484222325, 2**64 - 1
+    for byte in text.encode():
+        value = (value ^ byte) * 0x100000001B3 & mask
+    value = value * 0x9E3779B97F4A7C15 + 1 & mask
+    value = (value ^ value >> 32) * 0xD6E8FEB86659FD93 & mask
+    return value ^ value >> 32
+
+
+def test_a_version_1_file_hands_on_that_a_port_paused_its_switch(cards, run, file):
+    body = VERSION_1.read_text().rpartition("end ")[0]
+    body = body.replace("ethernet=1", f"ethernet=1 pausing={time.monotonic_ns()}")
+    file.write_text(f"{body}end {checksum(body)}\n")
+
+    assert findings(as_json(run("-f", "json"))) == {"warning pause mlx5_2:1"}
 
 
 def test_a_reboot_forgets_everything(tree, cards, run):
