@@ -39,7 +39,7 @@ static struct packet_shares *dump(uint64_t device, const owner_id *owners)
 
 	batch->ports_packets = this_poll.number * PACKETS;
 	*shares = (struct packet_shares){ ++devices[device].dumps, .is_proven = true,
-					  .look.time_ns = this_poll.began_ns,
+					  .psns.time_ns = this_poll.began_ns,
 					  .counted = { .device_packets = (double)(polls * PACKETS),
 						       .span_ns = polls * SECOND_NS } };
 	for (; *owners; owners++)

@@ -8,7 +8,7 @@
 #define INEXACT UINT64_MAX
 
 static struct arena arena;
-static struct psn_look look;
+static struct psn_dump dump;
 static struct psn_rises rises;
 static uint64_t device_packets;
 /* The first is ONE's, and the second TWO's. One in the state 0 is not listed. */
@@ -16,22 +16,22 @@ static struct resource qps[2];
 
 static void dump_after(uint64_t packets)
 {
-	struct psn_look earlier = look;
+	struct psn_dump earlier = dump;
 
 	device_packets += packets;
-	look = (struct psn_look){ .packets_before = device_packets,
+	dump = (struct psn_dump){ .packets_before = device_packets,
 				  .packets_after = device_packets,
 				  .time_ns = earlier.time_ns + 1,
 				  .is_valid = true };
-	psn_look_add(&look, &arena, &qps[0], ONE);
-	psn_look_add(&look, &arena, &qps[1], TWO);
-	rises = psn_compare(&arena, &earlier, &look);
+	psn_dump_add(&dump, &arena, &qps[0], ONE);
+	psn_dump_add(&dump, &arena, &qps[1], TWO);
+	rises = psn_compare(&arena, &earlier, &dump);
 }
 
 static void begin(void)
 {
 	arena_free(&arena);
-	look = (struct psn_look){ 0 };
+	dump = (struct psn_dump){ 0 };
 	for (uint32_t i = 0; i < LENGTH(qps); i++)
 		qps[i] = (struct resource){ RES_QP,
 					    HAS_SQ_PSN | HAS_RQ_PSN,

@@ -6,18 +6,18 @@
 /* Up to this many packets, a step forward cannot be mistaken for a wrap or for a step back. */
 #define MOST_PACKETS (PSN_RANGE - PSN_LONGEST_RESEND - 1)
 
-void psn_look_add(struct psn_look *look, struct arena *arena, const struct resource *qp,
+void psn_dump_add(struct psn_dump *dump, struct arena *arena, const struct resource *qp,
 		  owner_id owner)
 {
 	if (qp->state < QP_STATE_RTR)
 		return;
 	if (qp_type_is_connected(qp->type) && qp->has & HAS_SQ_PSN && qp->has & HAS_RQ_PSN)
-		arena_add(arena, &look->marks,
+		arena_add(arena, &dump->marks,
 			  (struct psn_mark){ (uint64_t)qp->parent << 32 | qp->id, owner, qp->rqpn,
 					     qp->sq_psn, qp->rq_psn,
 					     .can_send = qp->state != QP_STATE_RTR });
-	else if (!look->uncounted.count || *vec_last(&look->uncounted) != owner)
-		arena_add(arena, &look->uncounted, owner);
+	else if (!dump->uncounted.count || *vec_last(&dump->uncounted) != owner)
+		arena_add(arena, &dump->uncounted, owner);
 }
 
 struct comparison {
@@ -76,8 +76,8 @@ static void follow_qp(struct comparison *self, const struct psn_mark *before, st
 	packets->is_inexact |= !is_forward || (before->resend_left && sq_step);
 }
 
-static void follow_qps(struct comparison *self, const struct psn_look *earlier,
-		       struct psn_look *later)
+static void follow_qps(struct comparison *self, const struct psn_dump *earlier,
+		       struct psn_dump *later)
 {
 	vec_each(now, &later->marks) {
 		const struct psn_mark *before = find_keyed(&earlier->marks, now->key);
@@ -113,10 +113,10 @@ static void check_sum(struct comparison *self)
 	}
 }
 
-struct psn_rises psn_compare(struct arena *arena, const struct psn_look *earlier,
-			     struct psn_look *later)
+struct psn_rises psn_compare(struct arena *arena, const struct psn_dump *earlier,
+			     struct psn_dump *later)
 {
-	static const struct psn_look nothing;
+	static const struct psn_dump nothing;
 	struct comparison self = { .arena = arena };
 	/* Counters that have fallen were cleared, or have wrapped themselves. */
 	bool is_bounded = earlier->is_valid && later->is_valid &&

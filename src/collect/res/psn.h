@@ -24,7 +24,7 @@ struct psn_mark {
 };
 
 /* One dump. All zeros is none. */
-struct psn_look {
+struct psn_dump {
 	VEC(struct psn_mark) marks;
 	struct keys uncounted; /* the owners of QPs whose PSNs count nothing, such as UD */
 	uint64_t packets_before, packets_after; /* the device's, both ways, around the dump */
@@ -52,8 +52,8 @@ struct psn_rises {
 	bool shows_motion; /* a PSN rose plausibly, so this driver does update them */
 };
 
-void psn_look_add(struct psn_look *look, struct arena *arena, const struct resource *qp,
+void psn_dump_add(struct psn_dump *dump, struct arena *arena, const struct resource *qp,
 		  owner_id owner);
-/* Sorts @later, and carries over into it which QPs are resending. Either look may be invalid. */
-struct psn_rises psn_compare(struct arena *arena, const struct psn_look *earlier,
-			     struct psn_look *later);
+/* Sorts @later, and carries over into it which QPs are resending. Either dump may be invalid. */
+struct psn_rises psn_compare(struct arena *arena, const struct psn_dump *earlier,
+			     struct psn_dump *later);

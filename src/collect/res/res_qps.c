@@ -45,7 +45,7 @@ static void on_qp(void *context, const struct resource *qp, owner_id owner, owne
 		connections_join(&out->connections, &self->finder, qp, owner);
 
 	if (self->ports)
-		psn_look_add(&out->shares.look, &out->batch.arena, qp, owner);
+		psn_dump_add(&out->shares.psns, &out->batch.arena, qp, owner);
 	if (self->in->config->list_qps && out->listed.count < LIMIT_LISTED_QPS)
 		list_qp(out, (struct listed_qp){ *qp, owner, holder, connection });
 }
@@ -67,7 +67,7 @@ static void read_list(struct qp_reader *self)
 {
 	const struct res_pds_batch *pds = (const void *)self->in->after;
 	struct res_qps_batch *out = self->out;
-	struct psn_look *look = &out->shares.look;
+	struct psn_dump *dump = &out->shares.psns;
 	bool needs_each_qp = self->ports || out->connections.count || self->in->config->list_qps;
 	struct res_query query = { RES_QP,
 				   &self->previous->qps,
@@ -76,22 +76,22 @@ static void read_list(struct qp_reader *self)
 				   .visit = needs_each_qp ? on_qp : NULL,
 				   .context = self };
 
-	*look = (struct psn_look){ 0 };
+	*dump = (struct psn_dump){ 0 };
 	out->listed.count = 0;
-	look->is_valid = read_packets(self, &look->packets_before);
+	dump->is_valid = read_packets(self, &dump->packets_before);
 
 	uint64_t began_ns = now_ns();
 
 	out->qps = res_list_read(&self->finder, &query);
-	look->time_ns = began_ns + (now_ns() - began_ns) / 2;
-	look->is_valid =
-		look->is_valid && !out->qps.error && read_packets(self, &look->packets_after);
+	dump->time_ns = began_ns + (now_ns() - began_ns) / 2;
+	dump->is_valid =
+		dump->is_valid && !out->qps.error && read_packets(self, &dump->packets_after);
 	if (out->qps.error)
-		out->listed.count = out->connections.count = look->marks.count = 0;
+		out->listed.count = out->connections.count = dump->marks.count = 0;
 }
 
 /* Dumps again a moment later, and compares that dump with @earlier. */
-static struct psn_rises read_again(struct qp_reader *self, struct psn_look earlier)
+static struct psn_rises read_again(struct qp_reader *self, struct psn_dump earlier)
 {
 	uint64_t sleep_ns = MIN(WINDOW_NS, self->in->config->deadline_ns / 4);
 	uint64_t began_ns = now_ns();
@@ -99,7 +99,7 @@ static struct psn_rises read_again(struct qp_reader *self, struct psn_look earli
 	nanosleep(&(struct timespec){ .tv_nsec = (long)sleep_ns }, NULL);
 	self->slept_ns += now_ns() - began_ns;
 	read_list(self);
-	return psn_compare(&self->out->batch.arena, &earlier, &self->out->shares.look);
+	return psn_compare(&self->out->batch.arena, &earlier, &self->out->shares.psns);
 }
 
 static void count_packets(struct qp_reader *self)
@@ -110,16 +110,16 @@ static void count_packets(struct qp_reader *self)
 	port_set_begin(self->ports, self->in, &self->out->batch, FOR_PACKET_SHARES);
 	read_list(self);
 	shares->number = earlier->number + 1;
-	shares->counted = psn_compare(&self->out->batch.arena, &earlier->look, &shares->look);
+	shares->counted = psn_compare(&self->out->batch.arena, &earlier->psns, &shares->psns);
 	/*
 	 * An RDMA read advances the PSN when it is sent, so its responses get a moment to arrive.
 	 */
 	if (shares->counted.is_ahead)
-		shares->counted = read_again(self, earlier->look);
+		shares->counted = read_again(self, earlier->psns);
 	shares->window = shares->counted;
 	if (shares->counted.may_have_wrapped &&
 	    config_wants(self->in->config, GROUP_PACKET_SHARE_PERCENT, GROUP_IDLE_SECONDS))
-		shares->window = read_again(self, shares->look);
+		shares->window = read_again(self, shares->psns);
 	shares->is_proven = earlier->is_proven || shares->window.shows_motion;
 	port_set_end(self->ports);
 }

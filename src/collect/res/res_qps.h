@@ -14,7 +14,7 @@ struct listed_qp {
 
 struct packet_shares {
 	uint64_t number; /* of this dump, from 1 */
-	struct psn_look look;
+	struct psn_dump psns;
 	struct psn_rises counted; /* since the dump before */
 	struct psn_rises window;  /* the same, or if that may have wrapped, over a short time */
 	bool is_proven;		  /* this device's PSNs have been seen to advance */

@@ -113,7 +113,7 @@ static void credit_packets(const struct grouper *self, struct group *group,
 
 	if (age != DUMP_STANDS)
 		delta = (struct delta){ &metrics[id], age == DUMP_IS_NEW ? packets : 0, 0,
-					shares->look.time_ns,
+					shares->psns.time_ns,
 					.rate = per_second((double)packets, &shares->counted) };
 	grouper_credit(self, group, device, delta);
 }
