@@ -78,7 +78,6 @@ static void dispatch_readings(const struct entity *entity, enum metric_kind kind
 		}
 		text_copy(list->type_instance, sizeof(list->type_instance), reading->metric->ident);
 		list->time = NS_TO_CDTIME_T(reading->time_ns);
-		list->interval = plugin_get_interval();
 		if (kind == METRIC_COUNTER)
 			list->values->derive = series_signed_total(reading);
 		else
@@ -114,7 +113,9 @@ static void dispatch(const struct snapshot *snapshot)
 		[NOTE_FAULT] = LOG_WARNING, [NOTE_CLEARED] = LOG_NOTICE, [NOTE_DEBUG] = LOG_INFO
 	};
 	value_t value;
-	value_list_t list = { .values = &value, .values_len = 1 };
+	value_list_t list = { .values = &value,
+			      .values_len = 1,
+			      .interval = plugin_get_interval() };
 
 	text_copy(list.host, sizeof(list.host), hostname_g);
 	vec_each(message, &snapshot->messages)
@@ -184,10 +185,9 @@ static int start(void)
 	if (err)
 		ERROR("rdma plugin: cannot start: %s", error_text(err));
 	else
-		INFO("rdma plugin: version " RDMA_VERSION
-		     " polls every %g s. Only the first LoadPlugin "
-		     "rdma can set that, with Interval in its block",
-		     ns_to_seconds(monitor_config(monitor)->interval_ns));
+		INFO("rdma plugin: version %s polls every %g s. Only the first LoadPlugin rdma can "
+		     "set that, with Interval in its block",
+		     RDMA_VERSION, ns_to_seconds(monitor_config(monitor)->interval_ns));
 	return err;
 }
 

@@ -24,9 +24,9 @@ static int parse_word(struct config *config, void *field, const char *text, char
 	for (const unsigned char *at = (const unsigned char *)text; *at; at++)
 		if (*at <= ' ' || *at > '~' || strchr("\"\\/;", *at))
 			return -EINVAL;
-	return strlen(text) >= 128 ? -EINVAL
-	       : *text		   ? value_text.parse(config, field, text, why)
-				   : 0;
+	if (strlen(text) >= 128)
+		return -EINVAL;
+	return *text ? value_text.parse(config, field, text, why) : 0;
 }
 
 /* An empty name is most often a variable that a script forgot to set. */
@@ -289,8 +289,9 @@ static const char *interval_variable(const struct args *args)
 
 static bool parse_operands(struct args *args, int count, char **operands)
 {
-	const char *variable = interval_variable(args);
-	const char *interval = count ? operands[0] : variable ? getenv(variable) : NULL;
+	struct config *config = &args->config;
+	const char *source = count ? "INTERVAL" : interval_variable(args);
+	const char *interval = count ? operands[0] : source ? getenv(source) : NULL;
 	char error[MESSAGE_SIZE];
 
 	if (count > 2)
@@ -300,19 +301,19 @@ static bool parse_operands(struct args *args, int count, char **operands)
 		return complain("--%s makes one report, and takes no INTERVAL such as \"%s\"%s",
 				args->convention ? "health" : "since", operands[0],
 				args->convention ? "; write a style as --health=drain" : "");
-	if (count && args->config.gpu == YES && !args->config.gpu_source &&
+	if (count && config->gpu == YES && !config->gpu_source &&
 	    isalpha((unsigned char)*operands[0]))
 		return complain("\"%s\" is no INTERVAL; write a source of GPU figures as --gpu=%s",
 				operands[0], operands[0]);
 	args->count = SIZE_MAX;
-	if ((interval && option_set(&args->config, &interval_operand, count ? "INTERVAL" : variable,
-				    interval, error)) ||
-	    (count > 1 && option_set(&args->config, &count_operand, "COUNT", operands[1], error)))
+	if (interval && option_set(config, &interval_operand, source, interval, error))
+		return complain("%s", error);
+	if (count > 1 && option_set(config, &count_operand, "COUNT", operands[1], error))
 		return complain("%s", error);
 	if (!interval && args->format->is_trace)
 		return complain("--format trace needs an INTERVAL, as in: rdmastat -f trace 10ms");
 	args->is_single =
-		(!interval && !args->top) || args->config.check || args->convention || args->since;
+		(!interval && !args->top) || config->check || args->convention || args->since;
 	if (args->is_single)
 		args->count = 1;
 	return true;
@@ -356,7 +357,7 @@ enum convention args_convention(int argc, char **argv)
 	return convention;
 }
 
-/* Only a file that the user has named must be there. Other faults cost no more than the verdict. */
+/* Fails if a file that the user has named cannot be read. Other faults cost only the verdict. */
 static bool load_config(struct args *args)
 {
 	struct config *config = &args->config;
@@ -378,15 +379,14 @@ static bool load_config(struct args *args)
 
 static bool choose_hostname(struct args *args)
 {
-	const char *collectds =
-		args->format->write == write_putval ? getenv("COLLECTD_HOSTNAME") : NULL;
+	const char *name = args->format->write == write_putval ? getenv("COLLECTD_HOSTNAME") : NULL;
 	char own[HOST_NAME_MAX + 1] = "";
 
 	gethostname(own, HOST_NAME_MAX);
+	if (!name || !*name)
+		name = *own ? own : "localhost";
 	if (!args->hostname)
-		args->hostname = strdup(collectds && *collectds ? collectds
-					: *own			? own
-								: "localhost");
+		args->hostname = strdup(name);
 	return args->hostname || complain("out of memory");
 }
 

@@ -14,9 +14,9 @@ struct args {
 
 	const struct format *format;
 	mode_t output_mode;
-	bool has_wrong_line; /* in the configuration file; it has been named */
-	bool lists_readings; /* see struct page */
-	bool is_single;	     /* no INTERVAL was given */
+	bool has_wrong_line; /* in the configuration file; stderr has said which */
+	bool lists_readings; /* the user has chosen metrics, for a table or a trace */
+	bool is_single;	     /* one report, and no series of them */
 	size_t count;	     /* of reports; SIZE_MAX is until stopped */
 };
 
@@ -25,6 +25,6 @@ struct args {
  * has said why, and returns false.
  */
 bool args_parse(struct args *args, int argc, char **argv);
-/* That of --health, even on a command line that is wrong elsewhere. */
+/* The style that --health asks for, even on a command line that is wrong elsewhere. */
 enum convention args_convention(int argc, char **argv);
 void args_free(struct args *args);

@@ -11,7 +11,7 @@ struct page {
 	const char *prefix; /* of graphite's paths; may be NULL */
 	struct screen screen;
 	bool lists_readings; /* the table has a row for each, in place of its usual columns */
-	bool is_live;	     /* the table is for --top */
+	bool is_top;
 };
 
 struct format {

@@ -88,17 +88,18 @@ static int show(struct session *self)
 {
 	const struct args *args = &self->args;
 	struct buffer *text = &self->text;
+	int err;
 
 	if (!args->output)
 		self->page.screen = screen_measure();
 	text->length = 0;
 	args->format->write(text, &self->page);
-
-	int err = text->failed ? -ENOMEM
-		  : args->output
-			  ? output_replace(args->output, args->output_mode, text)
-			  : output_write(STDOUT_FILENO, text, args->is_single ? NULL : &must_stop);
-
+	if (text->failed)
+		err = -ENOMEM;
+	else if (args->output)
+		err = output_replace(args->output, args->output_mode, text);
+	else
+		err = output_write(STDOUT_FILENO, text, args->is_single ? NULL : &must_stop);
 	if (err)
 		complain_of_write(args->output, err);
 	return err;
@@ -245,9 +246,9 @@ static int give_verdict(struct session *self)
 	self->page.snapshot = NULL;
 	hold_complaints(false);
 	tell_messages(&verdict, false);
-	return verdict.keeps_drained && args->convention == FOR_DRAINING
-		       ? verdict_status(FOR_DRAINING, HEALTH_CRITICAL)
-		       : verdict_status(args->convention, verdict.health);
+	if (verdict.keeps_drained && args->convention == FOR_DRAINING)
+		return verdict_status(FOR_DRAINING, HEALTH_CRITICAL);
+	return verdict_status(args->convention, verdict.health);
 }
 
 static int run(struct session *self, int argc, char **argv)

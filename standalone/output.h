@@ -9,14 +9,14 @@
 int output_write(int fd, const struct buffer *text, const volatile sig_atomic_t *stop);
 /* One line on stderr, safe for a terminal. Returns false, for a caller that is giving up. */
 __attribute__((format(printf, 1, 2))) bool complain(const char *format, ...);
-/* Its text as it was given; "" before the first. */
+/* The latest complaint's text, as it was given; "" before the first. */
 const char *last_complaint(void);
 /* Makes complaints wait, or writes those that have. Safe in a signal handler. */
 void hold_complaints(bool should_hold);
 /* A NULL @path is stdout. A reader that has left is no failure: then it returns true. */
 bool complain_of_write(const char *path, int err);
-/* Says so only the first time. */
+/* Logs only the first poll that is lost. */
 void tell_of_lost_poll(void);
 void tell_message(const struct note *message);
-/* Each with its time. A single report shows its findings itself, so they are not told. */
+/* Logs the events, with their time. A single report shows its findings, so those are left out. */
 void tell_events(const struct snapshot *snapshot, bool is_single);

@@ -60,9 +60,12 @@ static void set_permissions(int fd, const char *path, mode_t mode)
 
 static int write_and_close(int fd, const struct buffer *text)
 {
-	int err = fd < 0 ? fd : output_write(fd, text, NULL);
+	if (fd < 0)
+		return fd;
 
-	return fd >= 0 && close(fd) != 0 && !err ? -errno : err;
+	int err = output_write(fd, text, NULL);
+
+	return close(fd) != 0 && !err ? -errno : err;
 }
 
 int output_open(const char *path, mode_t mode)

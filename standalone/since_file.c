@@ -48,10 +48,10 @@ static int read_record(struct monitor *monitor, const char *path,
 	*objection = objection_to(fd, &status);
 
 	char *text = *objection ? NULL : calloc(1, (size_t)status.st_size + 1);
-	int err = *objection						? -EPERM
-		  : !text || read(fd, text, (size_t)status.st_size) < 0 ? -errno
-									: take(monitor, text);
+	int err = *objection ? -EPERM : -ENOMEM;
 
+	if (text)
+		err = read(fd, text, (size_t)status.st_size) < 0 ? -errno : take(monitor, text);
 	free(text);
 	close(fd);
 	return err;
@@ -70,12 +70,11 @@ bool since_file_load(struct monitor *monitor, const char *path)
 		complain("--since: %s is damaged, so the record starts again", path);
 	if (!err || err == -ENOENT || err == -ESTALE || err == -EBADMSG)
 		return true;
-	return complain("--since: %s, so %s is left alone",
-			objection		  ? objection
-			: err == -EPROTONOSUPPORT ? "it was written by a later version of rdmastat"
-			: err == -ELOOP		  ? "it is a symbolic link"
-						  : error_text(err),
-			path);
+	if (err == -EPROTONOSUPPORT)
+		objection = "it was written by a later version of rdmastat";
+	else if (!objection)
+		objection = err == -ELOOP ? "it is a symbolic link" : error_text(err);
+	return complain("--since: %s, so %s is left alone", objection, path);
 }
 
 bool since_file_save(struct monitor *monitor, const char *path)

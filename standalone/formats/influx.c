@@ -20,10 +20,9 @@ static void put_field_key(struct buffer *out, const struct entity *entity,
 	put(out, is_taken ? other : key);
 }
 
-/* The gauges of findings give way to rdma_finding. */
 static bool is_field_at(const struct reading *reading, uint64_t time_ns)
 {
-	return reading->time_ns == time_ns && !(reading->metric->flags & (FINDING | VERSION_GAUGE));
+	return reading->time_ns == time_ns && !(reading->metric->flags & REPLACED_BY_FACT);
 }
 
 static void put_tag(struct buffer *out, struct tag tag)

@@ -248,7 +248,7 @@ static void put_checks(struct buffer *out, const struct snapshot *snapshot)
 	close_with(out, ']');
 }
 
-static void put_verdict_of_period(struct buffer *out, const struct blame *blame)
+static void put_blame(struct buffer *out, const struct blame *blame)
 {
 	static const char *const verdicts[] = { [BLAME_UNKNOWN] = "unknown",
 						[BLAME_NEITHER] = "neither",
@@ -291,7 +291,7 @@ void write_json(struct buffer *out, const struct page *page)
 	if (page->config->judges_health)
 		put_findings(out, page->snapshot);
 	if (page->snapshot->since_ns)
-		put_verdict_of_period(out, &page->snapshot->blame);
+		put_blame(out, &page->snapshot->blame);
 	put_array(out, &cursor, "ports", ENTITY_PORT);
 	put_array(out, &cursor, "devices", ENTITY_DEVICE);
 	put_groups(out, &cursor, true);

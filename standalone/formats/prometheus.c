@@ -127,7 +127,7 @@ void write_prometheus(struct buffer *out, const struct page *page)
 		const struct entity *entity = snapshot->entities.at[i];
 
 		vec_each(reading, &entity->readings)
-			if (!(reading->metric->flags & (FINDING | VERSION_GAUGE)))
+			if (!(reading->metric->flags & REPLACED_BY_FACT))
 				arena_add(&lines.arena, &lines.all,
 					  (struct line){
 						  family_of(&lines, entity, reading->metric, false),

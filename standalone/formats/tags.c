@@ -35,14 +35,14 @@ static void add_labels(struct arena *arena, struct facts *facts, const struct en
 	for (; series_tag(entity, keys); keys++)
 		arena_add(arena, &fact.tags,
 			  (struct tag){ series_tag(entity, keys), entity->keys[keys], true });
-	vec_each(label, &entity->labels)
+	vec_each(label, &entity->labels) {
+		const char *value = label->type == LABEL_TEXT
+					    ? label->text
+					    : arena_printf(arena, "%" PRIu64, label->number);
+
 		if (!repeats_a_key(&fact, label))
-			arena_add(arena, &fact.tags,
-				  (struct tag){ label->name,
-						.value = label->type == LABEL_TEXT
-								 ? label->text
-								 : arena_printf(arena, "%" PRIu64,
-										label->number) });
+			arena_add(arena, &fact.tags, (struct tag){ label->name, value, false });
+	}
 	series_of(entity, METRIC_GAUGE, &series);
 	fact.name = arena_printf(arena, "%s_info", series.plugin);
 	if (fact.tags.count > keys || entity->kind == ENTITY_PORT)

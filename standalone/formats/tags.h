@@ -20,5 +20,8 @@ struct fact {
 
 NAMED_VEC(facts, struct fact);
 
-/* Those of one name are together. They live in @arena. */
+/* Gauges that stand in for a fact where a store has no labels. Influx and Prometheus drop them. */
+#define REPLACED_BY_FACT (FINDING | VERSION_GAUGE)
+
+/* Facts of one name are together. They live in @arena. */
 struct facts facts_of(struct arena *arena, const struct snapshot *snapshot);

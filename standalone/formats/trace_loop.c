@@ -42,8 +42,8 @@ static void choose_context(struct config *config, uint64_t tick_ns)
 struct poller {
 	struct monitor *monitor;
 	bool has_ended;
-	uint64_t told[64]; /* hashes of its latest messages, which the other need not repeat */
-	size_t told_count;
+	uint64_t sent[64]; /* hashes of its latest messages, which the other poller leaves out */
+	size_t sent_count;
 };
 
 /* Static, because a thread that is stuck in a poll outlives the trace. The lock guards it all. */
@@ -68,13 +68,13 @@ static void tell_once(struct poller *self, struct poller *other, const struct no
 {
 	uint64_t hash = hash_text(message->text);
 
-	for (size_t i = 0; i < LENGTH(other->told); i++) {
-		if (other->told[i] == hash) {
-			other->told[i] = 0;
+	for (size_t i = 0; i < LENGTH(other->sent); i++) {
+		if (other->sent[i] == hash) {
+			other->sent[i] = 0;
 			return;
 		}
 	}
-	self->told[self->told_count++ % LENGTH(self->told)] = hash;
+	self->sent[self->sent_count++ % LENGTH(self->sent)] = hash;
 	tell_message(message);
 }
 
@@ -144,7 +144,7 @@ static int start(struct poller *poller, struct config *config)
 	return err ? err : -pthread_detach(thread);
 }
 
-/* It holds the lock meanwhile, so a reader that stalls stops the polls, and nothing piles up. */
+/* The caller holds the lock, so a reader that stalls stops the polls, and nothing piles up. */
 static int write_out(int fd)
 {
 	struct buffer *text = &recorder.trace.text;

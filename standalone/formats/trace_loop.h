@@ -9,7 +9,5 @@
 
 #include "args.h"
 
-/* Streams the trace, and leaves its threads to the exit. Returns false if it failed, having said
- * why.
- */
+/* Streams the trace; its threads run until the exit. On failure says why, and returns false. */
 bool record_trace(struct args *args, const volatile sig_atomic_t *stop);

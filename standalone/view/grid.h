@@ -60,10 +60,7 @@ void grid_sort(struct grid *grid);
  */
 size_t grid_put(const struct grid *grid, struct buffer *out, size_t most_lines);
 
-/*
- * Writes @text from column @indent on, which the caller has reached, over as many lines as
- * needed.
- */
+/* Writes @text from column @indent on, which the caller has reached, and wraps it there. */
 void put_wrapped(struct buffer *out, const char *text, size_t indent);
 /* After an empty line. It is wrapped on a terminal, and is one line for a script to find. */
 void put_sentence(struct buffer *out, const struct screen *screen, const char *text);

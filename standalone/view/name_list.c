@@ -2,8 +2,6 @@
 
 #include <ctype.h>
 
-#include "snapshot.h"
-
 /* The length of what comes before a name's last digits. */
 static size_t stem_length(const char *name)
 {

@@ -135,7 +135,7 @@ static bool belongs_to(const struct finding *finding, const struct entity *entit
 
 struct unplaced unplaced_findings(struct arena *arena, const struct page *page)
 {
-	struct unplaced findings = { .is_brief = page->is_live };
+	struct unplaced findings = { .is_brief = page->is_top };
 
 	arena_copy_items(arena, &findings.list, &page->snapshot->findings);
 	return findings;

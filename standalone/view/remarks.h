@@ -16,7 +16,7 @@ double sum_of(const struct entity *entity, enum metric_id first, enum metric_id 
  * one of the flags @left_out do not count.
  */
 bool has_remarks_on_counters(const struct entity *entity, unsigned left_out);
-/* Names each of them, and each event under one name only. */
+/* Names each such counter, and an event that several count under one name only. */
 void remark_on_counters(struct grid *grid, const struct entity *entity, unsigned left_out);
 /* All that stands below a process or a group: its traffic, its limits and its errors. */
 void remark_on_group(struct grid *grid, const struct entity *group, bool with_traffic);
@@ -30,6 +30,6 @@ struct unplaced {
 struct unplaced unplaced_findings(struct arena *arena, const struct page *page);
 /* A port has its own and its device's; a device has its own and its ports'. */
 bool has_findings(const struct unplaced *findings, const struct entity *entity);
-/* Moves those of the entity to the current row, as alerts. */
+/* Moves the entity's findings to the current row, as alerts. */
 void place_findings(struct grid *grid, struct unplaced *findings, const struct entity *entity);
 enum severity severity_of(enum health health);

@@ -170,7 +170,7 @@ static void cells_traffic(struct grid *grid, const struct page *page, const stru
 		double bytes = sum_of(group, way->exclusive_bytes, way->shared_bytes);
 		const char *mark = entity_value(group, way->shared_bytes) > 0 ? "<" : "";
 
-		grid_text(grid, page->is_live && !isnan(bytes)
+		grid_text(grid, page->is_top && !isnan(bytes)
 					? formatted("%s%.2f", mark, bytes * 8 / 1e9)
 					: NULL);
 		total += bytes > 0 ? bytes : 0;
@@ -206,10 +206,10 @@ static void fill_processes(struct grid *grid, const struct page *page)
 			continue;
 		grid_row(grid);
 		cells_of(grid, process);
-		cells_traffic(grid, page, *position);
+		cells_traffic(grid, page, process);
 		cell_devices(grid, page->snapshot, position);
 		cell_label(grid, process, "cmdline");
-		remark_on_group(grid, process, !page->is_live);
+		remark_on_group(grid, process, !page->is_top);
 	}
 }
 
@@ -247,9 +247,9 @@ static void fill_groups(struct grid *grid, const struct page *page, enum groupin
 		else
 			row_of(grid, "", group);
 		cells_of(grid, group);
-		cells_traffic(grid, page, *position);
+		cells_traffic(grid, page, group);
 		cell_devices(grid, page->snapshot, position);
-		remark_on_group(grid, group, !page->is_live);
+		remark_on_group(grid, group, !page->is_top);
 	}
 }
 
@@ -331,10 +331,11 @@ static void add_selected(struct grid *grid, const struct entity *entity,
 			 const struct reading *reading)
 {
 	const char *kind = entity->kind == ENTITY_HUGEPAGES ? "hugepages" : series_tag(entity, 0);
+	bool is_counter = reading->metric->kind == METRIC_COUNTER;
 	bool is_adapter = entity->kind == ENTITY_PORT || entity->kind == ENTITY_DEVICE;
 	char value[NUMBER_SIZE];
 
-	if (reading->metric->kind == METRIC_COUNTER)
+	if (is_counter)
 		text_put_u64(value, reading->total);
 	else
 		text_put_real(value, reading->value);
@@ -342,11 +343,7 @@ static void add_selected(struct grid *grid, const struct entity *entity,
 	cell_label(grid, entity, "name");
 	grid_text(grid, reading->metric->name);
 	grid_text(grid, value);
-	grid_fixed(grid,
-		   reading->metric->kind == METRIC_COUNTER && !reading->is_saturated
-			   ? reading->value
-			   : NAN,
-		   1);
+	grid_fixed(grid, is_counter && !reading->is_saturated ? reading->value : NAN, 1);
 	if (reading->is_saturated)
 		grid_remark(grid, "at ceiling");
 }

@@ -1,5 +1,4 @@
 /* One frame of --top: the verdict, and the table's sections, sorted, and cut to the window. */
-
 #include "output.h"
 #include "view/remarks.h"
 #include "view/table.h"
@@ -76,7 +75,7 @@ void write_top(struct buffer *out, const struct page *given)
 	struct buffer text = { 0 }, foot = { 0 };
 	size_t lines = page.screen.lines;
 
-	page.is_live = true;
+	page.is_top = true;
 	table_put_heading(&text, &page, table_fill(grids, &page));
 	if (page.config->judges_health)
 		put_verdict(&text, &page);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "buffer.h"
-#include "snapshot.h"
 
 enum convention {
 	NO_VERDICT, /* --health was not given */
