@@ -11,11 +11,6 @@
 /* So many nodes with one fault at one port share its cause, such as a switch. */
 #define SUSPECTS_OF_A_COMMON_CAUSE 3
 
-static const char *or_empty(const char *text)
-{
-	return text ? text : "";
-}
-
 static int compare_suspects(const void *a, const void *b)
 {
 	const struct suspect *one = a, *other = b;
@@ -38,7 +33,7 @@ static uint64_t key_of_place(const char *host, const char *device, const char *p
 			hash_text(or_empty(port)));
 }
 
-/* Keeps the first reason for each port. That of a whole device covers its ports. */
+/* Keeps the first reason for each port. A whole device's reason covers its ports. */
 static void drop_repeated_suspects(struct clues *found)
 {
 	TABLE(uint64_t) named = { 0 };
@@ -59,7 +54,7 @@ static void drop_repeated_suspects(struct clues *found)
 	table_free(&named);
 }
 
-/* Drops the mentions of hosts that are odd already, and makes the others so. */
+/* Drops the mentions of hosts that are in @odd_hosts, and adds the other hosts to that set. */
 static void mention_once(struct mentions *mentions, struct name_set *odd_hosts)
 {
 	size_t kept = 0;

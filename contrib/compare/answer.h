@@ -1,6 +1,7 @@
 /* Runs the comparisons, and says what they amount to. */
 #pragma once
 
+#include "buffer.h"
 #include "clues.h"
 #include "fleet.h"
 
@@ -11,7 +12,7 @@ enum conclusion {
 	CONCLUSION_UNKNOWN
 };
 
-/* A node is among the first of the suspects, the victims and the unknown that it belongs to. */
+/* A suspect is not also listed as a victim, and neither is listed as unknown. */
 struct answer {
 	enum conclusion conclusion;
 	const char *text; /* the conclusion in one line */

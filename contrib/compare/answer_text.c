@@ -1,6 +1,4 @@
 /* The answer for people: one line for all the nodes of which the same is said. */
-#include <sys/param.h>
-
 #include "answer.h"
 #include "complaint.h"
 #include "escape.h"

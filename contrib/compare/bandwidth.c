@@ -11,9 +11,7 @@ enum {
 	ORDER_SLOWER
 };
 
-/*
- * A card that was replaced by another board still gives a rail, unless its link layer is another.
- */
+/* A card that was replaced by another board still gives a rail, if its link layer is the same. */
 static bool is_active_rail(const struct clues *found, const struct node_port *port)
 {
 	const struct rail *rail = &found->layout.rails.at[port->rail];
@@ -44,21 +42,27 @@ static const struct node_port *first_lacking(const struct clues *found, const st
 	return NULL;
 }
 
+/* Devices are numbered as they are found, so a lost card is named by its address if possible. */
+static const char *lacking_text(struct clues *found, const struct node_port *usual,
+				const struct node_port *port)
+{
+	if (!usual || (port && !port_is_inactive(port)))
+		return "";
+	if (port)
+		return say(found, ", without %s", port_text(found, port));
+
+	const char *pci = usual->part.facts[FACT_PCI];
+
+	return say(found, ", without %s", pci ? pci : usual->device);
+}
+
 static void suspect_fewer(struct clues *found, const struct node *node, const struct node *whole,
 			  const struct peers *peers)
 {
 	size_t count = count_active_rails(found, node);
 	const struct node_port *usual = first_lacking(found, node, whole);
 	const struct node_port *port = usual ? port_at_same_place(node, usual) : NULL;
-	const char *pci = usual ? usual->part.facts[FACT_PCI] : NULL;
-	/*
-	 * Devices are numbered as they are found, so the name of a lost card has passed to the
-	 * next.
-	 */
-	const char *which = port && port_is_inactive(port)
-				    ? say(found, ", without %s", port_text(found, port))
-			    : usual && !port ? say(found, ", without %s", pci ? pci : usual->device)
-					     : "";
+	const char *which = lacking_text(found, usual, port);
 	struct suspect suspect = {
 		.host = node->name,
 		.reason = "fewer_ports",
@@ -73,6 +77,16 @@ static void suspect_fewer(struct clues *found, const struct node *node, const st
 		suspect_port(found, port, suspect);
 	else
 		must_add(&found->suspects, suspect);
+}
+
+static struct difference difference_from(struct clues *found, const struct peers *peers,
+					 enum fact setting, const char *value)
+{
+	const char *usual = peers_agree(peers) ? say(found, "%" PRIu64, peers->usual) : NULL;
+
+	return (struct difference){
+		.setting = setting, .value = value, .usual = usual, .with_usual = peers->with_usual
+	};
 }
 
 static void compare_counts(struct clues *found, const struct node_kind *kind)
@@ -98,14 +112,9 @@ static void compare_counts(struct clues *found, const struct node_kind *kind)
 		if (has_usual && !is_as_built)
 			suspect_fewer(found, node, whole, &peers);
 		else
-			add_difference(
-				found, node, NULL,
-				(struct difference){
-					.setting = FACT_PORTS_ACTIVE,
-					.value = say(found, "%zu", count),
-					.usual = has_usual ? say(found, "%" PRIu64, peers.usual)
-							   : NULL,
-					.with_usual = peers.with_usual });
+			add_difference(found, node, NULL,
+				       difference_from(found, &peers, FACT_PORTS_ACTIVE,
+						       say(found, "%zu", count)));
 	}
 }
 
@@ -115,6 +124,21 @@ static uint64_t comparable_speed(const struct node_port *port, const struct rail
 	return port->model == rail->model && !port_is_inactive(port)
 		       ? fact_number(port->part.facts[FACT_SPEED])
 		       : 0;
+}
+
+static void suspect_slower(struct clues *found, const struct node_port *port, uint64_t bps,
+			   const struct peers *peers)
+{
+	struct suspect suspect = {
+		.reason = "slower_port",
+		.text = say(found, "%s runs at %s; %zu others at %s", port_text(found, port),
+			    bps_text(found, bps), peers->with_usual, bps_text(found, peers->usual)),
+		.suspicion = SUSPECT_LESS_BANDWIDTH,
+		.order = ORDER_SLOWER,
+		.weight = (double)peers->usual / (double)bps,
+	};
+
+	suspect_port(found, port, suspect);
 }
 
 static void compare_speeds(struct clues *found, const struct rail *rail)
@@ -133,25 +157,11 @@ static void compare_speeds(struct clues *found, const struct rail *rail)
 		if (!bps || (has_usual && bps == peers.usual))
 			continue;
 		if (has_usual && bps < peers.usual && !rail->is_unused)
-			suspect_port(
-				found, port,
-				(struct suspect){
-					.reason = "slower_port",
-					.text = say(found, "%s runs at %s; %zu others at %s",
-						    port_text(found, port), bps_text(found, bps),
-						    peers.with_usual, bps_text(found, peers.usual)),
-					.suspicion = SUSPECT_LESS_BANDWIDTH,
-					.order = ORDER_SLOWER,
-					.weight = (double)peers.usual / (double)bps });
+			suspect_slower(found, port, bps, &peers);
 		else
-			add_difference(
-				found, port->node, port,
-				(struct difference){
-					.setting = FACT_SPEED,
-					.value = port->part.facts[FACT_SPEED],
-					.usual = has_usual ? say(found, "%" PRIu64, peers.usual)
-							   : NULL,
-					.with_usual = peers.with_usual });
+			add_difference(found, port->node, port,
+				       difference_from(found, &peers, FACT_SPEED,
+						       port->part.facts[FACT_SPEED]));
 	}
 }
 

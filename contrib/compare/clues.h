@@ -65,12 +65,6 @@ struct clues {
 void add_value(struct clues *found, uint64_t value);
 struct peers compare_values(struct clues *found);
 
-/* A count or a rate, as a value to compare. */
-static inline uint64_t whole(double number)
-{
-	return number < 0x1p64 ? (uint64_t)number : UINT64_MAX;
-}
-
 /* Gives @suspect the host and the place of @port, and adds it. */
 void suspect_port(struct clues *found, const struct node_port *port, struct suspect suspect);
 void add_remark(struct clues *found, const char *host, const char *topic, const char *text);

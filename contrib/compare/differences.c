@@ -18,8 +18,8 @@ NAMED_VEC(samples, struct sample);
 void add_difference(struct clues *found, const struct node *node, const struct node_port *port,
 		    struct difference difference)
 {
-	uint64_t values = hash_mix(hash_text(difference.value),
-				   hash_text(difference.usual ? difference.usual : ""));
+	uint64_t values =
+		hash_mix(hash_text(difference.value), hash_text(or_empty(difference.usual)));
 
 	if (!difference.name)
 		difference.name = fact_keys[difference.setting]->name;
@@ -36,7 +36,7 @@ void add_difference(struct clues *found, const struct node *node, const struct n
 	entry->ports += port != NULL;
 }
 
-/* Empties @samples. */
+/* Frees @samples. */
 static void compare_samples(struct clues *found, enum fact setting, struct samples *samples)
 {
 	struct difference difference = { .setting = setting };
@@ -56,7 +56,7 @@ static void compare_samples(struct clues *found, enum fact setting, struct sampl
 		if (!difference.usual || strcmp(difference.value, difference.usual) != 0)
 			add_difference(found, samples->at[i].node, samples->at[i].port, difference);
 	}
-	samples->count = 0;
+	vec_free(samples);
 }
 
 /* A port that is not active has no subnet manager and no P_Keys, which is no setting of its own. */
@@ -68,28 +68,37 @@ static bool is_comparable(const struct node_port *port, const struct rail *rail,
 	       (port->model == rail->model || setting == FACT_BOARD_ID);
 }
 
-void find_differences(struct clues *found)
+static void compare_kernels(struct clues *found, const struct node_kind *kind)
 {
 	struct samples samples = { 0 };
 
-	vec_each(kind, &found->layout.kinds) {
-		vec_each(node, &kind->nodes)
-			if ((*node)->host.facts[FACT_KERNEL])
-				must_add(&samples,
-					 (struct sample){ *node, NULL,
-							  (*node)->host.facts[FACT_KERNEL] });
-		compare_samples(found, FACT_KERNEL, &samples);
+	vec_each(node, &kind->nodes) {
+		const char *kernel = (*node)->host.facts[FACT_KERNEL];
+
+		if (kernel)
+			must_add(&samples, (struct sample){ *node, NULL, kernel });
 	}
-	for (const enum fact *setting = port_settings;
-	     setting < port_settings + LENGTH(port_settings); setting++) {
-		vec_each(rail, &found->layout.rails) {
-			vec_each(port, &rail->ports)
-				if (is_comparable(*port, rail, *setting))
-					must_add(&samples,
-						 (struct sample){ (*port)->node, *port,
-								  (*port)->part.facts[*setting] });
-			compare_samples(found, *setting, &samples);
-		}
+	compare_samples(found, FACT_KERNEL, &samples);
+}
+
+static void compare_setting(struct clues *found, const struct rail *rail, enum fact setting)
+{
+	struct samples samples = { 0 };
+
+	vec_each(port, &rail->ports) {
+		const char *value = (*port)->part.facts[setting];
+
+		if (is_comparable(*port, rail, setting))
+			must_add(&samples, (struct sample){ (*port)->node, *port, value });
 	}
-	vec_free(&samples);
+	compare_samples(found, setting, &samples);
+}
+
+void find_differences(struct clues *found)
+{
+	vec_each(kind, &found->layout.kinds)
+		compare_kernels(found, kind);
+	for (size_t i = 0; i < LENGTH(port_settings); i++)
+		vec_each(rail, &found->layout.rails)
+			compare_setting(found, rail, port_settings[i]);
 }

@@ -1,6 +1,5 @@
 #include "hostlist.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -10,6 +9,7 @@
 #include "view/name_list.h"
 
 #define SEPARATORS ", \t\r\n"
+#define TOO_MANY_HOSTS "it has more than " DIGITS(MOST_NODES) " hosts"
 
 struct range {
 	uint64_t first, last;
@@ -57,7 +57,7 @@ static const char *extend(struct name_set *stems, const char *text, size_t lengt
 					     range->first + step) >= HOST_SIZE)
 					fault = "a name is too long";
 				else if (names.count == MOST_NODES)
-					fault = "it has more than " DIGITS(MOST_NODES) " hosts";
+					fault = TOO_MANY_HOSTS;
 				else
 					must_add(&names, arena_text(arena, name));
 			}
@@ -102,7 +102,7 @@ const char *hostlist_expand(const char *list, struct name_set *hosts, struct are
 
 		fault = take_pattern(&list, &names, arena);
 		if (!fault && hosts->count + names.count > MOST_NODES)
-			fault = "it has more than " DIGITS(MOST_NODES) " hosts";
+			fault = TOO_MANY_HOSTS;
 		for (size_t i = 0; !fault && i < names.count; i++)
 			must_add(hosts, names.at[i]);
 		vec_free(&names);

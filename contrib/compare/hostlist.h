@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/arena.h"
-#include "buffer.h"
 
 NAMED_VEC(name_set, const char *);
 

@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <unistd.h>
 
-#include "base/text.h"
 #include "bounds.h"
 #include "buffer.h"
 #include "complaint.h"
@@ -159,8 +158,7 @@ static void tell_stray(struct intake *self, struct span line)
 {
 	if (self->stray_lines++ < MOST_STRAY_LINES_SHOWN)
 		tell("%s:%zu: not a report: %.*s", self->name, self->line,
-		     (int)(line.length < STRAY_BYTES_SHOWN ? line.length : STRAY_BYTES_SHOWN),
-		     line.at);
+		     (int)MIN(line.length, STRAY_BYTES_SHOWN), line.at);
 }
 
 /*
@@ -249,9 +247,7 @@ static void take_line(struct intake *self, struct span line)
 		tell_stray(self, line);
 }
 
-/*
- * Takes the whole lines of @unread, in whose first @searched bytes none ends, and keeps the rest.
- */
+/* Takes the whole lines of @unread, and keeps the rest. Its first @searched bytes end no line. */
 static void take_lines(struct intake *self, struct buffer *unread, size_t searched,
 		       bool *is_too_long)
 {

@@ -89,9 +89,7 @@ static bool is_variant(const struct node_list *twins, const struct node *sample)
 
 	bool has_about_as_many = 2 * of_rail_model >= rails && of_rail_model < 2 * rails;
 
-	/*
-	 * Several nodes with half the rails, and without the other cards too, are a smaller kind.
-	 */
+	/* Several nodes that lack half the rails, and the other cards too, are a smaller kind. */
 	if (twins->count > 1)
 		return has_about_as_many &&
 		       (2 * of_rail_model > rails ||

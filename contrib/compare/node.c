@@ -115,7 +115,7 @@ static int compare_device_names(const void *a, const void *b)
 	const char *one = ((const struct part *)a)->facts[FACT_DEVICE];
 	const char *other = ((const struct part *)b)->facts[FACT_DEVICE];
 
-	return strcmp(one ? one : "", other ? other : "");
+	return strcmp(or_empty(one), or_empty(other));
 }
 
 /* The device's counters are moved rather than copied, so that they count for one port only. */
@@ -135,7 +135,7 @@ static void join_device(struct part *port, struct part *device)
 
 static uint64_t hash_fact(const struct node_port *port, enum fact fact)
 {
-	return hash_text(port->part.facts[fact] ? port->part.facts[fact] : "");
+	return hash_text(or_empty(port->part.facts[fact]));
 }
 
 static bool is_physical(const struct node_port *port)
@@ -145,9 +145,7 @@ static bool is_physical(const struct node_port *port)
 	return !role || fact_is(role, port_role_name(ROLE_UPLINK));
 }
 
-/*
- * Virtual functions come and go with pods, so they count only in a guest, which has nothing else.
- */
+/* Virtual functions come and go with pods, so they count only where there is nothing else. */
 static void drop_other_ports(struct node *node)
 {
 	bool has_physical = false;

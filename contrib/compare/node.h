@@ -64,7 +64,7 @@ enum tally {
 	TALLIES
 };
 
-/* What a report calls each. */
+/* The names of the facts and the counters in a report. */
 extern const struct metric *const fact_keys[FACTS], *const tally_keys[TALLIES];
 
 /* A port, a device or the host, as a report gives it. What the report lacks is NULL, or NAN. */
@@ -83,7 +83,7 @@ struct node_port {
 	size_t rail;	/* its position among the fleet's rails */
 };
 
-/* Texts are NULL where the report lacks them, as release 0.2.0 does the last three. */
+/* Texts are NULL where the report lacks them. Release 0.2.0 gives no summary, slot or GUID. */
 struct node_finding {
 	const char *rule, *severity, *device, *port, *text, *summary, *slot, *port_guid;
 	double began_s; /* since the epoch, or NAN */
@@ -103,15 +103,20 @@ struct node {
 	VEC(struct node_finding) findings;
 	struct arena arena; /* holds the texts */
 
-	/* Its rails are the ports of the model that has the most bandwidth in all. */
+	/* A node's rails are the ports of the model that has the most bandwidth in all. */
 	uint64_t rail_model;
 	size_t rail_count;
-	double busiest_bytes; /* the most that one of them moved */
+	double busiest_bytes; /* the most that one rail moved */
 	size_t kind;	      /* its position among the fleet's kinds of node */
-	bool may_be_built_so; /* so many nodes have its very layout */
+	bool may_be_built_so; /* enough nodes have the same layout that it may be no fault */
 };
 
 NAMED_VEC(node_list, struct node *);
+
+static inline const char *or_empty(const char *text)
+{
+	return text ? text : "";
+}
 
 struct part part_empty(void);
 /* False for what is absent. */

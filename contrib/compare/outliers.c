@@ -1,7 +1,5 @@
 #include "outliers.h"
 
-#include <sys/param.h>
-
 #include "differences.h"
 #include "rail_use.h"
 

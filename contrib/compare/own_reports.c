@@ -54,7 +54,7 @@ static double weight_of(const struct node *node, const struct node_finding *find
 	return errors;
 }
 
-/* Returns whether it makes a suspect. */
+/* Returns whether the finding makes the node a suspect. */
 static bool take_finding(struct clues *found, const struct node *node,
 			 const struct node_finding *finding)
 {
@@ -68,10 +68,7 @@ static bool take_finding(struct clues *found, const struct node *node,
 
 	if (finding->is_older)
 		text = say(found, "%s, which was there before", text);
-	/*
-	 * A finding of release 0.2.0 has no summary, and does not say whether the job needed the
-	 * port.
-	 */
+	/* Release 0.2.0 gives no summary, and does not say whether the job needed the port. */
 	if (!(finding->summary ? finding->harms_job : may_harm)) {
 		add_remark(found, node->name, rule, text);
 		return false;

@@ -27,6 +27,11 @@ static bool is_idle(const struct node_port *port)
 	return !port_is_inactive(port) && is_unused(port);
 }
 
+static void add_bytes(struct clues *found, double bytes)
+{
+	add_value(found, bytes < 0x1p64 ? (uint64_t)bytes : UINT64_MAX);
+}
+
 static void measure_rail(struct clues *found, struct rail *rail)
 {
 	size_t unused = 0;
@@ -34,7 +39,7 @@ static void measure_rail(struct clues *found, struct rail *rail)
 	vec_each(port, &rail->ports) {
 		unused += is_unused(*port);
 		if (!isnan(port_moved_bytes(*port)))
-			add_value(found, whole(port_moved_bytes(*port)));
+			add_bytes(found, port_moved_bytes(*port));
 	}
 	rail->usual_bytes = compare_values(found).median;
 	rail->is_unused = unused == rail->ports.count ||
@@ -93,8 +98,10 @@ static void remark_on_idle_rails(struct clues *found, const struct node *sample)
 	vec_each(port, &sample->ports) {
 		const struct rail *rail = &found->layout.rails.at[port->rail];
 
-		active += rail->is_main && !port_is_inactive(port);
-		if (rail->is_main && !port_is_inactive(port) && is_idle_everywhere(rail))
+		if (!rail->is_main || port_is_inactive(port))
+			continue;
+		active++;
+		if (is_idle_everywhere(rail))
 			must_add(&idle, port->device);
 	}
 
@@ -142,7 +149,7 @@ void find_kernel_stack(struct clues *found, const struct node_list *nodes)
 		if (!node_has_period(*node) || isnan((*node)->host.rises[TALLY_IP_TX_BYTES]))
 			continue;
 		add_sent(&sent, *node);
-		add_value(found, whole((*node)->host.rises[TALLY_IP_TX_BYTES]));
+		add_bytes(found, (*node)->host.rises[TALLY_IP_TX_BYTES]);
 	}
 
 	struct peers senders = compare_values(found);

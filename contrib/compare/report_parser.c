@@ -182,7 +182,7 @@ static void keep_text(struct node *node, const char **place, const char *bytes, 
 {
 	if (*place || !length)
 		return;
-	length = length < MESSAGE_SIZE ? length : MESSAGE_SIZE - 1;
+	length = MIN(length, MESSAGE_SIZE - 1);
 
 	char *text = must_have(arena_alloc(&node->arena, length + 1));
 
