@@ -24,9 +24,8 @@ from support.standin import (
 
 
 def read(guest, *paths):
-    return guest.run(["cat", *(f"/sys/class/infiniband/{path}" for path in paths)]).stdout.split(
-        "\n"
-    )[:-1]
+    files = [f"/sys/class/infiniband/{path}" for path in paths]
+    return guest.run(["cat", *files]).stdout.splitlines()
 
 
 def assert_files(guest, expected):
@@ -240,16 +239,8 @@ def ethtool(guest, standins, *arguments):
 
 
 def test_mlx5_s_standard_statistics_repeat_its_own_at_their_prices(guest, standins):
-    own = {"rx_crc_errors_phy": 1, "rx_symbol_err_phy": 2, "rx_pause_ctrl_phy": 3}
-    standins.add(Roce("a0", "p0", ethtool=own | {"rx_corrected_bits_phy": 4}))
+    standins.add(Roce("a0", "p0", ethtool={"rx_pause_ctrl_phy": 3, "rx_corrected_bits_phy": 4}))
 
-    for group, name, value in [
-        ("eth-mac", "FrameCheckSequenceErrors", 1),
-        ("eth-phy", "SymbolErrorDuringCarrier", 2),
-        ("eth-ctrl", "MACControlFramesReceived", 3),
-    ]:
-        answer, commands = ethtool(guest, standins, "-S", "p0", "--groups", group)
-        assert (answer[group][name], commands) == (value, 1)
     answer, commands = ethtool(guest, standins, "--show-pause", "p0")
     assert (answer["statistics"], commands) == ({"tx_pause_frames": 0, "rx_pause_frames": 3}, 2)
     answer, commands = ethtool(guest, standins, "--show-fec", "p0")
@@ -258,8 +249,6 @@ def test_mlx5_s_standard_statistics_repeat_its_own_at_their_prices(guest, standi
     standins.do("a0:1 fec uncorrectable_blocks 5", "a0:1 add uncorrectable_blocks 1")
     answer, _ = ethtool(guest, standins, "--show-fec", "p0")
     assert answer["statistics"]["uncorrectable_blocks"] == {"total": 6}
-    standins.do("a0 fail eth_phy")
-    assert ethtool(guest, standins, "-S", "p0", "--groups", "eth-phy")[0]["eth-phy"] == {}
 
 
 def test_bnxt_answers_from_memory(guest, standins):
@@ -270,15 +259,14 @@ def test_bnxt_answers_from_memory(guest, standins):
 
 def test_a_driver_without_standard_statistics(guest, standins):
     standins.add(Roce("a0", "p0", few_hooks=True))
-    answer, commands = ethtool(guest, standins, "-S", "p0", "--groups", "eth-mac")
-    assert (answer["eth-mac"], commands) == ({}, 0)
+    answer, commands = ethtool(guest, standins, "--show-pause", "p0")
+    assert (answer["statistics"], commands) == ({}, 1)
 
 
 def test_a_card_s_model(guest, standins):
     standins.add(InfiniBand("a0"))
-    standins.do("a0 board_id MT_0000001121", "a0 pci_id 0x15b3 0x101e")
-    expected = {"board_id": "MT_0000001121", "device/vendor": "0x15b3", "device/device": "0x101e"}
-    assert_files(guest, {f"a0/{file}": text for file, text in expected.items()})
+    standins.do("a0 pci_id 0x15b3 0x101e")
+    assert_files(guest, {"a0/device/vendor": "0x15b3", "a0/device/device": "0x101e"})
 
 
 def test_why_a_link_is_down(guest, standins):

@@ -7,7 +7,6 @@
  *   pd N, cq N             more of those; later objects use the newest
  *   mr BYTES [huge]        a registration, optionally on huge pages
  *   qp N STATE TYPE DEPTH  queue pairs, by default "reset rc 1"; answers the last one's number
- *   move STATE             the newest queue pair goes on to that state
  *   reconnect N            it is reset and made ready again, with its peer and its PSNs N further
  *   destroy N              the oldest queue pairs go
  *   churn MICROSECONDS     add a queue pair this often, and destroy the oldest 8 with every 8th
@@ -158,8 +157,6 @@ static long run(const char *const *word)
 	if (is(word[0], "qp"))
 		return objects_add_qps(&objects, number(word[1]), *word[2] ? word[2] : "reset",
 				       word[3], *word[4] ? (uint32_t)number(word[4]) : 1);
-	if (is(word[0], "move"))
-		return objects_move_newest_qp(&objects, word[1]);
 	if (is(word[0], "reconnect"))
 		return objects_reconnect_newest_qp(&objects, (uint32_t)number(word[1]));
 	if (is(word[0], "destroy"))

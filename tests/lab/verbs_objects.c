@@ -172,13 +172,6 @@ long objects_add_qps(struct objects *objects, long count, const char *state, con
 	return last;
 }
 
-long objects_move_newest_qp(struct objects *objects, const char *state)
-{
-	if (objects->created == objects->destroyed)
-		return -ENOENT;
-	return move(objects->qps[(objects->created - 1) % MAX_QPS], state);
-}
-
 long objects_reconnect_newest_qp(struct objects *objects, uint32_t shift)
 {
 	int err = objects->created == objects->destroyed ? -ENOENT : 0;

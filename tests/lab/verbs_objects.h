@@ -29,7 +29,6 @@ long objects_add_mr(struct objects *objects, size_t bytes, bool huge);
  */
 long objects_add_qps(struct objects *objects, long count, const char *state, const char *type,
 		     uint32_t depth);
-long objects_move_newest_qp(struct objects *objects, const char *state);
 long objects_reconnect_newest_qp(struct objects *objects, uint32_t shift);
 long objects_destroy_oldest_qps(struct objects *objects, long count);
 

@@ -131,11 +131,6 @@ def unregister(adapter: Adapter) -> None:
 
 
 @event
-def register(adapter: Adapter) -> None:
-    adapter.has_device = True
-
-
-@event
 def reload(adapter: Adapter) -> None:
     """The adapter is reset, and back before the next poll, with its counters at 0."""
     was_bound = adapter.is_bound

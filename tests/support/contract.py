@@ -455,10 +455,10 @@ def describe(names: Iterable[Name]) -> str:
     return "".join(f"{line}\n" for line in lines).replace("\0", " ")
 
 
-def read_contract(path: Path = RELEASED) -> dict[str, set[Name]]:
+def read_contract() -> dict[str, set[Name]]:
     """The pairs of each section. Sections that share their text are named in one heading."""
     sections: dict[str, set[Name]] = {}
-    for heading, body in re.findall(r"^\[(.*)\]\n((?:.+\n)*)", path.read_text(), re.M):
+    for heading, body in re.findall(r"^\[(.*)\]\n((?:.+\n)*)", RELEASED.read_text(), re.M):
         names = {
             (subject, name)
             for subjects, listed in re.findall(r"((?:\S.*\n)+)((?: .*\n)+)", body)

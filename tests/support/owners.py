@@ -45,9 +45,9 @@ class HookedDevice:
             " && ".join(f"echo {thread} {k} {v} > {self.folder}/count" for k, v in amounts.items())
         )
 
-    def shift_psns(self, lqpn: int, sq: int = 0, rq: int = 0, rate: int = 0) -> str:
-        """A command that moves a QP's sequence numbers. Only `rate` moves the port's packets."""
-        return f"echo {lqpn} {sq} {rq} {rate} > {self.folder}/psns"
+    def shift_psns(self, lqpn: int, sq: int = 0, rate: int = 0) -> str:
+        """A command that moves a QP's SQ number. Only `rate` moves the port's packets."""
+        return f"echo {lqpn} {sq} {rate} > {self.folder}/psns"
 
     def bind_sets_by_pid(self) -> None:
         self._guest.run(f"rdma statistic qp set link {self.name}/1 auto pid on")

@@ -141,10 +141,10 @@ class Carbon(Server):
         with socket.create_connection((LOOPBACK, self.port), TIMEOUT) as connection:
             connection.sendall(os.fsencode(lines))
 
-    def series(self, top: str = "") -> dict[str, list[float]]:
-        """The stored values, oldest first, of each path under the node `top`."""
+    def series(self) -> dict[str, list[float]]:
+        """The stored values, oldest first, of each path."""
         found = {}
-        for file in (self.storage / top).rglob("*.wsp"):
+        for file in self.storage.rglob("*.wsp"):
             try:
                 _, values = whisper.fetch(str(file), time.time() - 600)
             except (whisper.CorruptWhisperFile, struct.error):  # still being created

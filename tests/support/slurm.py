@@ -136,9 +136,9 @@ class Slurm:
         state, _, reason = line.strip().partition(" ")
         return state, reason
 
-    def await_state(self, *states: str) -> None:
+    def await_state(self, state: str) -> None:
         try:
-            eventually(lambda: self.node()[0] in states, f"the node to be {' or '.join(states)}")
+            eventually(lambda: self.node()[0] == state, f"the node to be {state}")
         except TimeoutError as error:
             logs = self._guest.run(f"tail -n 15 {HOME}/*.log").stdout
             raise TimeoutError(f"{error}; it is {self.node()}\n{logs}") from None

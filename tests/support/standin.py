@@ -47,9 +47,8 @@ MLX5_ETHTOOL = dict.fromkeys(
 BNXT_HW = dict.fromkeys("rx_pkts rx_bytes tx_pkts tx_bytes to_retransmits".split(), 0)
 BNXT_ETHTOOL = dict.fromkeys(
     """
-    rx_good_frames tx_good_frames rx_fcs_err_frames rx_ctrl_frames rx_pause_frames tx_pause_frames
-    rx_pfc_frames tx_pfc_frames link_down_events rx_bits rx_pcs_symbol_err rx_corrected_bits
-    rx_fec_corrected_blocks rx_fec_uncorrectable_blocks
+    rx_fcs_err_frames rx_pause_frames tx_pause_frames rx_pfc_frames tx_pfc_frames link_down_events
+    rx_bits rx_pcs_symbol_err rx_corrected_bits rx_fec_corrected_blocks rx_fec_uncorrectable_blocks
     """.split(),
     0,
 )

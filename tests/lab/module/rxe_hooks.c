@@ -18,8 +18,8 @@
  *   renumbered   tally of those QPs; lower it, and their numbers are used again
  *   packet_bytes each packet that the port really sends adds this much to sent_bytes
  *   still_psns   1: queries give sequence numbers that never move
- *   psns         write "LQPN SQ RQ RATE" to add to what queries give as that QP's numbers; from
- *                then on its SQ number and the port's sent_pkts also rise by RATE a second
+ *   psns         write "LQPN SQ RATE" to add to what queries give as that QP's SQ number; from
+ *                then on that number and the port's sent_pkts also rise by RATE a second
  *   count        write "TID COUNTER N" to add N in that thread's set; TID 0 is the port
  *
  * Devices keep pointers into this module, so it can't be unloaded.
@@ -41,7 +41,7 @@
 /* Packets of one QP that Soft-RoCE would take too long to send. */
 struct flow {
 	u32 lqpn;
-	u64 sq_added, rq_added;
+	u64 sq_added;
 	u64 streamed, rate, since_ns;
 };
 
@@ -112,7 +112,6 @@ static void shift_psns(const struct hooked *hooked, u32 lqpn, struct ib_qp_attr 
 			continue;
 		attr->sq_psn =
 			(attr->sq_psn + flow->sq_added + streamed(flow, ktime_get_ns())) & PSN_MASK;
-		attr->rq_psn = (attr->rq_psn + flow->rq_added) & PSN_MASK;
 	}
 	spin_unlock(&flows_lock);
 	if (hooked->still_psns)
@@ -317,12 +316,12 @@ static ssize_t psns_write(struct file *file, const char __user *from, size_t siz
 	struct hooked *hooked = file->private_data;
 	struct flow *flow = hooked->flows, *end = hooked->flows + MAX_FLOWS;
 	char line[96] = "";
-	s64 sq, rq;
+	s64 sq;
 	u64 rate;
 	u32 lqpn;
 
 	if (size >= sizeof(line) || copy_from_user(line, from, size) ||
-	    sscanf(line, "%u %lld %lld %llu", &lqpn, &sq, &rq, &rate) != 4)
+	    sscanf(line, "%u %lld %llu", &lqpn, &sq, &rate) != 3)
 		return -EINVAL;
 
 	spin_lock(&flows_lock);
@@ -331,11 +330,7 @@ static ssize_t psns_write(struct file *file, const char __user *from, size_t siz
 	if (flow < end) {
 		u64 now_ns = ktime_get_ns();
 
-		*flow = (struct flow){ lqpn,
-				       flow->sq_added + sq,
-				       flow->rq_added + rq,
-				       streamed(flow, now_ns),
-				       rate,
+		*flow = (struct flow){ lqpn, flow->sq_added + sq, streamed(flow, now_ns), rate,
 				       now_ns };
 	}
 	spin_unlock(&flows_lock);

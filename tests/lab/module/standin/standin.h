@@ -14,7 +14,6 @@
  *   DEV infiniband              speak that protocol, with a port GUID and P_Keys; before `register`
  *   DEV guid GUID               the node's, and its first port's; before `register`
  *   DEV firmware VERSION
- *   DEV board_id TEXT
  *   DEV pci_id VENDOR DEVICE    that function gets the files `vendor` and `device`
  *   DEV register
  *   DEV planes_of PARENT        register as PARENT's smi sub-device; before 6.11, only beside it
@@ -83,7 +82,6 @@
 #define ROCE_GIDS 8
 #define INFINIBAND_PKEYS 128
 #define MAX_REPORTERS 3
-#define MAX_BOARD_ID 128
 
 enum kind {
 	HW,
@@ -92,9 +90,6 @@ enum kind {
 	QUERY,
 	PKEY,
 	ETHTOOL, /* all the statistics; the smaller requests of ethtool follow */
-	ETH_MAC,
-	ETH_PHY,
-	ETH_CTRL,
 	PAUSE,
 	FEC,
 	LINK_STATE,
@@ -120,7 +115,6 @@ enum price {
 	PRICE_ETHTOOL_GROUPS = 35,
 	PRICE_LINK_SETTINGS = 3, /* PTYS, the pause setting, the FEC mode */
 	PRICE_PKEY = 1,
-	PRICE_STANDARD_GROUP = 1, /* PPCNT, for each of eth-mac, eth-phy and eth-ctrl */
 	PRICE_FEC_MODE = 1,
 	PRICE_FEC_STATS = 3,   /* corrected bits, the mode again, blocks */
 	PRICE_DOWN_REASON = 1, /* PDDR, only without carrier */
@@ -192,7 +186,7 @@ struct adapter {
 	struct function *function;
 	enum mode mode;
 	bool is_infiniband, registered;
-	char firmware_version[IB_FW_VERSION_NAME_MAX], board_id[MAX_BOARD_ID];
+	char firmware_version[IB_FW_VERSION_NAME_MAX];
 	unsigned int pma_width, delay_ms;
 	unsigned long hanging, failing; /* a bit for each kind */
 	atomic_t tally[KINDS], waiting;

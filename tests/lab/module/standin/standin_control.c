@@ -14,9 +14,8 @@
 #define MAX_LINE 1024
 #define MAX_NUMBERS 4
 
-static const char *const kind_names[KINDS] = { "hw",	   "pma",     "pma_ext", "query",
-					       "pkey",	   "ethtool", "eth_mac", "eth_phy",
-					       "eth_ctrl", "pause",   "fec",	 "link_state" };
+static const char *const kind_names[KINDS] = { "hw",	  "pma",   "pma_ext", "query",	   "pkey",
+					       "ethtool", "pause", "fec",     "link_state" };
 static const char *const mode_names[MODES] = { "plain", "roce", "lag", "switchdev" };
 
 static LIST_HEAD(adapters);
@@ -48,7 +47,6 @@ static int new_adapter(const char *name, u64 ports)
 		return -EINVAL;
 	strscpy(adapter->name, name, sizeof(adapter->name));
 	strscpy(adapter->firmware_version, "stand-in", sizeof(adapter->firmware_version));
-	strscpy(adapter->board_id, "STAND_IN_1", sizeof(adapter->board_id));
 	adapter->ib.node_type = ports ? RDMA_NODE_IB_CA : RDMA_NODE_IB_SWITCH;
 	adapter->ib.is_switch = !ports;
 	adapter->ib.phys_port_cnt = ports ?: 1;
@@ -160,11 +158,6 @@ static int do_firmware(struct request *r)
 	return strscpy(r->adapter->firmware_version, r->words[0], IB_FW_VERSION_NAME_MAX) < 0
 		       ? -EINVAL
 		       : 0;
-}
-
-static int do_board_id(struct request *r)
-{
-	return strscpy(r->adapter->board_id, r->words[0], MAX_BOARD_ID) < 0 ? -EINVAL : 0;
 }
 
 static int do_pci_id(struct request *r)
@@ -520,7 +513,6 @@ static const struct verb {
 	{ "infiniband", 0, 0, do_infiniband },
 	{ "guid", 0, 1, do_guid },
 	{ "firmware", 1, 0, do_firmware },
-	{ "board_id", 1, 0, do_board_id },
 	{ "pci_id", 0, 2, do_pci_id },
 	{ "few_hooks", 0, 0, do_few_hooks },
 	{ "fec", 1, 1, do_fec },

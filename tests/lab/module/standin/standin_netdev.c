@@ -112,36 +112,6 @@ static void get_pause_stats(struct net_device *netdev, struct ethtool_pause_stat
 	COPY(rx_pause_frames, "rx_pause_ctrl_phy", "rx_pause_frames");
 }
 
-static void get_mac_stats(struct net_device *netdev, struct ethtool_eth_mac_stats *stats)
-{
-	if (!ask_firmware(netdev, ETH_MAC, PRICE_STANDARD_GROUP))
-		return;
-	COPY(FramesTransmittedOK, "tx_packets_phy", "tx_good_frames");
-	COPY(FramesReceivedOK, "rx_packets_phy", "rx_good_frames");
-	COPY(FrameCheckSequenceErrors, "rx_crc_errors_phy", "rx_fcs_err_frames");
-	COPY(OctetsTransmittedOK, "tx_bytes_phy");
-	COPY(OctetsReceivedOK, "rx_bytes_phy");
-	COPY(InRangeLengthErrors, "rx_in_range_len_errors_phy");
-	COPY(OutOfRangeLengthField, "rx_out_of_range_len_phy", "rx_oor_len_frames");
-	COPY(FrameTooLongErrors, "rx_oversize_pkts_phy");
-}
-
-static void get_phy_stats(struct net_device *netdev, struct ethtool_eth_phy_stats *stats)
-{
-	if (ask_firmware(netdev, ETH_PHY, PRICE_STANDARD_GROUP))
-		COPY(SymbolErrorDuringCarrier, "rx_symbol_err_phy", "rx_pcs_symbol_err");
-}
-
-/* Pauses are control frames, and the only ones on a port that has no count of those. */
-static void get_ctrl_stats(struct net_device *netdev, struct ethtool_eth_ctrl_stats *stats)
-{
-	if (!ask_firmware(netdev, ETH_CTRL, PRICE_STANDARD_GROUP))
-		return;
-	COPY(MACControlFramesTransmitted, "tx_mac_control_phy", "tx_pause_ctrl_phy");
-	COPY(MACControlFramesReceived, "rx_mac_control_phy", "rx_ctrl_frames", "rx_pause_ctrl_phy");
-	COPY(UnsupportedOpcodesReceived, "rx_unsupported_op_phy");
-}
-
 static int get_fec_mode(struct net_device *netdev, struct ethtool_fecparam *mode)
 {
 	mode->fec = ETHTOOL_FEC_AUTO;
@@ -225,9 +195,6 @@ static const struct ethtool_ops ethtool_ops = {
 	.get_link_ksettings = get_speed,
 	.get_pauseparam = get_pause_setting,
 	.get_pause_stats = get_pause_stats,
-	.get_eth_mac_stats = get_mac_stats,
-	.get_eth_phy_stats = get_phy_stats,
-	.get_eth_ctrl_stats = get_ctrl_stats,
 	.get_fecparam = get_fec_mode,
 	.get_fec_stats = get_fec_stats,
 	.get_link_ext_state = get_down_reason,

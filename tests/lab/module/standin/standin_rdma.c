@@ -317,8 +317,7 @@ static int process_mad(struct ib_device *ib, int flags, u32 number, const struct
 
 static ssize_t board_id_show(struct device *dev, struct device_attribute *attr, char *text)
 {
-	return sysfs_emit(text, "%s\n",
-			  rdma_device_to_drv_device(dev, struct adapter, ib)->board_id);
+	return sysfs_emit(text, "STAND_IN_1\n");
 }
 static DEVICE_ATTR_RO(board_id);
 
