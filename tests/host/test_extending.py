@@ -5,16 +5,17 @@ import re
 
 import pytest
 
+from support.manual import blocks, section
 from support.product import BUILD, CHECKOUT, PATIENT
 from support.tree import write
+
+PAGE = "docs/architecture.md"
 
 
 def recipe(heading):
     """The text of that section, and its one block of C."""
-    page = (CHECKOUT / "docs/architecture.md").read_text()
-    section = page.split(f"\n## {heading}\n")[1].split("\n## ")[0]
-    (code,) = re.findall(r"```c\n(.*?)```", section, re.S)
-    return section, code
+    (code,) = blocks(PAGE, "c", heading)
+    return section(PAGE, heading), code
 
 
 def poller_with(host, sources):
@@ -37,8 +38,8 @@ def poller_with(host, sources):
 
 @pytest.fixture
 def poller_with_a_source(host):
-    section, code = recipe("Adding a source")
-    (row,) = re.findall(r"`(ROW\(.*?\))`", section)
+    text, code = recipe("Adding a source")
+    (row,) = re.findall(r"`(ROW\(.*?\))`", text)
     table = CHECKOUT / "src/collect/registry.c"
     rows, count = re.subn(r"(ROW\(.*\))\n\n", rf"\1 {row}\n\n", table.read_text(), count=1)
     assert count == 1
@@ -63,8 +64,8 @@ def test_a_new_source_s_label_stands_in_every_report_and_format(host, tree, poll
 @pytest.fixture
 def poller_with_a_rule(host):
     """Builds it with this row. The sources that see the rows are compiled again."""
-    section, code = recipe("Adding a rule")
-    (row,) = re.findall(r"`(RULE\(.*?\))`", section)
+    text, code = recipe("Adding a rule")
+    (row,) = re.findall(r"`(RULE\(.*?\))`", text)
     source = CHECKOUT / "src"
     users = {
         path.name: path.read_text()

@@ -9,14 +9,10 @@ import pytest
 
 from support.either import both_front_ends, start
 from support.gpud import UNKNOWN, Gpu, Gpud, Use, frame, statistics_text, types_text
+from support.gpus import FIRST, GIB, MIB, only_gpus_missing, with_gpus
 from support.machine import eventually
 from support.product import fail_each_call_in_turn, report
 
-GIB = 1 << 30
-MIB = 1 << 20
-FIRST = dict(
-    busy_percent=50, memory_busy_percent=20, memory_used_bytes=40 * GIB, memory_total_bytes=80 * GIB
-)
 GPU_RECORD = b"@50 20 83886080 41943040 2 100 40 83886080"
 
 
@@ -46,14 +42,6 @@ def watch(host, tree):
         return start(front_end, host, 0.05, root=tree.root, gpu=daemon.address, **options)
 
     return watch
-
-
-def with_gpus(poll):
-    return poll.under("rdma_gpu-0") == FIRST
-
-
-def only_gpus_missing(poll):
-    return poll["rdma-mlx5_0-1/derive-out_of_buffer"] == 7 and not poll.under("rdma_gpu-0")
 
 
 def test_our_server_speaks_as_the_real_daemons_did():

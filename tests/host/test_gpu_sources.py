@@ -6,15 +6,13 @@ import re
 import pytest
 
 from support.either import both_front_ends, start
-from support.gpus import GIB, H100, MIB, OTHER_H100, AmdTree, Nvml
+from support.gpus import FIRST, GIB, H100, MIB, OTHER_H100, AmdTree, Nvml
 from support.gpus import GPU_IS_LOST, NO_DRIVER, NOT_SUPPORTED, VERSION_MISMATCH
+from support.gpus import only_gpus_missing, with_gpus
 from support.machine import eventually
 from support.product import PATIENT, PLUGIN, RDMASTAT, fail_each_call_in_turn, rdmastat, report
 from support.tree import write
 
-FIRST = dict(
-    busy_percent=50, memory_busy_percent=20, memory_used_bytes=40 * GIB, memory_total_bytes=80 * GIB
-)
 AMD = FIRST | dict(memory_total_bytes=192 * GIB)
 
 
@@ -39,14 +37,6 @@ def watch(host, tree, nvml):
 @pytest.fixture
 def single(host, tree, nvml):
     return lambda *args: report(host, "--root", tree.root, "--gpu=nvml", *args, env=nvml.env)
-
-
-def with_gpus(poll):
-    return poll.under("rdma_gpu-0") == FIRST
-
-
-def only_gpus_missing(poll):
-    return poll["rdma-mlx5_0-1/derive-out_of_buffer"] == 7 and not poll.under("rdma_gpu-0")
 
 
 def complaints(watcher):

@@ -3,6 +3,7 @@
 import pytest
 
 from support.cards import POLLING, Card
+from support.machine import write_script
 from support.product import BUILD
 from support.shipped import CONTRIB
 from support.tree import write
@@ -20,14 +21,10 @@ class Check:
         self.cards = [Card(tree, f"mlx5_{slot}", slot) for slot in range(2)]
         write(tree.root, {"etc/rdmastat.conf": 'Expect "2"\nDeadline 30'})
         self.base = f"--root {tree.root}"
-        programs = {
-            "sinfo": 'echo "$SINFO"',
-            "scontrol": 'echo "$*"',
-            "logger": f"cat >> {self.folder}/log",
-        }
-        for name, script in programs.items():
-            write(self.folder, {name: f"#!/bin/sh\n{script}", "log": ""})
-            (self.folder / name).chmod(0o755)
+        write_script(self.folder / "sinfo", 'echo "$SINFO"')
+        write_script(self.folder / "scontrol", 'echo "$*"')
+        write_script(self.folder / "logger", f"cat >> {self.folder}/log")
+        (self.folder / "log").touch()
 
     def __call__(self, sinfo, settings=""):
         """What it told scontrol."""

@@ -7,6 +7,7 @@ import re
 import pytest
 
 from support.cards import POLLING, Card, rate
+from support.machine import write_script
 from support.product import BUILD, PATIENT, rdmastat
 from support.shipped import CONTRIB
 from support.tree import write
@@ -191,8 +192,7 @@ class Scripts:
     def __init__(self, host, tree):
         self.host, self.folder = host, host.folder()
         self.reports = self.folder / "reports"
-        write(self.folder, {"logger": f'#!/bin/sh\necho "$* $(cat)" >> {self.folder}/log'})
-        (self.folder / "logger").chmod(0o755)
+        write_script(self.folder / "logger", f'echo "$* $(cat)" >> {self.folder}/log')
         settings = f"""
             PATH={self.folder}:{BUILD}:$PATH OPTIONS='--root {tree.root} --deadline 30'
             RECORDS={self.folder}/records REPORTS={self.reports}

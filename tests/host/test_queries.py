@@ -5,9 +5,9 @@ import time
 import pytest
 
 from support.machine import Host
+from support.manual import blocks
 from support.queries import runbook
 from support.receivers import InfluxDB
-from support.shipped import code_blocks
 
 HOSTS, QUIET_HOST = ("n1", "n2"), "n3"
 PER_SECOND, POLL_SECONDS, POLLS = 100, 10, 30
@@ -54,5 +54,5 @@ def test_a_query_neither_counts_a_restart_nor_lists_a_quiet_port(influxdb, query
 
 def test_the_manual_quotes_a_tag_that_is_a_keyword(influxdb):
     influxdb.write("rdma_by_user,host=n1,user=alice qp=3\n")
-    (query,) = code_blocks("deployment.md", "sql")
+    (query,) = blocks("docs/deployment.md", "sql")
     assert [(row["user"], row["last"]) for row in influxdb.query("native", query)] == [("alice", 3)]

@@ -1,24 +1,17 @@
 """Saved trees of switchdev hosts, planes, bonds and pods, and the counters of more vendors."""
 
-import os
 import shutil
 
 import pytest
 
-from support.either import both_front_ends, has, start
+from support.either import both_front_ends, has, readings, sent_in_all, start
 from support.product import Poller, report
 from support.standin import CAP_CM, CAP_SM_DISABLED, CAPS, MLX5_HW, MLX5_VPORT_HW
-from support.tree import write
+from support.tree import link, write
 
 TRAFFIC = {"tx_bytes", "rx_bytes", "tx_pkts", "rx_pkts"}
 ETHERNET = {"link_layer": "Ethernet", "rate": "200 Gb/sec (4X HDR)", "lid": "0x0"}
 GIGA = 10**9
-
-
-def link(path, target):
-    target.mkdir(parents=True, exist_ok=True)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.symlink_to(os.path.relpath(target, path.parent))
 
 
 def add_function(tree, address, *devices, driver="mlx5_core"):
@@ -47,14 +40,6 @@ def add_netdev(tree, function, name, **files):
 def poll_of(front_end, host, tree):
     with start(front_end, host, root=tree.root) as watcher:
         return watcher.next()
-
-
-def readings(poll, device, port=1):
-    return poll.under(f"rdma-{device}-{port}") | poll.under(f"rdma_port-{device}-{port}")
-
-
-def sent_in_all(poll):
-    return sum(value for name, value in poll.items() if name.endswith("/derive-tx_bytes"))
 
 
 def add_switchdev(tree, vport_hw):

@@ -6,17 +6,18 @@ import uuid
 import pytest
 
 from scenarios import catalogue, events
+from support.machine import write_script
 from support.product import BUILD, RDMASTAT, rdmastat
 from support.queries import session
 
 # A node is a folder, which also has the files that a command names.
-SSH = """#!/bin/sh
+SSH = """
 while [ ! -d "$NODES/$1" ]; do shift; done
 export NODE=$1
 shift
 exec sh -c "$(echo "$*" | sed "s| /| $NODES/$NODE/|g")"
 """
-RDMASTAT_OF_A_NODE = f"""#!/bin/sh
+RDMASTAT_OF_A_NODE = f"""
 exec {RDMASTAT} --root "$NODES/$NODE" --hostname "$NODE" --deadline 30 "$@"
 """
 FABRIC = """
@@ -39,10 +40,8 @@ class Cluster:
     def __init__(self, host, heading):
         self.host, self.folder, self.steps = host, host.folder(), session(heading)
         self.nodes = {f"gpu{n:02}": catalogue.build("infiniband", number=n) for n in range(1, 9)}
-        programs = {"ssh": SSH, "rdmastat": RDMASTAT_OF_A_NODE, "sleep": "#!/bin/sh\n"}
-        for name, script in programs.items():
-            (self.folder / name).write_text(script)
-            (self.folder / name).chmod(0o755)
+        for name, script in ("ssh", SSH), ("rdmastat", RDMASTAT_OF_A_NODE), ("sleep", ""):
+            write_script(self.folder / name, script)
         for node in self.nodes:
             for folder in "run", "tmp":
                 (self.folder / node / folder).mkdir(parents=True)

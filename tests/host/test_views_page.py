@@ -1,13 +1,12 @@
 """The commands and files of docs/views.md and docs/slurm.md, as printed."""
 
 import json
-import re
 import sys
 
 import pytest
 
 from support.cards import Card
-from support.manual import commands, section
+from support.manual import blocks, commands
 from support.product import RDMASTAT, Collectd
 from support.tree import write
 
@@ -21,11 +20,6 @@ def shell(host, tree):
     return lambda script: host.run(f"set -e; cd {tree.root}; {function}\n{script}").stdout
 
 
-def blocks(page, heading, language=""):
-    found = re.findall(r"^```(\w*)\n(.*?)^```$", section(page, heading), re.M | re.S)
-    return [text for kind, text in found if kind == language]
-
-
 def test_a_period(shell):
     (since,) = commands("docs/views.md", "A period: `--since`")
     assert "The record starts now" in shell(since)
@@ -36,7 +30,7 @@ def test_a_timeline_joins_a_profile(host, tree, shell):
     (timeline,) = commands("docs/views.md", "A timeline")
     shell(timeline.splitlines()[1].replace("6000", "5"))
     write(tree.root, {"profile.json": '{"baseTimeNanoseconds": 7000, "traceEvents": [{"ts": 1}]}'})
-    (merge,) = blocks("docs/views.md", "Beside a training profile", "python")
+    (merge,) = blocks("docs/views.md", "python", "Beside a training profile")
     host.run(["env", "-C", tree.root, sys.executable, "-c", merge])
 
     fabric = json.loads((tree.root / "run.json").read_text())
@@ -45,8 +39,8 @@ def test_a_timeline_joins_a_profile(host, tree, shell):
 
 
 def test_the_nodes_file_and_the_plugins_block(host, tree, shell):
-    (file,) = blocks("docs/slurm.md", "One file for the node")
-    (block,) = blocks("docs/slurm.md", "Each job's traffic in a store")
+    (file,) = blocks("docs/slurm.md", "", "One file for the node")
+    (block,) = blocks("docs/slurm.md", "", "Each job's traffic in a store")
     write(tree.root, {"etc/rdmastat.conf": file})
     assert shell("rdmastat --health").startswith("RDMA OK: 8 ports active")
     with Collectd(host, f'Root "{tree.root}"', extra=block, interval=0.05) as collectd:

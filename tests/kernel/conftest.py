@@ -7,11 +7,11 @@ from support.owners import HookedDevice
 
 @pytest.fixture
 def add_hooked(guest):
-    """Makes the next hooked Soft-RoCE device: hook0, hook1 and so on."""
+    """Makes a hooked Soft-RoCE device: by default the next of hook0, hook1 and so on."""
     devices = []
 
-    def add():
-        devices.append(HookedDevice(guest, len(devices)))
+    def add(number=None):
+        devices.append(HookedDevice(guest, len(devices) if number is None else number))
         return devices[-1]
 
     earlier = list(guest.processes)

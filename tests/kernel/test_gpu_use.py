@@ -6,13 +6,12 @@ import pytest
 from support import gpud
 from support.either import group, has, start
 from support.gpud import UNKNOWN, Use
-from support.gpus import GPU_IS_LOST, H100, NOT_SUPPORTED, OTHER_H100, AmdTree, Nvml
+from support.gpus import GIB, GPU_IS_LOST, H100, NOT_SUPPORTED, OTHER_H100, AmdTree, Nvml
 from support.owners import Verbs
 from support.product import Poller, report
 
 pytestmark = pytest.mark.kernel("6.12")
 
-GIB = 1 << 30
 GPU_GAUGES = {"gpu_percent", "gpu_memory_busy_percent", "gpu_memory_bytes"}
 
 

@@ -3,12 +3,10 @@
 import pytest
 
 from support.machine import eventually
-from support.owners import Verbs
+from support.owners import Verbs, in_job
 from support.product import RDMASTAT, Collectd, Poller, rdmastat, report
 from support.standin import DOWN, GBPS, NDR_ON_TWO_LANES, Adapter, Multiplane, Roce, Switchdev
 from support.verdicts import Judge, findings
-
-JOB = "/sys/fs/cgroup/system.slice/slurmstepd.scope/job_4711/step_0"
 
 
 def test_the_plugin_follows_an_adapter_through_reloads(guest, standins):
@@ -125,8 +123,7 @@ def test_single_runs_judge_the_pauses_and_errors_of_roce(guest, standins):
 @pytest.mark.kernel("6.12")
 def test_a_finding_names_the_job_on_the_adapter(guest, hook0):
     """Soft-RoCE is judged as hardware would be while the file that gives it away is hidden."""
-    owner = Verbs(guest, "open hook0", "qp 1", user="nobody")
-    guest.run(f"mkdir -p {JOB} && echo {owner.pid} > {JOB}/cgroup.procs")
+    Verbs(guest, "open hook0", "qp 1", under=in_job(guest, 4711, "nobody"))
     script = """
         device=/sys/class/infiniband/hook0
         mkdir /run/real; mount --bind $device/ /run/real; mount -t tmpfs none $device/
@@ -135,8 +132,6 @@ def test_a_finding_names_the_job_on_the_adapter(guest, hook0):
     """
     options = ["--health", "-d", "hook0", "--expect", "1x800G", "--deadline", 30]
     result = rdmastat(guest, *options, under=["unshare", "--mount", "sh", "-ec", script, "sh"])
-    owner.exit()
-    guest.run("find /sys/fs/cgroup/system.slice -type d -delete")
     assert result.stdout.splitlines()[1].endswith("; jobs on it: 4711")
 
 

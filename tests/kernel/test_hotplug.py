@@ -2,12 +2,9 @@
 
 import signal
 
-import pytest
-
+from support.either import both_sources
 from support.product import Collectd, Poller
 from support.standin import Adapter
-
-both_sources = pytest.mark.parametrize("source", ["auto", "sysfs"])
 
 
 def adapter(name, total):

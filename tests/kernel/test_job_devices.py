@@ -4,7 +4,7 @@ import pytest
 
 from support.either import both_front_ends, group, has, start
 from support.formats import parse_prometheus, series
-from support.owners import HookedDevice, Verbs, in_job
+from support.owners import Verbs, in_job
 from support.product import PATIENT, rdmastat, report
 from support.receivers import NodeExporter
 
@@ -12,12 +12,8 @@ pytestmark = pytest.mark.kernel("6.12")
 
 
 @pytest.fixture
-def like_mlx5(guest):
-    earlier = list(guest.processes)
-    device = HookedDevice(guest, 99)
-    yield device
-    guest.kill_processes(keep=earlier)
-    device.remove()
+def like_mlx5(add_hooked):
+    return add_hooked(99)
 
 
 def start_rank(guest, job, *devices, user="root"):

@@ -2,13 +2,14 @@
 
 import pytest
 
+from support.either import both_sources
 from support.product import Collectd, Poller, report
 from support.standin import ACTIVE, DOWN, GBPS, INVALID_WIDTH, Adapter
 
 ONLY_A0 = 'Device "a0"\nGroupBy "none"'
 
 
-@pytest.mark.parametrize("source", ["auto", "sysfs"])
+@both_sources
 def test_state_and_speed_are_read_afresh(guest, standins, source):
     standins.add(Adapter("a0", hw={"tx_bytes": 0, "rx_bytes": 0}))
     standins.do("a0:1 rate tx_bytes 1250000000")
@@ -91,7 +92,7 @@ def test_a_chosen_source_that_fails_is_absent_and_is_logged_once(guest, standins
         assert len(poller.log) == 2 * len(complaints)
 
 
-@pytest.mark.parametrize("source", ["auto", "sysfs"])
+@both_sources
 def test_a_source_that_fails_at_start_up_is_not_passed_over(guest, standins, source):
     """hfi1's standard counters count flits, so falling back to them would halve the traffic."""
     standins.add(Adapter("a0", hw={"TxWords": 100}, pma={"port_xmit_data": 50}))

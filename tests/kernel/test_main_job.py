@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from support.either import both_sources
 from support.machine import eventually
 from support.owners import Verbs
 from support.perftest import kernel_statistics, send_messages
@@ -39,7 +40,7 @@ def owners(booted_guest):
 
 
 @as_anyone
-@pytest.mark.parametrize("source", ["auto", "sysfs"])
+@both_sources
 def test_the_poller_counts_what_iproute2_counts(guest, counted, user, source):
     port = report(guest, "--source", source, user=user).port("rxe0")
     assert port["counters"].items() >= counted.items()

@@ -20,12 +20,11 @@ def test_three_perftest_jobs_on_one_device_each_get_their_exact_count(guest):
         3: ("ib_send_bw", 500, 1, 100),
     }
     gate = Gate(guest)
-    preload = ["env", *(f"{name}={value}" for name, value in gate.env.items())]
     clients, servers = {}, {}
     for job, (program, messages, qps, size) in jobs.items():
         port = 18600 + job
         options = f"-d rxe0 -x 1 -F -t 2 -m 1024 -u 22 -p {port} -n {messages} -q {qps} -s {size}"
-        command = [*in_job(guest, job), *preload, program, *options.split()]
+        command = [*in_job(guest, job), *gate.under, program, *options.split()]
         servers[job] = guest.start(command)
         await_listener(guest, port)
         clients[job] = guest.start([*command, "127.0.0.1"])

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support.either import both_front_ends, group, has, start
+from support.either import both_front_ends, both_sources, group, has, readings, sent_in_all, start
 from support.owners import Verbs
 from support.product import Collectd, rdmastat, report
 from support.standin import DOWN, Adapter, Multiplane, Roce, Switchdev
@@ -13,16 +13,8 @@ TRAFFIC = {"tx_bytes", "rx_bytes", "tx_pkts", "rx_pkts"}
 GIGA = 10**9
 
 
-def readings(poll, device, port=1):
-    return poll.under(f"rdma-{device}-{port}") | poll.under(f"rdma_port-{device}-{port}")
-
-
 def ports_of(poll, device):
     return {int(m[1]) for name in poll if (m := re.match(rf"rdma_port-{device}-(\d+)/", name))}
-
-
-def sent_in_all(poll):
-    return sum(value for name, value in poll.items() if name.endswith("/derive-tx_bytes"))
 
 
 def watch(front_end, guest, *devices, **options):
@@ -120,7 +112,7 @@ def test_planes_keep_their_counters_without_common_names(guest, standins, front_
         assert not plane.keys() & {*TRAFFIC, "tx_drops", "link_downs"}
 
 
-@pytest.mark.parametrize("source", ["auto", "sysfs"])
+@both_sources
 def test_planes_name_their_parent(guest, standins, source):
     standins.add(Multiplane("a0"))
     result = report(guest, "--source", source)
@@ -191,7 +183,7 @@ def test_on_ethernet_the_speed_is_the_netdev_s(guest, standins, front_end):
 
 
 @both_front_ends
-@pytest.mark.parametrize("source", ["auto", "sysfs"])
+@both_sources
 @pytest.mark.parametrize("name_in_pod", ["p0", "net1"])
 def test_a_pod_s_netdev_is_not_looked_up_on_the_host(
     guest, standins, front_end, source, name_in_pod

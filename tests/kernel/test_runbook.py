@@ -11,7 +11,7 @@ from support import fleet, formats
 from support.dashboards import GraphiteDashboard, InfluxDBDashboard, PrometheusDashboard
 from support.guest import HOST_LOOPBACK
 from support.machine import Host, eventually
-from support.owners import HookedDevice, Verbs
+from support.owners import HookedDevice, Verbs, in_job
 from support.product import HOSTNAME, PATIENT, RDMASTAT, Collectd
 from support.queries import runbook, session
 from support.receivers import Carbon, GraphiteWeb, InfluxDB, Prometheus
@@ -21,7 +21,6 @@ from support.standin import Adapter, StandIns
 
 pytestmark = pytest.mark.kernel("6.1")
 
-JOB_CGROUP = "/sys/fs/cgroup/system.slice/slurmstepd.scope/job_4711/step_0"
 MEMLOCK = 4 << 20
 # mlx5's, and two common names that it lacks.
 ERRORS = """
@@ -53,9 +52,7 @@ def troubled_ports(standins):
 
 def troubled_job(guest, device):
     device.bind_sets_by_pid()
-    enter = f'mkdir -p {JOB_CGROUP} && echo $$ > {JOB_CGROUP}/cgroup.procs && exec "$@"'
-    under = ["sh", "-c", enter, "sh", "prlimit", f"--memlock={MEMLOCK}"]
-    under += ["setpriv", "--reuid=nobody", "--inh-caps=-all"]
+    under = ["prlimit", f"--memlock={MEMLOCK}", *in_job(guest, 4711, "nobody")]
     commands = f"open {device.name}", f"mr {MEMLOCK * 7 // 8}", "qp 2 rts", "qp 1 err"
     return Verbs(guest, *commands, under=under)
 
@@ -134,7 +131,6 @@ def site(booted_guest, tmp_path_factory):
         guest.kill_processes(keep=earlier)
         standins.remove_all()
         device.remove()
-        guest.run(f"rmdir -p {JOB_CGROUP}", check=False)
 
 
 def require_data(query, alternatives, run):

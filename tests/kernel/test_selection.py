@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.either import both_sources
 from support.machine import eventually
 from support.product import PATIENT, Collectd, rdmastat, report
 from support.standin import Adapter
@@ -10,7 +11,6 @@ from support.tree import Tree
 # What is selected does not depend on the kernel.
 pytestmark = pytest.mark.kernel("6.12")
 
-both_sources = pytest.mark.parametrize("source", ["auto", "sysfs"])
 MLX5 = {"local_ack_timeout_err": 3, "rx_write_requests": 4}
 
 

@@ -4,8 +4,9 @@ import pytest
 
 from support.formats import parse_prometheus, series
 from support.machine import eventually
+from support.manual import blocks
 from support.product import PATIENT, RDMASTAT, rdmastat
-from support.shipped import CONTRIB, code_blocks
+from support.shipped import CONTRIB
 from support.standin import Adapter
 from support.systemd import RUN, Systemd
 
@@ -70,7 +71,7 @@ def test_the_sandbox_hides_no_reading_and_the_service_goes_on(guest, standins, i
 
 
 def test_the_manuals_drop_in_opens_the_way_to_a_gpus_device_file(guest, install):
-    (drop_in,) = code_blocks("deployment.md", "ini")
+    (drop_in,) = blocks("docs/deployment.md", "ini")
     # NVML opens /dev/nvidiactl, a character device with the same permissions as this one.
     probe = "[Service]\nExecStartPre=sh -c ': <> /dev/infiniband/uverbs0'\n"
     drop_ins = {"rdmastat.service.d/a.conf": drop_in, "rdmastat.service.d/b.conf": probe}

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from support.either import both_sources
 from support.perftest import kernel_statistics
 from support.product import Collectd, Report, rdmastat, report
 from support.standin import Adapter, StandIns
@@ -168,8 +169,6 @@ OPTIONAL = {
     "rx_pkts": "rdma_rx_packets",
 }
 COMMON_NAMES = {name for formulas in [STANDARD, *PORTS.values()] for name in formulas}
-
-both_sources = pytest.mark.parametrize("source", ["auto", "sysfs"])
 
 
 def invent(formulas, numbers):

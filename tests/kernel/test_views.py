@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.machine import eventually
-from support.owners import Verbs
+from support.owners import Verbs, in_job
 from support.product import PATIENT, RDMASTAT
 from support.standin import GBPS, Adapter
 from support.tmux import Terminal
@@ -15,7 +15,6 @@ from support.trace import Trace
 pytestmark = pytest.mark.kernel("6.12")
 
 TRACE = [RDMASTAT, "-f", "trace", "--hostname", "node1", *PATIENT]
-JOBS = "/sys/fs/cgroup/system.slice/slurmstepd.scope"
 
 
 def now(guest):
@@ -42,10 +41,7 @@ def test_jobs_are_spans_and_a_hung_adapter_does_not_keep_the_trace_open(guest, s
     recorder.stdout.until("port_xmit_wait")
 
     def start_job(number):
-        enter = (
-            f'mkdir -p {JOBS}/job_{number} && echo $$ >{JOBS}/job_{number}/cgroup.procs; exec "$@"'
-        )
-        owner = Verbs(guest, "open rxe0", "qp 1", under=["sh", "-c", enter, "sh"])
+        owner = Verbs(guest, "open rxe0", "qp 1", under=in_job(guest, number))
         recorder.stdout.until(f'"b".*"job {number}"')
         return owner
 
@@ -61,7 +57,6 @@ def test_jobs_are_spans_and_a_hung_adapter_does_not_keep_the_trace_open(guest, s
     trace = Trace(recorder.stdout.wait_for_end())
     standins.do("a0 hang none")
     owners[1].exit()
-    guest.run(f"rmdir {JOBS}/job_81[56]")
 
     first, second = trace.spans
     assert (first.name, second.name) == ("job 815", "job 816") and recorder.wait().status == 0

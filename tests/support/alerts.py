@@ -1,10 +1,9 @@
 """A node and its aggregator, both real collectd with the shipped configurations."""
 
-import re
 import socket
 
 from support.machine import Host, Machine, Process, eventually
-from support.product import DEADLINE, PLUGIN
+from support.product import DEADLINE, PLUGIN, notifications_in
 from support.receivers import LOOPBACK, PRINT_VALUES, free_ports, stock_collectd
 from support.shipped import sample_config
 
@@ -45,12 +44,10 @@ class Aggregator:
             self.process.stderr.until(rf"PUTVAL \w+/{identifier} \S+ [\d.]+:{value}")
 
     def _notifications(self) -> list[str]:
-        found = []
-        for head in re.findall(r"Notification: (.*?), message = ", self.process.stderr.text):
-            fields = dict(re.findall(r"(\w+) = ([^,]*)", head))
-            subject = fields.get("plugin_instance", "host")
-            found.append(f"{fields['severity']} {subject} {fields['type_instance']}")
-        return found
+        return [
+            f"{n.severity} {n.plugin_instance or 'host'} {n.type_instance}"
+            for n in notifications_in(self.process.stderr.text)
+        ]
 
     def expect(self, *notifications: str, polls: int = 4) -> None:
         """These come, as "OKAY mlx5_0-1 state", and no others for a further number of polls."""

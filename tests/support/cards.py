@@ -1,13 +1,13 @@
 """Saved trees of PCI cards, each behind a PCIe switch of its own, with all that health looks at."""
 
-import os
 import shutil
 from pathlib import Path
 from typing import Mapping
 
-from support.tree import Tree, write
+from support.tree import Tree, link, write
 
 LINK_ERRORS = ["symbol_error", "link_error_recovery", "link_downed", "port_rcv_errors"]
+SENSORS = ("asic", 61000, 105000), ("Module0", 48000, 80000)  # the label, the value and the limit
 NO_GID = ":".join(["0000"] * 8)
 LINK_LOCAL = "fe80:0000:0000:0000:0a1b:2cff:fe3d:4e5f"
 IPV4 = "0000:0000:0000:0000:0000:ffff:c000:0201"
@@ -34,13 +34,6 @@ def aer(kind: str, total: int) -> dict[str, object]:
     return {f"aer_dev_{kind}": f"RxErr {total}\nBadTLP 0\nTOTAL_ERR_{last} {total}"}
 
 
-def _link(path: Path, target: Path) -> None:
-    target.mkdir(parents=True, exist_ok=True)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.unlink(missing_ok=True)
-    path.symlink_to(os.path.relpath(target, path.parent))
-
-
 class Card:
     """A healthy function with one port at 400 Gb/s, on PCIe 5 x16. Cards differ in their `slot`."""
 
@@ -64,16 +57,11 @@ class Card:
         for end in self.root_port, self.upstream, self.downstream, self.function:
             ids = {"vendor": "0x1000", "class": "0x060400"}
             write(end, {**pcie("current", 32, 16), **pcie("max", 32, 16), **ids})
-            _link(tree.root / "sys/bus/pci/devices" / end.name, end)
+            link(tree.root / "sys/bus/pci/devices" / end.name, end)
         write(self.function, {"vendor": "0x15b3", "class": "0x020000" if ethernet else "0x020700"})
         write(self.function, aer("correctable", 7) | aer("nonfatal", 1) | aer("fatal", 0))
         self.sensors = self.function / "hwmon/hwmon3"
-        for channel, label, value, limit in (1, "asic", 61000, 105000), (
-            2,
-            "Module0",
-            48000,
-            80000,
-        ):
+        for channel, (label, value, limit) in enumerate(SENSORS, 1):
             files = {"label": label, "input": value, "crit": limit}
             write(self.sensors, {f"temp{channel}_{what}": text for what, text in files.items()})
         self.bind("mlx5_core")
@@ -89,7 +77,7 @@ class Card:
         return self.device / "ports/1"
 
     def bind(self, driver: str) -> None:
-        _link(self.function / "driver", self._tree.root / "sys/bus/pci/drivers" / driver)
+        link(self.function / "driver", self._tree.root / "sys/bus/pci/drivers" / driver)
 
     def register(self, name: str = "") -> None:
         """Give the function a healthy RDMA device."""
@@ -102,7 +90,7 @@ class Card:
             self.set_gids(LINK_LOCAL, IPV4)
         write(self._uverbs, {"ibdev": self.name})
         (self.device / "device").symlink_to(f"../../../{self.address}")
-        _link(self._tree.devices / self.name, self.device)
+        link(self._tree.devices / self.name, self.device)
 
     def unregister(self) -> None:
         """Take the RDMA device away, and leave the PCI function."""

@@ -1,7 +1,7 @@
 """A real container in the guest, run by crun, that can use verbs."""
 
 import json
-from typing import Mapping, Sequence
+from typing import Sequence
 
 from support.guest import Guest
 from support.machine import Process
@@ -11,7 +11,7 @@ SHARED_WITH_THE_HOST = ["/usr", "/etc", "/sys", "/run", "/dev/infiniband"]
 
 
 def start_container(
-    guest: Guest, cgroup: str, command: Sequence[str], env: Mapping[str, str], memlock_bytes: int
+    guest: Guest, cgroup: str, command: Sequence[str], memlock_bytes: int
 ) -> Process:
     """Runs a command as root, with PID, mount, UTS and IPC namespaces and no capabilities."""
     bundle = guest.run("mktemp -d /tmp/bundle.XXXXXX").stdout.strip()
@@ -22,7 +22,7 @@ def start_container(
         "process": {
             "user": {"uid": 0, "gid": 0},
             "cwd": "/",
-            "env": ["PATH=/usr/bin", *(f"{name}={value}" for name, value in env.items())],
+            "env": ["PATH=/usr/bin"],
             "args": command,
             "rlimits": [limit],
             "capabilities": {},

@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import Any, Callable, Iterable, Iterator
 
 from support.contract_scene import DEVICES, GPU_ADDRESS, JOB, Cards, Scene, rare_owners
-from support.machine import Machine, Process
+from support.machine import Machine
 from support.owners import Verbs, in_cgroup
-from support.product import CHECKOUT, PATIENT, RDMASTAT, Collectd, Poller, rdmastat
+from support.product import CHECKOUT, PATIENT, RDMASTAT, Collectd, Poller
+from support.product import notifications_in, rdmastat
 from support.standin import ACTIVE, DOWN, GBPS, StandIns
 from support.trace import Trace
 from support.tree import Tree, write
@@ -342,12 +343,11 @@ def table_of_metrics(scene: Scene) -> Iterator[Name]:
     yield from _titles(_lines(scene, "table", "-m", "tx_pkts", "-m", "qp"))
 
 
-def _notification(collectd: Process, about: str = "") -> tuple[str, str]:
-    """The next one's severity, and its plugin/plugin_instance/type/type_instance."""
-    head = collectd.stderr.until(f"Notification: {about}(.*?), message = ")[1]
-    fields = dict(re.findall(r"(\w+) = ([^,]*)", head))
-    names = "plugin", "plugin_instance", "type", "type_instance"
-    return fields["severity"], "/".join(fields.get(name, "") for name in names)
+def _notification(collectd: Collectd, about: str) -> str:
+    """The severity and identifier of the next one that matches `about`, a regular expression."""
+    line = collectd.process.stderr.until(f"Notification: {about}.*")[0]
+    (n,) = notifications_in(f"{line}\n")
+    return f"{n.severity} {n.plugin}/{n.plugin_instance}/{n.type}/{n.type_instance}"
 
 
 def notifications(scene: Scene) -> Iterator[Name]:
@@ -377,17 +377,15 @@ def notifications(scene: Scene) -> Iterator[Name]:
             # On a busy machine, a poll may miss its deadline at any time.
             about = "(?=.*= responding)" if "responding" in event else "(?!.*responding)"
             # The same change may also bring a finding, which the next section has.
-            yield event, " ".join(_notification(collectd.process, f"{about}(?!.*= health_)"))
+            yield event, _notification(collectd, f"{about}(?!.*= health_)")
 
     limit = ["prlimit", f"--memlock={4 << 20}", "setpriv", "--reuid=nobody"]
     under = [*in_cgroup(scene.guest, JOB.replace("815", "816")), *limit]
     with Collectd(scene.guest, 'Device "hook0"\nGroupBy "job"') as collectd:
         owner = Verbs(scene.guest, "open hook0", f"mr {7 << 19}", under=under)
-        yield "memlock is nearly used up", " ".join(
-            _notification(collectd.process, "(?=.*memlock)")
-        )
+        yield "memlock is nearly used up", _notification(collectd, ".*memlock")
         owner.exit()
-        yield "memlock is free again", " ".join(_notification(collectd.process, "(?=.*memlock)"))
+        yield "memlock is free again", _notification(collectd, ".*memlock")
 
 
 def notified_findings(scene: Scene) -> Iterator[Name]:

@@ -10,6 +10,7 @@ from support.machine import Machine
 from support.product import Collectd, FrontEnd, Poller, Report, Values
 
 both_front_ends = pytest.mark.parametrize("front_end", ["poller", "plugin"])
+both_sources = pytest.mark.parametrize("source", ["auto", "sysfs"])
 GROUPINGS = ["pid", "name", "user", "job", "pod", "cgroup"]
 
 
@@ -77,6 +78,15 @@ def start(
     return Collectd(machine, "\n".join(lines), interval=interval, user=user, env=env)
 
 
+def readings(poll: Values, device: str, port: int = 1) -> dict[str, float]:
+    """A port's counters and gauges."""
+    return poll.under(f"rdma-{device}-{port}") | poll.under(f"rdma_port-{device}-{port}")
+
+
+def sent_in_all(poll: Values) -> float:
+    return sum(value for name, value in poll.items() if name.endswith("/derive-tx_bytes"))
+
+
 def group(poll: Values, by: str, key: object, device: str = "") -> dict[str, float]:
     """A group's gauges and counters, in total or on one device."""
     name = f"by_{by}_device-{key}-{device}" if device else f"by_{by}-{key}"
@@ -90,5 +100,5 @@ def by_key(poll: Values, by: str, gauge: str, device: str = "") -> dict[str, flo
     return {m[1]: value for k, value in poll.items() if value and (m := pattern.fullmatch(k))}
 
 
-def has(readings: dict[str, Any], **wanted: object) -> bool:
-    return wanted.items() <= readings.items()
+def has(found: dict[str, Any], **wanted: object) -> bool:
+    return wanted.items() <= found.items()

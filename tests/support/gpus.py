@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 from support.kernel import LAB
+from support.product import Values
 from support.tree import write
 
 MIB = 1 << 20
@@ -13,8 +14,21 @@ GIB = 1 << 30
 H100 = "gpu 00000000:1A:00.0 50 20 40960 81920"
 OTHER_H100 = "gpu 00000000:1B:00.0 90 30 1024 81920"
 
+# The gauges of H100, which are also those of a gpud.Gpu.
+FIRST = dict(
+    busy_percent=50, memory_busy_percent=20, memory_used_bytes=40 * GIB, memory_total_bytes=80 * GIB
+)
 # Statuses of NVML.
 NOT_SUPPORTED, NO_DRIVER, GPU_IS_LOST, VERSION_MISMATCH = 3, 9, 15, 18
+
+
+def with_gpus(poll: Values) -> bool:
+    return poll.under("rdma_gpu-0") == FIRST
+
+
+def only_gpus_missing(poll: Values) -> bool:
+    """For a host whose mlx5_0 has out_of_buffer at 7."""
+    return poll["rdma-mlx5_0-1/derive-out_of_buffer"] == 7 and not poll.under("rdma_gpu-0")
 
 
 class Nvml:

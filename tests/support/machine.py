@@ -40,6 +40,13 @@ def eventually(probe: Callable[[], T], what: str, timeout: float = TIMEOUT) -> T
     return result
 
 
+def write_script(path: Path, script: str) -> Path:
+    """Make a shell script a program, such as a stand-in for another."""
+    path.write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o755)
+    return path
+
+
 @dataclass
 class Result:
     """How a command ended. Bytes that are not UTF-8 are surrogates, as with os.fsdecode."""

@@ -3,11 +3,12 @@
 import re
 from pathlib import Path
 
+from support.machine import write_script
 from support.product import CHECKOUT
 
 # A test installs nothing on its host. So a package that a command names must be installed already,
 # or be a file, and what it would have installed is noted in the file `installed` beside this one.
-SUDO = """#!/bin/sh -e
+SUDO = """set -e
 case "$1 $2" in
 "apt-get install" | "dnf install")
     manager=$1
@@ -34,9 +35,15 @@ def section(page: str, heading: str) -> str:
     return found[1]
 
 
+def blocks(page: str, language: str, heading: str = "") -> list[str]:
+    """The blocks that are marked as that language, under a heading or on the whole page."""
+    text = section(page, heading) if heading else (CHECKOUT / page).read_text()
+    found = re.findall(r"^```(\w*)\n(.*?)^```$", text, re.M | re.S)
+    return [block for kind, block in found if kind == language]
+
+
 def commands(page: str, heading: str) -> list[str]:
-    """The blocks of shell under a heading."""
-    return re.findall(r"^```sh\n(.*?)^```$", section(page, heading), re.M | re.S)
+    return blocks(page, "sh", heading)
 
 
 class Sudo:
@@ -44,12 +51,8 @@ class Sudo:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.add_program("sudo", SUDO)
+        write_script(folder / "sudo", SUDO)
         self.preamble = f'PATH="{folder}:$PATH"\n'
-
-    def add_program(self, name: str, script: str) -> None:
-        (self.folder / name).write_text(script)
-        (self.folder / name).chmod(0o755)
 
     def take_installed(self) -> list[Path]:
         """The files of packages that were to be installed since the last call."""

@@ -24,7 +24,10 @@ def send_messages(guest: Guest, messages: int, qps: int = 1) -> None:
 
 
 class Gate:
-    """Holds programs that run with `env` before and after their traffic: see tests/lab/gate.c."""
+    """Holds programs before and after their traffic: see tests/lab/gate.c.
+
+    It holds those that run with `env`, or `under` that prefix.
+    """
 
     def __init__(self, guest: Guest) -> None:
         self._guest = guest
@@ -32,6 +35,7 @@ class Gate:
         library = build_program("gate", "-shared", "-fPIC")
         guest.run(f"chmod 777 {folder} && cp '{library}' {folder}/gate.so")
         self.env = {"LD_PRELOAD": f"{folder}/gate.so", "GATE": folder}
+        self.under = ["env", *(f"{name}={value}" for name, value in self.env.items())]
 
     def _await(self, word: str, count: int) -> None:
         listing = ["ls", self._folder]

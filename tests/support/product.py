@@ -199,7 +199,19 @@ class Notification:
     severity: str  # OKAY, WARNING or FAILURE
     plugin: str
     plugin_instance: str
+    type: str
+    type_instance: str
     message: str
+
+
+def notifications_in(log: str) -> list[Notification]:
+    """Those that collectd has logged, as far as their lines are complete."""
+    names = "severity", "plugin", "plugin_instance", "type", "type_instance"
+    found = []
+    for head, message in re.findall(r"Notification: (.*?), message = (.*)\n", log):
+        fields = dict(re.findall(r"(\w+) = ([^,]*)", head))
+        found.append(Notification(**{n: fields.get(n, "") for n in names}, message=message))
+    return found
 
 
 def _rank(name: str) -> int:
@@ -267,11 +279,4 @@ class Collectd(FrontEnd[Values]):
 
     @property
     def notifications(self) -> list[Notification]:
-        found = re.findall(r"Notification: (.*?), message = (.*)\n", self.process.stderr.text)
-        result = []
-        for head, message in found:
-            fields = dict(re.findall(r"(\w+) = ([^,]*)", head))
-            names = "severity", "plugin", "plugin_instance"
-            severity, plugin, instance = (fields.get(name, "") for name in names)
-            result.append(Notification(severity, plugin, instance, message))
-        return result
+        return notifications_in(self.process.stderr.text)

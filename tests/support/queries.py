@@ -2,13 +2,14 @@
 
 import re
 
-from support.manual import section
-from support.shipped import code_blocks
+from support.manual import blocks
+
+PAGE = "docs/runbook.md"
 
 
 def runbook(language: str, containing: str = "") -> list[str]:
     """Each on one line. An InfluxQL query ends with a semicolon, and any other with its line."""
-    queries = "".join(code_blocks("runbook.md", language)).split(";" if language == "sql" else "\n")
+    queries = "".join(blocks(PAGE, language)).split(";" if language == "sql" else "\n")
     found = [" ".join(query.split()) for query in queries if query.strip() and containing in query]
     assert found, f"the runbook has no {language}"
     return found
@@ -16,7 +17,5 @@ def runbook(language: str, containing: str = "") -> list[str]:
 
 def session(heading: str) -> list[tuple[str, str]]:
     """Each command that follows a prompt under that heading, with the output that is shown."""
-    blocks = re.findall(
-        r"^```console\n(.*?)^```$", section("docs/runbook.md", heading), re.M | re.S
-    )
-    return re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", "".join(blocks), re.M)
+    shown = "".join(blocks(PAGE, "console", heading))
+    return re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", shown, re.M)

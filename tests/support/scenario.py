@@ -6,7 +6,7 @@ the guest until that has ended.
 """
 
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, Sequence
 
 from support.guest import Guest
 from support.machine import Machine, Process
@@ -51,17 +51,19 @@ class Scenario(Machine):
     """A front end started here runs from its first poll to the end of the script.
 
     The script is busybox's shell, with the front end in $pid and its output's reader in $reader.
+    `under` is a prefix that execs the front end, such as env or prlimit.
     """
 
     has_quick_clock = True
 
-    def __init__(self, guest: Guest, script: str) -> None:
+    def __init__(self, guest: Guest, script: str, under: Sequence[str] = ()) -> None:
         super().__init__(guest.shared)
         self._guest = guest
         self._script = _FRAME % script
+        self._under = under
 
     def _spawn(self, argv: list[str]) -> Process:
-        return self._guest.start(["busybox", "sh", "-c", self._script, "sh", *argv])
+        return self._guest.start(["busybox", "sh", "-c", self._script, "sh", *self._under, *argv])
 
     def play(self, front_end: FrontEnd[Values]) -> tuple[list[Values], dict[str, Look]]:
         """Waits for the end, and returns all polls and looks."""

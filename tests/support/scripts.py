@@ -4,21 +4,9 @@ from typing import Any, Iterable, Sequence
 
 from support.either import start
 from support.guest import Guest
-from support.machine import Process
 from support.owners import HookedDevice
 from support.product import FrontEnd, Values
 from support.scenario import Look, Scenario
-
-
-class ScenarioUnder(Scenario):
-    """Its front end runs under a prefix that execs it, such as env or prlimit."""
-
-    def __init__(self, guest: Guest, script: str, under: Sequence[str] = ()) -> None:
-        super().__init__(guest, script)
-        self._under = under
-
-    def _spawn(self, argv: list[str]) -> Process:
-        return super()._spawn([*self._under, *argv])
 
 
 def play(
@@ -30,7 +18,7 @@ def play(
     **options: Any,
 ) -> tuple[FrontEnd[Values], list[Values], dict[str, Look]]:
     """The ended front end, its polls, and the script's looks."""
-    scenario = ScenarioUnder(guest, script, under)
+    scenario = Scenario(guest, script, under)
     watcher = start(front_end, scenario, interval=interval, **options)
     return watcher, *scenario.play(watcher)
 

@@ -57,9 +57,3 @@ def sample_config(name: str, replacements: dict[str, str] = {}) -> str:
         assert old in text, f"{name} has no {old}"
         text = text.replace(old, new)
     return text
-
-
-def code_blocks(page: str, language: str) -> list[str]:
-    """The blocks of a page of docs/ that are marked as that language."""
-    text = (CHECKOUT / "docs" / page).read_text()
-    return re.findall(rf"^```{language}\n(.*?)^```$", text, re.M | re.S)

@@ -1,5 +1,6 @@
 """Small saved sysfs trees, for `rdmastat --root` and the plugin's `Root`."""
 
+import os
 from pathlib import Path
 from typing import Mapping
 
@@ -29,6 +30,14 @@ def write(folder: Path, files: Mapping[str, object]) -> None:
             # Newlines cover the tail of a longer old value until it is cut off.
             file.write(line.ljust(path.stat().st_size, b"\n"))
             file.truncate(len(line))
+
+
+def link(path: Path, target: Path) -> None:
+    """Make a relative link to a folder, as sysfs has them. Folders that are missing are made."""
+    target.mkdir(parents=True, exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)
+    path.symlink_to(os.path.relpath(target, path.parent))
 
 
 class Tree:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support.machine import Host
+from support.machine import Host, write_script
 from support.manual import Sudo, commands
 from support.shipped import RELEASE, build, fresh_checkout, unpack
 
@@ -26,7 +26,7 @@ def as_printed(builder):
         sudo = Sudo(builder.folder())
         # rpm does not know of Debian's packages, and has no database here.
         macros = f"--define '_dbpath {sudo.folder}' --define 'optflags -O0'"
-        sudo.add_program("rpmbuild", f'#!/bin/sh\nexec /usr/bin/rpmbuild --nodeps {macros} "$@"\n')
+        write_script(sudo.folder / "rpmbuild", f'exec /usr/bin/rpmbuild --nodeps {macros} "$@"')
         script = commands("docs/deployment.md", heading)[block]
         build(builder, folder, f"{sudo.preamble}{before}\n{script}", under)
         return sudo

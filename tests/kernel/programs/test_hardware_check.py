@@ -6,6 +6,7 @@ import tarfile
 
 import pytest
 
+from support.machine import write_script
 from support.owners import Verbs
 from support.product import RDMASTAT, report
 from support.shipped import CONTRIB
@@ -25,9 +26,7 @@ class Check:
         self.archive = self.folder / "saved.tar.gz"
         program = RDMASTAT
         if wrapper:
-            program = self.folder / "wrapper"
-            program.write_text(f"#!/bin/sh\nREAL={RDMASTAT}\n{wrapper}\n")
-            program.chmod(0o755)
+            program = write_script(self.folder / "wrapper", f"REAL={RDMASTAT}\n{wrapper}")
         guest.open_to_all(CONTRIB)
         usual = ["--rdmastat", program, "-o", self.archive, "--interval", 2, "--timeout", 80]
         result = guest.run([*under, SCRIPT, *usual, *args], check=False, timeout=300, **options)

@@ -24,19 +24,16 @@ PACKET_BYTES = 1000
 ROUNDS, MESSAGES = 10, 200
 
 
-def perftest(program="ib_write_bw"):
+def perftest(gate, program="ib_write_bw"):
     """A script with a server and its client, whose messages have four packets each."""
-    command = f"$PRELOAD {program} -d hook0 -x 1 -F -t 2 -m 1024 -u 22 -s 4096 -n {MESSAGES}"
+    options = f"-d hook0 -x 1 -F -t 2 -m 1024 -u 22 -s 4096 -n {MESSAGES}"
+    command = " ".join([*gate.under, program, options])
     return f"""
         {command} &
         until grep -q ':4853 [0:]* 0A' /proc/net/tcp /proc/net/tcp6; do sleep 0.1; done
         {command} 127.0.0.1
         wait
     """
-
-
-def preload(gate):
-    return " ".join(["env", *(f"{name}={value}" for name, value in gate.env.items())])
 
 
 @pytest.fixture
@@ -110,7 +107,7 @@ def test_an_mpi_job_and_a_perftest_job_of_two_users(guest, slurm):
     assert re.search(rf"^{job} .*\n +memlock limit only 256M$", table, re.M)
 
     # Bob's job sends while hers hangs.
-    perf = slurm.submit("bob", f"PRELOAD='{preload(perftest_gate)}'\n{perftest()}")
+    perf = slurm.submit("bob", perftest(perftest_gate))
     perftest_gate.await_senders(1)
     watcher.fresh()
     first = len(watcher.history)
@@ -175,11 +172,8 @@ def test_a_container_whose_root_poses_as_a_daemon(guest, hook0):
     gate = Gate(guest)
     watcher = start("poller", guest, interval=1, group_by=["pod", "name"], packet_shares="")
     watcher.fresh()
-    script = f"ln -s /usr/bin/ib_write_bw /ibacm\n{perftest('/ibacm')}"
-    env = {"PRELOAD": preload(gate)}
-    container = start_container(
-        guest, f"/kubepods/pod{pod}/main", ["sh", "-c", script], env, 8 << 20
-    )
+    script = f"ln -s /usr/bin/ib_write_bw /ibacm\n{perftest(gate, '/ibacm')}"
+    container = start_container(guest, f"/kubepods/pod{pod}/main", ["sh", "-c", script], 8 << 20)
     gate.await_senders(1)
     watcher.fresh()
 

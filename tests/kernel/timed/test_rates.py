@@ -6,7 +6,7 @@ import pytest
 
 from support.owners import Verbs
 from support.scenario import Scenario
-from support.scripts import ScenarioUnder, send
+from support.scripts import send
 from support.standin import Adapter
 from support.tracks import derived_rates, follow, rates, told_rates
 
@@ -95,7 +95,7 @@ def test_a_slow_port_bends_no_rate_of_its_sole_job(guest, hook0, netlink, receiv
         sleep 3.7; touch {slow}; sleep 2; rm {slow}; sleep 2
     """
 
-    tracks = follow(receiver, ScenarioUnder(guest, script, netlink.under))
+    tracks = follow(receiver, Scenario(guest, script, netlink.under))
 
     true_rate = rates(tracks["hook0", "tx_bytes"])[1]
     assert true_rate == pytest.approx(GB, rel=0.25)
