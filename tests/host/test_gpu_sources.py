@@ -10,7 +10,7 @@ from support.gpus import FIRST, GIB, H100, MIB, OTHER_H100, AmdTree, Nvml
 from support.gpus import GPU_IS_LOST, NO_DRIVER, NOT_SUPPORTED, VERSION_MISMATCH
 from support.gpus import only_gpus_missing, with_gpus
 from support.machine import eventually
-from support.product import PATIENT, PLUGIN, RDMASTAT, fail_each_call_in_turn, rdmastat, report
+from support.product import PATIENT, fail_each_call_in_turn, rdmastat, report
 from support.tree import write
 
 AMD = FIRST | dict(memory_total_bytes=192 * GIB)
@@ -46,12 +46,6 @@ def complaints(watcher):
     return re.findall(
         r"^(?:rdmastat|\[\w+\] rdma plugin): (.*GPU.*)", watcher.process.stderr.text, re.M
     )
-
-
-@pytest.mark.parametrize("program", [RDMASTAT, PLUGIN], ids=["poller", "plugin"])
-def test_nothing_is_linked_but_libc_and_libmnl(host, program):
-    needed = re.findall(r"NEEDED.*\[(\w+)", host.run(["readelf", "-d", program]).stdout)
-    assert sorted(needed) == ["libc", "libmnl"]
 
 
 def test_the_library_is_loaded_only_on_request(host, tree, nvml):

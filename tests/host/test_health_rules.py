@@ -387,7 +387,7 @@ def test_a_degraded_link_must_carry_one_member_of_a_bond(tree, judge, mode, seve
 
 def test_a_rename_under_a_running_poller_loses_no_uverbs_entry(host, tree, cards, card):
     with Poller(host, "--root", tree.root, interval=0.05) as poller:
-        # By then the rests between two reads of the entries have grown long.
+        # By then the entries are seldom read.
         for _ in range(40):
             poller.next()
         poller.process.signal(SIGSTOP)

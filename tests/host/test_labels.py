@@ -25,12 +25,11 @@ def facts(request, host, tree):
         text = rdmastat(host, *everything).stdout
         parsed = parse_influx(text) if request.param == "influx" else parse_prometheus(text)
         assert not [series for series, _ in parsed if "health_" in series]
-        found = [
+        return [
             ({tag: text for tag, text in tags if tag != "host"}, value)
             for (series, tags), value in parsed.items()
             if series.removesuffix(".value") == name
         ]
-        return found
 
     return named
 

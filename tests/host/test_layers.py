@@ -214,7 +214,7 @@ def test_a_call_that_reaches_the_system_is_found(tmp_path, call, symbol):
 
 def needed_libraries(program):
     listing = subprocess.check_output(["readelf", "-d", program], text=True)
-    return set(re.findall(r"NEEDED.*\[lib(\w+)\.so", listing))
+    return set(re.findall(r"NEEDED.*\[lib([\w-]+)\.so", listing))
 
 
 def ways_out(program):
@@ -224,10 +224,13 @@ def ways_out(program):
     return {name for name in names if re.fullmatch(calls, name)}
 
 
-def test_rdmacompare_opens_no_socket_and_alone_links_yajl():
+def test_rdmacompare_opens_no_socket_and_links_only_libc_and_yajl():
     assert ways_out(RDMACOMPARE) == set() and "socket" in ways_out(RDMASTAT)
     assert needed_libraries(RDMACOMPARE) == {"c", "yajl"}
-    assert "yajl" not in needed_libraries(RDMASTAT) | needed_libraries(PLUGIN)
+
+
+def test_the_poller_and_the_plugin_link_only_libc_and_libmnl():
+    assert needed_libraries(RDMASTAT) == needed_libraries(PLUGIN) == {"c", "mnl"}
 
 
 def metric_rows(top):

@@ -140,7 +140,7 @@ def test_a_bond_that_the_card_does_not_span(host, tree, named, second):
     assert has(port, link_speed_bps=100 * GIGA, link_downs=3) and "bond_links" not in port
 
 
-def test_a_device_gains_no_wire_when_the_other_one_in_its_bond_is_lost(host, tree):
+def test_a_device_gains_no_member_when_the_other_device_in_its_bond_is_lost(host, tree):
     bond = add_netdev(tree, None, "bond0", speed=400_000, **{"bonding/slaves": "p0 p1"})
     for n in 0, 1:
         tree.add_port(f"mlx5_{n}", **ETHERNET, **{"gid_attrs/ndevs/0": f"p{n}"})
@@ -156,7 +156,7 @@ def test_a_device_gains_no_wire_when_the_other_one_in_its_bond_is_lost(host, tre
     assert speeds == {200 * GIGA}
 
 
-def test_two_ports_of_one_device_in_a_bond_keep_their_own_wires(host, tree):
+def test_two_ports_of_one_device_in_a_bond_keep_their_own_netdevs(host, tree):
     """mlx4 has both netdevs on one PCI function."""
     for port in 1, 2:
         tree.add_port("mlx4_0", port, **ETHERNET)

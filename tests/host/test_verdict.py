@@ -55,7 +55,7 @@ def test_the_time_at_which_an_adapter_left_is_local(host, tree, cards):
 
 
 @pytest.mark.parametrize("name", ["mlx5_0", "n" * 200, "a|b\x1bé"])
-def test_the_first_line_is_80_plain_characters_at_most(tree, cards, health, name):
+def test_the_first_line_is_80_plain_characters_at_most(cards, health, name):
     cards[0].unregister()
     cards[0].register(name)
     for card in cards:

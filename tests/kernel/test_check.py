@@ -35,7 +35,8 @@ def test_it_says_how_to_switch_on_optional_counters(guest, standins):
 
 
 def test_it_never_advises_counter_sets_but_says_when_they_are_on(guest, hook0):
-    assert "pid" not in check(guest, "-d", "hook0").split("hook0:1")[1]
+    text = check(guest, "-d", "hook0")
+    assert "auto pid on" not in text and "pid" not in text.split("hook0:1")[1]
 
     hook0.bind_sets_by_pid()
 

@@ -6,7 +6,7 @@ import pytest
 
 from support.either import both_front_ends, both_sources, group, has, readings, sent_in_all, start
 from support.owners import Verbs
-from support.product import Collectd, rdmastat, report
+from support.product import Collectd, report
 from support.standin import DOWN, Adapter, Multiplane, Roce, Switchdev
 
 TRAFFIC = {"tx_bytes", "rx_bytes", "tx_pkts", "rx_pkts"}
@@ -300,7 +300,3 @@ def test_a_set_that_falls_is_not_credited_again(guest, hook0, front_end):
 
     poll = watcher.until(lambda poll: group(poll, "name", "verbs")["retransmits"] != 100)
     assert group(poll, "name", "verbs")["retransmits"] == 103
-
-
-def test_check_does_not_advise_counter_sets(guest, hook0):
-    assert "auto pid on" not in rdmastat(guest, "--check", "--deadline", 30, check=False).stdout
