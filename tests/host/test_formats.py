@@ -135,7 +135,7 @@ def test_putval_has_the_identifiers_and_values_of_the_plugin(host, tree):
 
 def test_putval_takes_host_and_interval_from_collectd(host, tree):
     tree.add_port("mlx5_0")
-    command = [RDMASTAT, "-f", "putval", "--root", tree.root, "-m", "state"]
+    command = [RDMASTAT, "-f", "putval", "--root", tree.root, *PATIENT, "-m", "state"]
     poller = host.start(
         command, env={"COLLECTD_HOSTNAME": "n.example", "COLLECTD_INTERVAL": "0.250"}
     )

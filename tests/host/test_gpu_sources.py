@@ -145,7 +145,8 @@ def test_nvlink_shows_in_the_formats_for_stores(host, tree, nvml):
     nvml.set(H100, "link 4 2 3")
 
     def output(name):
-        return rdmastat(host, "--root", tree.root, "--gpu=nvml", "-f", name, env=nvml.env).stdout
+        args = "--root", tree.root, "--gpu=nvml", *PATIENT, "-f", name
+        return rdmastat(host, *args, env=nvml.env).stdout
 
     assert 'rdma_gpu_nvlink_tx_bytes_total{gpu="0"} 2048\n' in output("prometheus")
     assert re.search(r"^rdma_gpu,\S*gpu=0 \S*nvlink_rx_bytes=3072i", output("influx"), re.M)
@@ -255,7 +256,8 @@ def test_a_call_that_hangs_costs_only_the_gpus(watch, nvml, front_end, call):
 
 def test_gpus_past_the_limit_are_left_out(host, tree, nvml):
     nvml.set(*[H100] * 65)
-    result = rdmastat(host, "--root", tree.root, "--gpu=nvml", "-f", "putval", env=nvml.env)
+    args = "--root", tree.root, "--gpu=nvml", *PATIENT, "-f", "putval"
+    result = rdmastat(host, *args, env=nvml.env)
     assert "rdma_gpu-63/" in result.stdout and "rdma_gpu-64/" not in result.stdout
     assert "limit of 64 GPUs" in result.stderr
 

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from support.product import CHECKOUT, RDMASTAT, rdmastat
+from support.product import CHECKOUT, PATIENT, RDMASTAT, rdmastat
 from support.shipped import CONTRIB, VERSION, sample_config
 
 POLLER_PAGE = CHECKOUT / "standalone/rdmastat.1"
@@ -70,7 +70,7 @@ def test_the_examples_of_help_and_the_page_run(host, tree):
                 command = shlex.join(map(str, [RDMASTAT, *words, "--root", tree.root, 0.05, 1]))
                 host.run(["script", "-qec", command, "/dev/null"])
             else:
-                rdmastat(host, *words, "--root", tree.root, *once)
+                rdmastat(host, *words, "--root", tree.root, *PATIENT, *once)
 
 
 def test_completion_has_every_flag_and_no_other(host):

@@ -22,7 +22,7 @@ def poller(tree):
     for number in range(64):
         tree.add_port(f"mlx5_{number}", hw_counters={f"counter_{i}": i for i in range(8)})
     # With some lengths of the name, a line would end just where the pipe is full.
-    return f"{RDMASTAT} --root {tree.root} --hostname node1"
+    return f"{RDMASTAT} --root {tree.root} --hostname node1 --deadline 30"
 
 
 def start_into_pipe(host, command):

@@ -7,7 +7,7 @@ import pytest
 
 from scenarios import catalogue, events
 from support.machine import write_script
-from support.product import BUILD, RDMASTAT, rdmastat
+from support.product import BUILD, PATIENT, RDMASTAT, rdmastat
 from support.queries import session
 
 # A node is a folder, which also has the files that a command names.
@@ -65,7 +65,7 @@ class Cluster:
                     file.write_text(f"{int(file.read_text()) + rise}\n")
 
     def rdmastat(self, node, *arguments):
-        site = "--root", self.folder / node, "--hostname", node
+        site = "--root", self.folder / node, "--hostname", node, *PATIENT
         return rdmastat(self.host, *site, *arguments, check=False)
 
     def report_job(self, job):

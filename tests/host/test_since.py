@@ -47,23 +47,24 @@ def as_json(result):
 
 def test_rises_and_mean_rates(cards, run):
     cards[0].count(port_xmit_data=1000, symbol_error=9)
+    began = time.monotonic()
     first = as_json(run("-f", "json"))
     assert "since" not in first and not first.port("mlx5_0").keys() & {"rises", "rates"}
 
     cards[0].count(port_xmit_data=10**9 + 1000, symbol_error=2, port_xmit_wait=2**32 - 1)
     cards[0].count(port_rcv_data=5)
-    second = as_json(run("-f", "json"))
+    second = as_json(run("-f", "json", under=AN_HOUR_LATER))
+    real_seconds = time.monotonic() - began
 
     port = second.port("mlx5_0")
     assert second["since"] == first.time
     assert (port["rises"]["tx_bytes"], port["rises"]["link_downs"]) == (4 * 10**9, 0)
     assert not port["rises"].keys() & {"symbol_error", "port_xmit_wait", "rx_bytes"}
     assert port["rates"].keys() == port["rises"].keys()
-    seconds = port.get("time", second.time) - first.port("mlx5_0").get("time", first.time)
-    assert 4 * 10**9 / port["rates"]["tx_bytes"] == pytest.approx(seconds, abs=0.05)
+    assert 3600 < 4 * 10**9 / port["rates"]["tx_bytes"] < 3600 + real_seconds
     assert port["gauges"]["tx_percent"] == pytest.approx(port["rates"]["tx_bytes"] / 5e8, rel=1e-3)
     assert second.device("mlx5_0")["rises"]["pcie_correctable_errors"] == 0
-    assert as_json(run("-f", "json")).port("mlx5_0")["rises"]["tx_bytes"] == 0
+    assert as_json(run("-f", "json", under=AN_HOUR_LATER)).port("mlx5_0")["rises"]["tx_bytes"] == 0
 
 
 def test_another_adapter_under_the_same_name_has_no_rises(cards, run):
@@ -250,15 +251,15 @@ def test_it_takes_no_interval(run):
 
 
 @pytest.mark.parametrize(
-    "time", ["1h", "90", "1h30m", "2d", "-5min", "1 hour ago", "09:30", "2027-01-02 09:30", "today"]
+    "when", ["1h", "90", "1h30m", "2d", "-5min", "1 hour ago", "09:30", "2027-01-02 09:30", "today"]
 )
-def test_a_time_is_not_taken_for_a_file(host, tree, cards, time):
+def test_a_time_is_not_taken_for_a_file(host, tree, cards, when):
     folder = host.folder()
     options = {"under": ["env", "-C", folder], "check": False}
-    result = rdmastat(host, "--root", tree.root, f"--since={time}", **options)
+    result = rdmastat(host, "--root", tree.root, f"--since={when}", **options)
     assert result.status == 2 and "takes a file, not a time" in result.stderr
     assert os.listdir(folder) == []
-    for name in f"./{time}", f"{time}.since":
+    for name in f"./{when}", f"{when}.since":
         assert (
             rdmastat(host, "--root", tree.root, *PATIENT, f"--since={name}", **options).status == 0
         )

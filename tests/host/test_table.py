@@ -65,7 +65,7 @@ def test_on_a_terminal_it_fits_the_width(host, tree, columns):
 
 def test_the_sentences_of_a_period_fit_a_terminal_and_are_one_line_in_a_log(host, tree):
     name = "rdmap149s0f0np0-with-a-long-name"
-    args = "--root", tree.root, "--since", host.folder() / "record"
+    args = "--root", tree.root, *PATIENT, "--since", host.folder() / "record"
     ending = f"This node was a victim: {name}:1 timeouts +1000000000000."
     texts = []
     for run in range(3):

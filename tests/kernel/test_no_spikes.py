@@ -72,18 +72,6 @@ def test_sets_that_were_not_read_are_absent_and_not_flat(guest, hook0):
     assert (retransmits(during, owner), retransmits(after, owner)) == (None, 15)
 
 
-def test_peaks_do_not_alias_against_the_cache_of_sysfs(guest, standins):
-    standins.add(Adapter("a0", hw={"tx_bytes": 0}))
-    standins.do("a0:1 rate tx_bytes 1000000000")
-    options = ["-d", "a0", "--source", "sysfs", "--peak-interval", "10ms", "-m", "tx_peak_bps"]
-
-    with Poller(guest, *options, interval=1) as poller:
-        poller.next()
-        peaks = [poller.next().port("a0")["gauges"].get("tx_peak_bps", 0) for _ in range(3)]
-
-    assert max(peaks) == pytest.approx(8e9, rel=0.15)
-
-
 def test_link_downs_begin_when_the_netdev_comes(guest, standins):
     standins.do("a0 new 1", "a0:1 layer 2", "a0:1 netdev a0p1", "a0 register")
 

@@ -9,7 +9,7 @@ import pytest
 from support.either import both_front_ends, by_key, group, has, start
 from support.machine import eventually
 from support.owners import Verbs
-from support.product import RDMASTAT, Collectd, Poller, Report, report
+from support.product import PATIENT, RDMASTAT, Collectd, Poller, Report, report
 
 MIB = 1 << 20
 
@@ -290,7 +290,7 @@ def test_churn_during_a_dump_counts_nothing_twice(guest, hook0):
     steady = Verbs(guest, "open hook0", "qp 600")
     newcomer = Verbs(guest, "open hook0")
     held = hook0.hold_dump(after=20)
-    reader = guest.start([RDMASTAT, "-f", "json", "--qps", "-d", "hook0"])
+    reader = guest.start([RDMASTAT, "-f", "json", *PATIENT, "--qps", "-d", "hook0"])
     hook0.await_queries(held)
 
     # The kernel resumes by position, so 50 entries behind the dump make it repeat 50.
@@ -301,10 +301,3 @@ def test_churn_during_a_dump_counts_nothing_twice(guest, hook0):
     assert hook0.queries >= 650
     assert single.process(steady.pid)["gauges"]["qp"] == 600
     assert len({qp["lqpn"] for qp in single["qps"]}) == len(single["qps"])
-
-
-def test_a_single_report_waits_for_a_slow_dump(guest, hook0):
-    owner = Verbs(guest, "open hook0", "qp 4")
-    hook0.set(query_ms=200)
-
-    assert qps_by_owner(report(guest, "--deadline", 0.5)) == {owner.pid: 4}

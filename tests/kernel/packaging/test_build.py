@@ -39,7 +39,7 @@ def hiding(*folders):
 def assert_compares(host, tree, stage):
     """The installed rdmacompare reads what the installed rdmastat writes."""
     tree.add_port("mlx5_0")
-    report = f"{stage}/usr/bin/rdmastat -f json --root {tree.root} --hostname"
+    report = f"{stage}/usr/bin/rdmastat -f json --deadline 30 --root {tree.root} --hostname"
     script = f"{{ {report} n1; {report} n2; }} | {stage}/usr/bin/rdmacompare"
     assert "n[1-2]" in host.run(script).stdout
 

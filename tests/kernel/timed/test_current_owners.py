@@ -9,7 +9,7 @@ from support.either import both_front_ends, by_key, group, has
 from support.kernel import build_program
 from support.netlink_faults import DEVICE_LIST, PD_LIST
 from support.owners import Verbs
-from support.product import RDMASTAT, Report
+from support.product import RDMASTAT, Report, report
 from support.scenario import Scenario
 from support.scripts import end, job, logged, play, queries, send
 
@@ -153,6 +153,13 @@ def test_the_table_shows_a_job_whose_qps_are_still_being_counted(guest, hook0):
     assert "still being counted" not in pages[-1]
 
 
+def test_a_single_report_waits_for_a_slow_dump(guest, hook0):
+    owner = Verbs(guest, "open hook0", "qp 4")
+    hook0.set(query_ms=200)
+
+    assert report(guest, "--deadline", 0.5).process(owner.pid)["gauges"]["qp"] == 4
+
+
 def hang(pid, file):
     """From the fourth poll to the eighth, whoever opens that file of the process waits."""
     return f"""
@@ -195,7 +202,7 @@ def test_a_hung_command_line_costs_only_itself(guest, three_owners):
     reports = [Report(json.loads(line)) for line in output.splitlines()]
     assert len(reports) >= 12
     for name, pid in three_owners.items():
-        processes = [report.process(pid) for report in reports[1:]]
+        processes = [each.process(pid) for each in reports[1:]]
         assert all(MEMORY <= process["gauges"].keys() for process in processes), name
         unharmed = processes[-1:] if name == "stuck" else processes
         assert {process.get("cmdline") for process in unharmed} == {"verbs"}, name

@@ -107,6 +107,18 @@ def test_a_200_ms_burst_shows_at_its_true_rate(guest, standins, front_end, peak_
     assert polls[-1]["rdma-collector/derive-dropped_samples"] == 0
 
 
+def test_peaks_do_not_alias_against_the_cache_of_sysfs(guest, standins):
+    standins.add(Adapter("b0", hw={"tx_bytes": 0}))
+    standins.do(f"b0:1 rate tx_bytes {GB}")
+
+    _, polls, _ = play(
+        "poller", guest, "sleep 3.5", source="sysfs", peak_interval="10ms", metric="tx_peak_bps"
+    )
+
+    peaks = [poll["rdma_port-b0-1/gauge-tx_peak_bps"] for poll in polls[1:]]
+    assert peaks == pytest.approx([8 * GB] * 3, rel=0.15)
+
+
 def test_a_sample_costs_two_commands(guest, standins):
     standins.add(Adapter("b0", hw={"x": 0}, pma={}))
     tally = r"$(($(sed 's/^b0//; s/ [a-z_]*=/+/g' /proc/standin)))"
