@@ -38,16 +38,27 @@ static enum activity activity_of_counter(const struct reading *counter)
 	return counter->rise ? ACTIVITY_MOVED : ACTIVITY_STILL;
 }
 
+/* Each reading of each port is looked up on every poll, and the first letter rules out most. */
+static const struct distress_sign *sign_of(const char *name)
+{
+	for (size_t i = 0; i < DISTRESS_SIGNS; i++)
+		if (*name == *distress_signs[i].name && strcmp(name, distress_signs[i].name) == 0)
+			return &distress_signs[i];
+	return NULL;
+}
+
 static void read_distress(struct arena *arena, const struct entity *entity, struct traffic *out)
 {
 	/* A representor counts for a virtual function, whose owners are not this device's. */
 	if (entity_has_role(entity, ROLE_REPRESENTOR))
 		return;
-	vec_each(reading, &entity->readings)
-		for (size_t i = 0; i < DISTRESS_SIGNS; i++)
-			if (strcmp(reading->metric->name, distress_signs[i].name) == 0)
-				arena_add(arena, &out->distress,
-					  (struct distress){ reading, distress_signs[i].of_group });
+	vec_each(reading, &entity->readings) {
+		const struct distress_sign *sign = sign_of(reading->metric->name);
+
+		if (sign)
+			arena_add(arena, &out->distress,
+				  (struct distress){ reading, sign->of_group });
+	}
 }
 
 static struct traffic read_traffic(struct arena *arena, const struct device_usage *device)
