@@ -173,9 +173,9 @@ LoadPlugin {plugin}
 {block}
 """
         )
-        cost = self.measure(
-            label, COLLECTD, "-f", "-C", folder / "collectd.conf", ours=ours, **MINUTE
-        )
+        # How often the write threads preempt the reader varies, by some percent in one minute.
+        job = MINUTE | {"polls": 300}
+        cost = self.measure(label, COLLECTD, "-f", "-C", folder / "collectd.conf", ours=ours, **job)
         if not cost.series:
             raise RuntimeError(f"{label} sent nothing")
         return cost
