@@ -58,6 +58,7 @@ void counter_set(struct counters *counters, struct counter *counter, uint64_t va
 	const struct config *config = &counters->env->config;
 
 	counter->has_moved = counter->time_ns && value != counter->value;
+	counters->has_errors |= counter->has_moved && counter->metric->flags & ERRORS;
 	/* When traffic or errors begin, or a source is back, other counters may have moved too. */
 	counters->has_news |=
 		counter->error || (counter->has_moved && !counter->busy_polls &&
@@ -152,7 +153,7 @@ static bool is_vital(const struct counter *counter)
 /*
  * On InfiniBand, link_downed shows a flap that was over between two polls, and the speed may change
  * with link_error_recovery. Damage is lost if another program clears it before we have read it. A
- * bad cable shows first in symbol_error, whose rise has all the others read.
+ * bad cable shows first in symbol_error, whose rise has the other link errors read.
  */
 static unsigned most_polls_standing(const struct counters *counters, const struct counter *counter)
 {
@@ -333,7 +334,7 @@ void counters_begin_poll(struct counters *counters, bool is_slow_poll)
 	struct counter *probe = NULL;
 	bool is_any_read = false;
 
-	counters->has_news = false;
+	counters->has_news = counters->has_errors = false;
 	is_slow_poll |= counters->polls_after_clear > 0;
 	counters->polls_after_clear -= counters->polls_after_clear > 0;
 	vec_each(counter, &counters->all) {

@@ -85,7 +85,8 @@ struct counters {
 	size_t last_taken; /* the position of the counter that a reply last gave */
 	VEC(struct derivation) derivations;
 	bool has_source[METRIC_COUNT]; /* for each common name */
-	bool has_news; /* in this poll, which makes it worth reading those that stand */
+	bool has_news;	 /* in this poll, which makes it worth reading those that stand */
+	bool has_errors; /* an error counter has moved in this poll, for the first time or not */
 
 	/* link_downed and link_error_recovery, or NULL. Valid while planned. */
 	const struct counter *downs, *recoveries;

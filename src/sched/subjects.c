@@ -113,10 +113,19 @@ static int list_found(struct poll_state *poll, enum subject_kind kind)
 	return err;
 }
 
+static bool has_pending_run(const struct subject *subject)
+{
+	vec_each(result, &subject->results)
+		if (result->is_pending)
+			return true;
+	return false;
+}
+
 int subjects_follow(struct poll_state *poll, enum subject_kind kind, struct pool *pool)
 {
+	/* A function may come back, and a second run would only be stuck behind the first. */
 	vec_each(subject, &poll->subjects[kind])
-		subject->is_listed = false;
+		subject->is_listed = kind == PER_FUNCTION && has_pending_run(subject);
 
 	int err = kind == PER_HOST     ? list_subject(poll, kind, 0, NULL)
 		  : kind == PER_DEVICE ? list_devices(poll)

@@ -111,6 +111,8 @@ def infiniband(bench: Bench) -> Figures:
     yield from firmware("default, every second", poller(bench, "", "at 1 s", **MINUTE), PORTS, 16)
     yield from firmware("everything", poller(bench, "--slow-interval 10"), PORTS)
     yield from firmware("node_exporter", bench.measure_node_exporter(), PORTS)
+    bench.with_ports(PORTS, timing_out=True)
+    yield from firmware("default, timeouts in each poll", poller(bench, "", **TEN_MINUTES), PORTS)
 
 
 def roce(bench: Bench) -> Figures:

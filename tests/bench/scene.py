@@ -42,6 +42,7 @@ TRAFFIC = {
     "rx_read_requests": 50_021,
 }
 WAITS = {"port_xmit_wait": 100_003}
+TIMEOUTS = {"local_ack_timeout_err": 3}
 CORRECTIONS = {"rx_corrected_bits_phy": 20_011}
 PAUSES = {"rx_pause_ctrl_phy": 1009, "rx_prio3_pause": 1009, "rx_prio3_pause_duration": 50_021}
 COUNTERS = dict.fromkeys(HARDWARE_COUNTERS, 0)
@@ -65,10 +66,11 @@ class Bench:
         self._costs: dict[object, Cost] = {}
         guest.run("rdma link delete rxe0 && echo 1000000 > /proc/sys/vm/max_map_count")
 
-    def with_ports(self, count: int) -> None:
+    def with_ports(self, count: int, timing_out: bool = False) -> None:
         """Leaves only that many InfiniBand cards, each with one port of 50 counters."""
         cards = {f"mlx5_{i}": InfiniBand(f"mlx5_{i}", address(i), COUNTERS) for i in range(count)}
-        self._with_cards(f"{count} InfiniBand ports", cards, TRAFFIC | WAITS)
+        rates = TRAFFIC | WAITS | (TIMEOUTS if timing_out else {})
+        self._with_cards(f"{count} InfiniBand ports{', timing out' * timing_out}", cards, rates)
 
     def with_roce_ports(self, count: int, paused: bool = False) -> None:
         """The same on Ethernet, where FEC corrects bits."""

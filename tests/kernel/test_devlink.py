@@ -65,6 +65,25 @@ def test_a_recovery_stalls_no_other_adapter_and_none_of_its_own_counters(guest, 
     poller.until(lambda poll: poll.device("a0")["counters"]["firmware_errors"] == 0)
 
 
+def test_a_recovery_holds_one_thread_however_often_the_device_returns(guest, standins):
+    card = InfiniBand("a0", FIRST)
+    standins.add(card)
+    poller = Poller(guest, "--deadline", 3, "--slow-interval", 0.2)
+    poller.until(lambda poll: poll.device("a0")["counters"]["firmware_errors"] == 0)
+
+    with standins.holding(FIRST):
+        poller.until(lambda poll: "firmware_errors" not in poll.device("a0").get("counters", {}))
+        for _ in range(2):
+            standins.do("a0 unload")
+            poller.until(lambda poll: not poll.device("a0"))
+            standins.add(card)
+            poller.until(lambda poll: "pci" in poll.device("a0"))
+            poller.next()
+        stacks = guest.run(f"grep -l devlink /proc/{poller.process.pid}/task/*/stack").stdout
+
+    assert len(stacks.splitlines()) == 1
+
+
 def with_a0_on_the_bus(guest):
     """A command's prefix: a stand-in's function is on no bus, and has no class."""
     function = guest.run("realpath /sys/class/infiniband/a0/device").stdout.strip()

@@ -114,10 +114,13 @@ void link_read_rate(struct link_reader *self, struct dev_reader *reader, bool ma
 		return;
 	}
 	self->rate_age += is_slow_poll;
-	if (link->speed_bps && !may_have_changed && self->rate_age < SLOW_POLLS_OF_A_RATE &&
-	    reader->device.is_live && config->slow_interval_ns > config->interval_ns)
+	may_have_changed |=
+		self->rate_age >= SLOW_POLLS_OF_A_RATE || (is_slow_poll && self->is_rate_in_doubt);
+	if (link->speed_bps && !may_have_changed && reader->device.is_live &&
+	    config->slow_interval_ns > config->interval_ns)
 		return;
 	self->rate_age = 0;
+	self->is_rate_in_doubt = false;
 	link->speed_bps = 0;
 	link->rate_error =
 		dev_read(reader, link->port, ".", "rate", &self->rate_file, text, sizeof(text));

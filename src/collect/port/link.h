@@ -25,6 +25,7 @@ struct link_reader {
 	struct link now;
 	struct kept_file rate_file;
 	unsigned rate_age;	/* in slow polls */
+	bool is_rate_in_doubt;	/* the next slow poll reads it again */
 	uint64_t carrier_downs; /* of its netdev, when last looked at */
 	bool needs_state;	/* whatever is selected */
 };

@@ -229,13 +229,16 @@ static void read_files(struct dev_reader *reader, uint32_t port, struct counters
 			read_file(reader, port, counters, counter, &time_ns);
 }
 
-void port_read_standing(struct port_set *set, struct port *port)
+void port_read_standing(struct port_set *set, struct port *port, bool is_whole)
 {
 	struct counters *counters = &port->counters;
 	uint64_t time_ns = now_ns();
 
 	vec_each(counter, &counters->all) {
-		if (!counter->stands)
+		bool counts_link_errors = counter->metric->link_error && counter->present &&
+					  !counters->kind.is_ethernet;
+
+		if (!counter->stands || !(is_whole || counts_link_errors))
 			continue;
 		counter->stands = counter->present = false;
 		read_file(&set->reader, port->number, counters, counter, &time_ns);
@@ -315,8 +318,9 @@ bool port_read_counters(struct port_set *set, struct port *port, bool is_slow_po
 	if (!plan(reader, counters))
 		return false;
 	read_files(reader, port->number, counters, driver_done);
-	if (counters->has_news)
-		port_read_standing(set, port);
+	/* While errors go on, the link may be their cause, and a clear would erase the evidence. */
+	if (counters->has_news || counters->has_errors)
+		port_read_standing(set, port, counters->has_news);
 	/* The driver's counters, though not selected, tell whether the adapter answers at all. */
 	if (port->names_known && !counters->needs_driver && has_only_failed(port))
 		ask_netlink(reader, port);

@@ -44,8 +44,8 @@ void port_set_free(struct port_set *set);
  * Reads the counters that the selection needs, but for those that stand. False if there is no plan.
  */
 bool port_read_counters(struct port_set *set, struct port *port, bool is_slow_poll);
-/* Reads the counters that stand. */
-void port_read_standing(struct port_set *set, struct port *port);
+/* Reads the counters that stand: all if @is_whole, and else only InfiniBand's link errors. */
+void port_read_standing(struct port_set *set, struct port *port, bool is_whole);
 /*
  * For a set that is not reported: adds a port's counters to @sample. An mlx5 RoCE port 2 repeats
  * port 1's counters until its own function joins; with @may_ask_state, its link state shows which.

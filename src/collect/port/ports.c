@@ -112,8 +112,9 @@ static bool read_sources(struct port_set *set, struct port *port, bool is_slow_p
 			 (count_retrains(port, &retrains) && retrains != last_retrains);
 	/* What a link counts while it fails or trains must not be dated to when it is up again. */
 	if (link->has_news)
-		port_read_standing(set, port);
+		port_read_standing(set, port, true);
 	/* A clear can hide a retrain, but not the retrain's retries or its pause in traffic. */
+	port->link.is_rate_in_doubt |= port->counters.has_errors;
 	link_read_rate(&port->link, &set->reader,
 		       link->has_news || !count_retrains(port, &retrains), is_slow_poll);
 	return has_plan;

@@ -57,12 +57,21 @@ LEAN = {"preset": "lean"}
     [
         (InfiniBand("a0"), ["port_xmit_wait"], {}, 16, 0),
         (InfiniBand("a0"), ["port_xmit_wait"], LEAN, 12, 0),
+        (InfiniBand("a0"), ["port_xmit_wait", "local_ack_timeout_err"], {}, 20, 0),
         (Roce("a0", "p0"), CORRECTING, {}, 26, 14),
         (Roce("a0", "p0"), PAUSED, {}, 56, 42),
         (Roce("a0", "p0"), PAUSED, LEAN, 19, 10),
         (Switchdev("a0", 300, vfs=7), [], {}, 150, 14),
     ],
-    ids=["infiniband", "infiniband-lean", "roce", "roce-paused", "roce-lean", "switchdev"],
+    ids=[
+        "infiniband",
+        "infiniband-lean",
+        "infiniband-errors",
+        "roce",
+        "roce-paused",
+        "roce-lean",
+        "switchdev",
+    ],
 )
 def test_firmware_commands_of_a_poll(guest, standins, card, moving, options, most, under_rtnl):
     carrying(standins, card, *moving)
@@ -234,6 +243,7 @@ def test_a_retrain_that_a_clear_has_hidden_shows(guest, standins, trace, polls_l
     assert speeds(polls).index(40 * GIGA) == 5 + polls_late
 
 
+@pytest.mark.parametrize("is_first_sign", [True, False], ids=["first-sign", "further-sign"])
 @pytest.mark.parametrize(
     "name, signs, options, seconds",
     [
@@ -246,16 +256,26 @@ def test_a_retrain_that_a_clear_has_hidden_shows(guest, standins, trace, polls_l
     ids=["symbols", "packets", "packets-by-symbols", "packets-by-loss", "lean-by-loss"],
 )
 def test_damage_is_seen_before_another_program_clears_it(
-    guest, standins, name, signs, options, seconds
+    guest, standins, name, signs, options, seconds, is_first_sign
 ):
     carrying(standins, InfiniBand("a0"))
+    earlier = set_off(*signs) if signs and not is_first_sign else ":"
     damage, clear = set_off(f"pma {name} 5000", *signs), set_off(f"pma {name} 0")
-    script = f"sleep 65; {damage}; sleep {seconds}; {clear}; sleep 60"
+    script = f"sleep 45; {earlier}; sleep 20; {damage}; sleep {seconds}; {clear}; sleep 60"
 
     _, polls, _ = play("poller", guest, script, interval=10, **options)
 
     assert max(poll[f"rdma-a0-1/derive-{name}"] for poll in polls) == 5000
     assert polls[-1]["rdma_port-a0-1/gauge-health"] == 2
+
+
+def test_while_errors_go_on_each_slow_poll_reads_the_speed(guest, standins):
+    carrying(standins, InfiniBand("a0"), "local_ack_timeout_err")
+    script = f"sleep 65; {set_off(f'speed {GBPS[40]}')}; sleep 60"
+
+    _, polls, _ = play("poller", guest, script, interval=10)
+
+    assert speeds(polls).index(40 * GIGA) == 12
 
 
 def test_after_a_clear_the_next_one_hides_no_other_counter(guest, standins):
