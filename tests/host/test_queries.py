@@ -12,7 +12,7 @@ from support.receivers import InfluxDB
 HOSTS, QUIET_HOST = ("n1", "n2"), "n3"
 PER_SECOND, POLL_SECONDS, POLLS = 100, 10, 30
 COUNTERS = {
-    "rdma_value": ["retries_exceeded", "link_downs", "timeouts", "tx_pause"],
+    "rdma_value": ["retries_exceeded", "link_downs", "timeouts", "tx_pause", "symbol_error"],
     "rdma_traffic_by_job_value": ["exclusive_tx_bytes"],
 }
 
