@@ -55,6 +55,14 @@ def port_packets(guest):
     return kernel_statistics(guest, "hook0/1")["sent_pkts"]
 
 
+def await_dump(watcher):
+    """Packets count from a QP's first dump, and on a busy machine dumps pause for a long time."""
+    watcher.fresh()
+    first = len(watcher.history)
+    age = "rdma_device-hook0/gauge-owners_age_seconds"
+    watcher.until(lambda poll: poll[age] < len(watcher.history) - first)
+
+
 def settled(watcher, by, key):
     """The group's readings in a poll that began after this call, and that has its packets."""
     watcher.fresh()
@@ -85,13 +93,14 @@ def test_an_mpi_job_and_a_perftest_job_of_two_users(guest, slurm):
     mpi.install(guest)
     mpi_gate, perftest_gate = Gate(guest), Gate(guest)
     options = dict(interval=1, group_by=["job", "user"], packet_shares="", device="hook0")
-    watcher = start("plugin", guest, preset="lean", **options)
+    options |= dict(preset="lean", metric="owners_age_seconds", qp_interval=1)
+    watcher = start("plugin", guest, **options)
     watcher.fresh()
 
     # Alice's two ranks have the device to themselves, beside the daemon.
     job = slurm.submit("alice", f"{mpi.OVER_VERBS} {mpi_gate.env['GATE']} {ROUNDS}", "--ntasks=2")
     mpi_gate.await_senders(2)
-    watcher.fresh()
+    await_dump(watcher)
     watcher.until(lambda poll: group(poll, "job", job)["idle_seconds"] > 0)
     before = group(watcher.history[-1], "job", job).get("sq_pkts", 0)
     mpi_gate.let_send(2)
@@ -109,7 +118,7 @@ def test_an_mpi_job_and_a_perftest_job_of_two_users(guest, slurm):
     # Bob's job sends while hers hangs.
     perf = slurm.submit("bob", perftest(perftest_gate))
     perftest_gate.await_senders(1)
-    watcher.fresh()
+    await_dump(watcher)
     first = len(watcher.history)
     perftest_gate.let_send(2)
     bobs, packets_shared = settled(watcher, "job", perf), port_packets(guest) - packets_alone
@@ -170,12 +179,13 @@ def test_a_container_whose_root_poses_as_a_daemon(guest, hook0):
     pod = "0f3c1a52-7b1e-4c6d-9a88-2d5e6f708192"
     hook0.set(packet_bytes=PACKET_BYTES)
     gate = Gate(guest)
-    watcher = start("poller", guest, interval=1, group_by=["pod", "name"], packet_shares="")
+    options = dict(interval=1, group_by=["pod", "name"], packet_shares="", qp_interval=1)
+    watcher = start("poller", guest, **options)
     watcher.fresh()
     script = f"ln -s /usr/bin/ib_write_bw /ibacm\n{perftest(gate, '/ibacm')}"
     container = start_container(guest, f"/kubepods/pod{pod}/main", ["sh", "-c", script], 8 << 20)
     gate.await_senders(1)
-    watcher.fresh()
+    await_dump(watcher)
 
     gate.let_send(2)
 
