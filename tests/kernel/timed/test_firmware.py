@@ -150,15 +150,16 @@ def test_a_port_that_stops_being_active_without_losing_its_link_shows_within_two
 @pytest.mark.parametrize("is_seen_down", [True, False])
 def test_the_errors_of_training_are_dated_to_the_flap(guest, standins, is_seen_down):
     carrying(standins, InfiniBand("a0"))
+    errors = "local_link_integrity_errors", "port_xmit_discards"
     script = f"""
         sleep 2.5; {set_off("pma link_downed 1")}
         sleep 1; {set_off(f"state {DOWN}", "pma link_downed 2")}; sleep {int(is_seen_down)}
-        {set_off("pma local_link_integrity_errors 9", f"state {ACTIVE}")}; sleep 8
+        {set_off(*(f"pma {name} 9" for name in errors), f"state {ACTIVE}")}; sleep 8
     """
 
     _, polls, _ = play("poller", guest, script, slow_interval=8)
 
-    assert polls[4 + is_seen_down]["rdma-a0-1/derive-local_link_integrity_errors"] == 9
+    assert [polls[4 + is_seen_down][f"rdma-a0-1/derive-{name}"] for name in errors] == [9, 9]
     assert polls[-1]["rdma_port-a0-1/gauge-health_flapping"] == 1
     assert not any("rdma_port-a0-1/gauge-health_link_errors" in poll for poll in polls)
 
