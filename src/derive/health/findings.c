@@ -38,6 +38,12 @@ static void renew(struct finding_record *finding, const struct health_ctx *ctx,
 	text_copy(finding->advice, sizeof(finding->advice), result->advice);
 }
 
+/* While another port is unread, nobody knows whether Expect is met without the subject. */
+static bool is_in_doubt(const struct shortfall *shortfall)
+{
+	return shortfall->is_uncertain && (!shortfall->is_met || shortfall->doubt);
+}
+
 struct finding_record *finding_update(struct past *past, const struct health_ctx *ctx,
 				      struct rule_result result)
 {
@@ -61,7 +67,7 @@ struct finding_record *finding_update(struct past *past, const struct health_ctx
 		return NULL;
 	if (finding->critical_ns && ctx->now_ns - finding->critical_ns >= FINDING_STANDS_NS)
 		finding->severity = HEALTH_WARNING;
-	if (!finding->critical_ns && !matters)
+	if (!finding->critical_ns && !matters && !is_in_doubt(ctx->shortfall))
 		finding->severity = HEALTH_WARNING;
 	return finding;
 }
