@@ -161,7 +161,7 @@ static unsigned most_polls_standing(const struct counters *counters, const struc
 
 	if (is_vital(counter))
 		return 0;
-	switch (counters->kind.is_ethernet ? NO_LINK_ERROR : counter->metric->link_error) {
+	switch (link_error_on(counter->metric, counters->kind.is_ethernet)) {
 	case LINK_DOWNED:
 		return 0;
 	case LINK_RECOVERY:

@@ -1,6 +1,7 @@
 /* The metrics of tables/metrics.def. The kernel's own names come from collect/names.h. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum metric_kind {
@@ -91,6 +92,12 @@ struct metric {
 };
 
 extern const struct metric metrics[METRIC_COUNT];
+
+/* On Ethernet, drivers fill InfiniBand's error files with other things. */
+static inline enum link_error link_error_on(const struct metric *metric, bool is_ethernet)
+{
+	return is_ethernet ? NO_LINK_ERROR : metric->link_error;
+}
 
 /* The metrics that exist once for each direction of traffic. */
 #define DIRECTIONS 2

@@ -235,8 +235,9 @@ void port_read_standing(struct port_set *set, struct port *port, bool is_whole)
 	uint64_t time_ns = now_ns();
 
 	vec_each(counter, &counters->all) {
-		bool counts_link_errors = counter->metric->link_error && counter->present &&
-					  !counters->kind.is_ethernet;
+		bool counts_link_errors =
+			counter->present &&
+			link_error_on(counter->metric, counters->kind.is_ethernet);
 
 		if (!counter->stands || !(is_whole || counts_link_errors))
 			continue;

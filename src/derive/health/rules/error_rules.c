@@ -137,9 +137,8 @@ struct rule_result judge_saturated(const struct health_ctx *ctx)
 {
 	const char *names = NULL;
 
-	/* On Ethernet, drivers fill InfiniBand's error files with other things. */
 	vec_each(reading, &ctx->entity->readings)
-		if (reading->is_saturated && reading->metric->link_error && !ctx->port->is_ethernet)
+		if (reading->is_saturated && link_error_on(reading->metric, ctx->port->is_ethernet))
 			names = names ? say("%s, %s", names, reading->metric->name)
 				      : reading->metric->name;
 	if (!names)
